@@ -1,0 +1,1 @@
+//! Code objects, their metadata, and the way from a GPU address to an instruction.

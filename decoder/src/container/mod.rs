@@ -1,0 +1,1 @@
+//! B00P and RDF files, read into one [`Capture`].

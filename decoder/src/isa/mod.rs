@@ -1,0 +1,1 @@
+//! Machine code to instructions: length, class, operands and text.

@@ -1,0 +1,1 @@
+//! Instruction text to machine code.

@@ -1,0 +1,1 @@
+//! Writers for B00P and RDF files.

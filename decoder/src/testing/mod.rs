@@ -1,0 +1,7 @@
+//! The test kit: everything needed to make a whole capture without a GPU or LLVM.
+//!
+//! It is for this project's tests and tools, and is not a stable interface.
+
+pub mod assembler;
+pub mod container;
+pub mod elf;
