@@ -1,0 +1,1 @@
+//! Links each wait to the operations that it waited for.

@@ -1,0 +1,1 @@
+//! One time axis for all shader engines.

@@ -1,0 +1,1 @@
+//! How much of a latency other waves' work covered.

@@ -1,0 +1,1 @@
+//! The instructions that last wrote a line's operands.

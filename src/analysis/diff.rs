@@ -1,0 +1,1 @@
+//! Pairs and aligns the shaders of two captures.

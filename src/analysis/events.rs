@@ -1,0 +1,1 @@
+//! Draws, dispatches and barriers under their labels, with their durations.

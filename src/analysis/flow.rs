@@ -1,0 +1,1 @@
+//! Branches, loops and calls as the waves ran them.

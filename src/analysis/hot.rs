@@ -1,0 +1,1 @@
+//! Instructions ranked over the whole frame.

@@ -1,0 +1,1 @@
+//! How many waves of a shader a SIMD can hold.

@@ -1,0 +1,1 @@
+//! Figures for each line of a listing.

@@ -1,0 +1,1 @@
+//! Registers that are live at each line.

@@ -1,0 +1,1 @@
+//! A shader's instruction mix and unit utilisation.

@@ -1,0 +1,23 @@
+//! Pure functions from a decoded capture to figures. The viewer and the reports share them.
+
+pub mod blame;
+pub mod breakdown;
+pub mod category;
+pub mod clock;
+pub mod cover;
+pub mod dependencies;
+pub mod diff;
+pub mod events;
+pub mod flow;
+pub mod hot;
+pub mod limits;
+pub mod lines;
+pub mod liveness;
+pub mod mix;
+pub mod occupancy;
+pub mod range;
+pub mod shaders;
+pub mod source;
+pub mod states;
+pub mod unresolved;
+pub mod waves;

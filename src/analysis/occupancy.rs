@@ -1,0 +1,1 @@
+//! Waves in flight over time.

@@ -1,0 +1,1 @@
+//! Totals for passes through a range of lines.

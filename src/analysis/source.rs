@@ -1,0 +1,1 @@
+//! Cost for each source line.

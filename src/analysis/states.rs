@@ -1,0 +1,1 @@
+//! A wave's states over time.

@@ -1,0 +1,1 @@
+//! Records without a line, grouped by cause and by shader.

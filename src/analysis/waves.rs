@@ -1,0 +1,1 @@
+//! Figures for each wave, and sets of waves.
