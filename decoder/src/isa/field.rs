@@ -1,0 +1,92 @@
+//! Bit fields of an instruction.
+
+/// The longest instruction: a gfx10 image instruction with three words of addresses.
+pub const MAX_WORDS: usize = 5;
+
+/// An instruction's words, padded with zeros.
+pub type Words = [u32; MAX_WORDS];
+
+/// Up to two runs of bits, joined with the first as the low part. Bits are numbered from the first
+/// word's lowest, and no run crosses a word.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Field {
+    /// (lowest bit, width)
+    runs: [(u8, u8); 2],
+    shift: u8,
+    flip: u16,
+}
+
+impl Field {
+    /// No bits: always reads as 0.
+    pub const NONE: Self = Self::new(0, 0);
+
+    pub const fn new(low: u8, width: u8) -> Self {
+        Self { runs: [(low, width), (0, 0)], shift: 0, flip: 0 }
+    }
+
+    pub const fn bit(bit: u8) -> Self {
+        Self::new(bit, 1)
+    }
+
+    /// Adds a second run above the first.
+    pub const fn and(mut self, low: u8, width: u8) -> Self {
+        self.runs[1] = (low, width);
+        self
+    }
+
+    /// For a register number that is stored without its low bits.
+    pub const fn shifted(mut self, shift: u8) -> Self {
+        self.shift = shift;
+        self
+    }
+
+    /// Inverts these bits of the value. On [`Field::NONE`] it makes a constant.
+    pub const fn flipped(mut self, flip: u16) -> Self {
+        self.flip = flip;
+        self
+    }
+
+    pub const fn width(self) -> u8 {
+        self.runs[0].1 + self.runs[1].1
+    }
+
+    #[inline]
+    pub fn get(self, words: &Words) -> u32 {
+        let run = |(low, width): (u8, u8)| {
+            u64::from(words[usize::from(low / 32)] >> (low % 32)) & ((1 << width) - 1)
+        };
+        let joined = run(self.runs[0]) | run(self.runs[1]) << self.runs[0].1;
+        (joined << self.shift) as u32 ^ u32::from(self.flip)
+    }
+
+    #[inline]
+    pub fn is_set(self, words: &Words) -> bool {
+        self.get(words) != 0
+    }
+
+    /// Stores as much of `value` as fits.
+    #[cfg(feature = "testing")]
+    pub fn set(self, words: &mut Words, value: u32) {
+        let mut value = u64::from((value ^ u32::from(self.flip)) >> self.shift);
+        for (low, width) in self.runs {
+            let mask = (1u64 << width) - 1;
+            let word = &mut words[usize::from(low / 32)];
+            *word &= !((mask as u32) << (low % 32));
+            *word |= ((value & mask) as u32) << (low % 32);
+            value >>= width;
+        }
+    }
+
+    /// Reads `LOW:WIDTH[+LOW:WIDTH][<SHIFT][^FLIP]`, as the tables spell a field.
+    pub fn parse(text: &str) -> Option<Self> {
+        let run = |text: &str| {
+            let (low, width) = text.split_once(':')?;
+            Some((low.parse().ok()?, width.parse().ok()?))
+        };
+        let (text, flip) = text.split_once('^').unwrap_or((text, "0"));
+        let (text, shift) = text.split_once('<').unwrap_or((text, "0"));
+        let (first, second) = text.split_once('+').unwrap_or((text, "0:0"));
+        let runs = [run(first)?, run(second)?];
+        Some(Self { runs, shift: shift.parse().ok()?, flip: flip.parse().ok()? })
+    }
+}
