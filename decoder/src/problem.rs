@@ -1,5 +1,8 @@
 use std::fmt;
 
+/// The problems that one parser lists. Any more are only counted.
+pub(crate) const MAX_PROBLEMS: usize = 100;
+
 /// Something wrong with the input that did not stop the rest from being read.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -17,6 +20,14 @@ impl Problem {
 
     pub fn at(offset: u64, message: impl Into<String>) -> Self {
         Self { offset: Some(offset), message: message.into() }
+    }
+
+    /// Replaces all past the first [`MAX_PROBLEMS`] with their number.
+    pub(crate) fn abridge(problems: &mut Vec<Self>) {
+        if problems.len() > MAX_PROBLEMS {
+            let more = problems.drain(MAX_PROBLEMS..).len();
+            problems.push(Self::new(format!("{more} more problems are not listed")));
+        }
     }
 }
 

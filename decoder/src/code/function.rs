@@ -1,0 +1,186 @@
+use crate::{ApiStage, GpuAddress, HwStage, Target, WaveSize};
+use bytes::Bytes;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+/// The longest demangled name, in bytes. A short symbol can stand for an enormous one.
+const MAX_DEMANGLED: usize = 1 << 14;
+
+/// A position in [`Program::functions`](super::Program::functions).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct FunctionId(pub(super) u32);
+
+impl FunctionId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// A position in [`Program::objects`](super::Program::objects).
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId(pub(super) u32);
+
+impl ObjectId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+/// One instruction of one function. A function's lines are consecutive, and their numbers do not
+/// depend on which listings have been decoded.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, bytemuck::Pod, bytemuck::Zeroable,
+)]
+#[repr(transparent)]
+pub struct Line(u32);
+
+impl Line {
+    /// No instruction.
+    pub const NONE: Self = Self(u32::MAX);
+
+    pub const fn from_raw(raw: u32) -> Self {
+        Self(raw)
+    }
+
+    pub const fn raw(self) -> u32 {
+        self.0
+    }
+
+    pub const fn is_none(self) -> bool {
+        self.0 == u32::MAX
+    }
+}
+
+/// A symbol's code at one address. It is a shader if a hardware stage starts there.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Function {
+    /// Unique in a program: eight hex digits of `code_hash`, then `.2`, `.3` for copies in address order.
+    pub name: String,
+    pub code_hash: u64,
+    pub symbol: Arc<str>,
+    pub object: ObjectId,
+    /// The entry. When the function is not `placed`, this is its address within the ELF.
+    pub address: GpuAddress,
+    /// Whether the capture says where the GPU had this code.
+    pub placed: bool,
+    /// In bytes. Some drivers count constant data that follows the instructions.
+    pub size: u32,
+    pub target: Target,
+    pub wave_size: WaveSize,
+    /// Nothing states the wave size, so it is the compiler's default.
+    pub wave_size_assumed: bool,
+    /// `None` for a function that is called or jumped to.
+    pub hw_stage: Option<HwStage>,
+    /// In pipeline order. A merged shader has several.
+    pub api_stages: Vec<ApiStage>,
+    /// The hash that its pipeline's bind markers carry.
+    pub pipeline_hash: Option<u64>,
+    pub resources: Resources,
+    pub(super) pipeline_name: Option<Arc<str>>,
+    pub(super) demangled: OnceLock<Option<String>>,
+    pub(super) code: Bytes,
+    /// Where `code` starts in the ELF's own address space.
+    pub(super) elf_address: u64,
+}
+
+impl Function {
+    /// The name that its author knows it by: a kernel's or a function's, demangled, or else the
+    /// pipeline's. Most graphics shaders have none.
+    pub fn display_name(&self) -> Option<&str> {
+        if super::metadata::is_entry_symbol(&self.symbol) || self.symbol.is_empty() {
+            return self.pipeline_name.as_deref();
+        }
+        Some(
+            self.demangled
+                .get_or_init(|| demangle(&self.symbol))
+                .as_deref()
+                .unwrap_or(&self.symbol),
+        )
+    }
+
+    pub fn code(&self) -> &[u8] {
+        &self.code
+    }
+
+    pub fn is_shader(&self) -> bool {
+        self.hw_stage.is_some()
+    }
+}
+
+fn demangle(symbol: &str) -> Option<String> {
+    struct Bounded(String);
+    impl fmt::Write for Bounded {
+        fn write_str(&mut self, text: &str) -> fmt::Result {
+            self.0.push_str(text);
+            if self.0.len() > MAX_DEMANGLED { Err(fmt::Error) } else { Ok(()) }
+        }
+    }
+    // Without the prefix, a kernel named `f` would be read as the type `float`.
+    symbol.strip_prefix("_Z")?;
+    let mut name = Bounded(String::new());
+    let options = cpp_demangle::DemangleOptions::new();
+    cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &options).ok()?;
+    Some(crate::printable(name.0.as_bytes()))
+}
+
+/// What the compiler allocated, as far as the metadata says.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Resources {
+    /// On gfx90a and later CDNA chips this includes `agprs`.
+    pub vgprs: Option<u32>,
+    pub agprs: Option<u32>,
+    pub sgprs: Option<u32>,
+    /// Per workgroup. A launch can add more.
+    pub lds_bytes: Option<u32>,
+    /// Per lane.
+    pub scratch_bytes: Option<u32>,
+    pub vgpr_spills: Option<u32>,
+    pub sgpr_spills: Option<u32>,
+    /// The dimensions, when the code fixes them.
+    pub workgroup_size: Option<[u32; 3]>,
+    /// The most threads that a launch may put in a workgroup.
+    pub max_workgroup_size: Option<u32>,
+    /// Whether a workgroup may spread over both CUs of a WGP.
+    pub wgp_mode: Option<bool>,
+}
+
+/// Who wrote a code object, which decides how its metadata is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Family {
+    /// RADV and radeonsi.
+    Mesa,
+    /// AMD's own graphics drivers.
+    Pal,
+    /// HIP, OpenCL and tinygrad.
+    Hsa,
+}
+
+impl Family {
+    pub fn name(self) -> &'static str {
+        ["Mesa", "PAL", "HSA"][self as usize]
+    }
+}
+
+/// An ELF at one base address. An ELF that the driver loaded at several is several of these.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct CodeObject {
+    pub elf: Bytes,
+    /// Its position in [`Capture::code_objects`](crate::container::Capture::code_objects).
+    pub record: usize,
+    pub family: Family,
+    pub base: Option<GpuAddress>,
+    /// The hash that loader events name it by.
+    pub hash: Option<u128>,
+    /// The hashes that the bind markers of its pipelines carry.
+    pub api_hashes: Arc<[u64]>,
+    /// The driver had unloaded it by the time it wrote the capture.
+    pub unloaded: bool,
+    /// In address order.
+    pub functions: Vec<FunctionId>,
+    /// Rises with the time of its last load.
+    pub(super) load_order: usize,
+}

@@ -1,0 +1,107 @@
+use super::Blob;
+use super::fields::Fields;
+use crate::Problem;
+
+/// A value that the GPU sampled at a fixed interval, or that the driver derived from such values.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Counter {
+    /// For a hardware counter, whose meaning the file does not give, such as `TCP[3] event 9`.
+    pub name: String,
+    /// The driver's heading, or the hardware block.
+    pub group: String,
+    pub description: String,
+    pub kind: CounterKind,
+    pub unit: Unit,
+    /// Shader clock cycles between samples.
+    pub interval_cycles: u32,
+    pub(super) timestamps: Blob,
+    pub(super) values: Blob,
+    /// 2 and 4 are integers, 8 is a float.
+    pub(super) value_size: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum CounterKind {
+    /// Events counted by one instance of a hardware block.
+    Hardware { block: u32, instance: u32, event: u32 },
+    /// A figure that the driver worked out and named, such as a cache's hit rate.
+    Derived,
+    /// One of the inputs of a derived counter, such as that cache's misses.
+    Component,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Unit {
+    Percent,
+    Cycles,
+    Bytes,
+    Items,
+    Unknown,
+}
+
+impl Unit {
+    pub(super) fn from_number(number: u8) -> Self {
+        match number {
+            1 => Self::Percent,
+            2 => Self::Cycles,
+            4 => Self::Bytes,
+            5 => Self::Items,
+            _ => Self::Unknown,
+        }
+    }
+
+    pub fn name(self) -> &'static str {
+        ["percent", "cycles", "bytes", "items", "unknown"][self as usize]
+    }
+}
+
+/// The samples that a file's counters share.
+#[derive(Clone)]
+pub(super) struct Sampling {
+    pub interval_cycles: u32,
+    pub timestamps: Blob,
+}
+
+const BLOCKS: &str = "CPF IA VGT PA SC SPI SQ SX TA TD TCP TCC TCA DB CB GDS SRBM GRBM GRBM_SE RLC \
+    DMA MC CPG CPC WD TCS ATC ATC_L2 MC_VM_L2 EA RPB RMI UMCCH GE GL1A GL1C GL1CG GL2A GL2C CHA \
+    CHC CHCG GUS GCR PH UTCL1 GE_DIST GE_SE DF_MALL SQ_WGP PC GL1XA GL1XC WGS EA_CPWD EA_SE RLC_USER";
+
+impl Counter {
+    /// `None` if `value_size` is one that no hardware has.
+    pub(super) fn hardware(
+        [block, instance, event]: [u32; 3],
+        sampling: &Sampling,
+        values: Blob,
+        value_size: usize,
+    ) -> Option<Self> {
+        let known = BLOCKS.split(' ').nth(block as usize);
+        let group = known.map_or_else(|| format!("block {block}"), str::to_owned);
+        matches!(value_size, 2 | 4).then(|| Self {
+            name: format!("{group}[{instance}] event {event}"),
+            group,
+            description: String::new(),
+            kind: CounterKind::Hardware { block, instance, event },
+            unit: Unit::Items,
+            interval_cycles: sampling.interval_cycles,
+            timestamps: sampling.timestamps.clone(),
+            values,
+            value_size,
+        })
+    }
+
+    /// Each sample's GPU timestamp and value. A value that is not a number stays one.
+    ///
+    /// A stream's wall-clock tokens hold only the low bits of the same timestamps (36 on gfx11).
+    pub fn samples(&self) -> Result<Vec<(u64, f64)>, Problem> {
+        let (timestamps, values) = (self.timestamps.bytes()?, self.values.bytes()?);
+        let values = Fields(&values).records(self.value_size).map(|value| match self.value_size {
+            2 => f64::from(value.u16(0)),
+            4 => f64::from(value.u32(0)),
+            _ => f64::from_bits(value.u64(0)),
+        });
+        Ok(Fields(&timestamps).records(8).map(|time| time.u64(0)).zip(values).collect())
+    }
+}
