@@ -20,7 +20,7 @@ struct Zstd {
 }
 
 impl Blob {
-    pub(super) fn plain(stored: Bytes) -> Self {
+    pub(crate) fn plain(stored: Bytes) -> Self {
         Self { stored, zstd: None }
     }
 

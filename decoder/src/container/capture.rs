@@ -33,7 +33,7 @@ pub struct Capture {
 }
 
 impl Capture {
-    pub(super) fn empty(format: Format, file_size: usize) -> Self {
+    pub(crate) fn empty(format: Format, file_size: usize) -> Self {
         Self {
             format,
             file_size: file_size as u64,

@@ -15,10 +15,10 @@ pub struct Counter {
     pub unit: Unit,
     /// Shader clock cycles between samples.
     pub interval_cycles: u32,
-    pub(super) timestamps: Blob,
-    pub(super) values: Blob,
+    pub(crate) timestamps: Blob,
+    pub(crate) values: Blob,
     /// 2 and 4 are integers, 8 is a float.
-    pub(super) value_size: usize,
+    pub(crate) value_size: usize,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

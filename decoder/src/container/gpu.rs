@@ -61,7 +61,7 @@ pub(super) struct Layout {
 }
 
 /// In RDF's numbering, from 1.
-pub(super) const MEMORY_TYPES: [&str; 14] = [
+pub(crate) const MEMORY_TYPES: [&str; 14] = [
     "DDR", "DDR2", "DDR3", "DDR4", "DDR5", "GDDR3", "GDDR4", "GDDR5", "GDDR6", "HBM", "HBM2",
     "HBM3", "LPDDR4", "LPDDR5",
 ];

@@ -7,7 +7,7 @@ mod blob;
 mod capture;
 mod counter;
 mod fields;
-mod gpu;
+pub(crate) mod gpu;
 mod queue;
 mod rdf;
 

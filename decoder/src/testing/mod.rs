@@ -5,3 +5,4 @@
 pub mod assembler;
 pub mod container;
 pub mod elf;
+mod put;
