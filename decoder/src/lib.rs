@@ -4,13 +4,20 @@
 
 pub mod code;
 pub mod container;
+mod decode;
 pub mod isa;
 mod problem;
+mod progress;
+mod rule;
 mod target;
 #[cfg(feature = "testing")]
 pub mod testing;
 mod text;
+pub mod trace;
 
+pub use decode::decode;
 pub use problem::Problem;
+pub use progress::Progress;
+pub use rule::{Effect, Emission, Rule, Subject};
 pub use target::{ApiStage, Generation, GpuAddress, HwStage, Target, WaveSize};
 pub use text::printable;

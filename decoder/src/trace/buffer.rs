@@ -1,0 +1,82 @@
+//! Storage for the bulk of a trace.
+
+use bytemuck::Pod;
+use memmap2::{MmapMut, MmapOptions};
+
+/// The system refused the memory that a stream needs.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct OutOfMemory;
+
+/// A growing array in its own mapping. Unlike a `Vec` it can ask for huge pages, without which
+/// the first touch of a frame's records takes as long as reading its tokens.
+#[derive(Debug)]
+pub(crate) struct Buffer<T> {
+    map: Option<MmapMut>,
+    len: usize,
+    /// Elements to make room for at the first use. Room that is never touched costs nothing.
+    expected: usize,
+    element: std::marker::PhantomData<T>,
+}
+
+impl<T: Pod> Buffer<T> {
+    pub(crate) fn expecting(expected: usize) -> Self {
+        Self { map: None, len: 0, expected, element: std::marker::PhantomData }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Appends `count` zeroed elements and returns them.
+    #[inline]
+    pub(crate) fn grow(&mut self, count: usize) -> Result<&mut [T], OutOfMemory> {
+        let (start, end) = (self.len, self.len + count);
+        if end * size_of::<T>() > self.map.as_ref().map_or(0, |map| map.len()) {
+            self.remap(self.expected.max(2 * end))?;
+        }
+        self.len = end;
+        Ok(&mut self.as_mut_slice()[start..])
+    }
+
+    #[cold]
+    fn remap(&mut self, capacity: usize) -> Result<(), OutOfMemory> {
+        let bytes = capacity * size_of::<T>();
+        let mut map =
+            MmapOptions::new().len(bytes).no_reserve_swap().map_anon().or(Err(OutOfMemory))?;
+        #[cfg(target_os = "linux")]
+        if bytes >= 8 << 20 {
+            // Only advice: a kernel without huge pages gives small ones.
+            _ = map.advise(memmap2::Advice::HugePage);
+        }
+        let old = bytemuck::cast_slice(self.as_slice());
+        map[..old.len()].copy_from_slice(old);
+        self.map = Some(map);
+        Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn as_slice(&self) -> &[T] {
+        let bytes = self.len * size_of::<T>();
+        self.map.as_ref().map_or(&[], |map| bytemuck::cast_slice(&map[..bytes]))
+    }
+
+    #[inline]
+    pub(crate) fn as_mut_slice(&mut self) -> &mut [T] {
+        let bytes = self.len * size_of::<T>();
+        self.map.as_mut().map_or(&mut [], |map| bytemuck::cast_slice_mut(&mut map[..bytes]))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Buffer;
+
+    #[test]
+    fn growing_past_the_expected_size_keeps_the_contents() {
+        let mut buffer = Buffer::<u32>::expecting(2);
+        for value in 0..5000 {
+            buffer.grow(1).unwrap()[0] = value;
+        }
+        assert!(buffer.as_slice().iter().copied().eq(0..5000));
+    }
+}

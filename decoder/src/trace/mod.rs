@@ -1,0 +1,65 @@
+//! A decoded thread trace: plain data, whichever decoder made it.
+
+mod buffer;
+mod event;
+mod evidence;
+mod records;
+mod stream;
+mod wave;
+
+use std::collections::BTreeMap;
+
+pub(crate) use buffer::{Buffer, OutOfMemory};
+pub use event::{Barrier, CommandBuffer, Event, Label, LabelId, Moment, Queue};
+pub use evidence::Evidence;
+pub use records::{LaneChange, Record, Records, Token};
+pub(crate) use records::{Slab, Store, Timed};
+pub use stream::{ClockSample, Fault, FaultKind, Launch, Stream};
+pub use wave::{Cause, Confidence, DecidedBy, Mismatch, Status, Verdict, Wave};
+
+use crate::code::FunctionId;
+use crate::{Generation, Problem};
+
+/// Everything that a capture's token streams say. Times are shader clock cycles.
+#[derive(Debug, Default)]
+#[non_exhaustive]
+pub struct Trace {
+    /// `None` if no stream could be read.
+    pub generation: Option<Generation>,
+    /// By shader engine, then by recording.
+    pub streams: Vec<Stream>,
+    /// The waves that have timed records, by stream and then by start. The index is the wave's number.
+    pub waves: Vec<Wave>,
+    /// Draws and dispatches. The index is the event's number.
+    pub events: Vec<Event>,
+    pub barriers: Vec<Barrier>,
+    pub labels: Vec<Label>,
+    pub command_buffers: Vec<CommandBuffer>,
+    pub evidence: Evidence,
+    pub problems: Vec<Problem>,
+    pub(crate) launched: BTreeMap<FunctionId, u64>,
+    /// Stages with launches that could not be traced back to a shader, by `HwStage as usize`.
+    pub(crate) unattributed: [bool; 5],
+}
+
+impl Trace {
+    /// The timed records of one of this trace's waves.
+    pub fn records<'a>(&'a self, wave: &'a Wave) -> Records<'a> {
+        self.streams[wave.stream as usize].store.records(wave)
+    }
+
+    /// How many waves of a shader were launched on all SIMDs, if the trace tells.
+    pub fn waves_launched(&self, shader: FunctionId, stage: crate::HwStage) -> Option<u64> {
+        let known = !self.unattributed[stage as usize];
+        known.then(|| self.launched.get(&shader).copied().unwrap_or(0))
+    }
+
+    /// A label and those around it, outermost first.
+    pub fn label_path(&self, label: LabelId) -> Vec<&Label> {
+        let parent = |label: &&Label| label.parent.map(|id| &self.labels[id.index()]);
+        let mut path: Vec<_> =
+            std::iter::successors(Some(&self.labels[label.index()]), parent).collect();
+        path.reverse();
+        path
+    }
+}

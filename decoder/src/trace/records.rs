@@ -1,0 +1,272 @@
+//! Timed records, stored as columns of 13 bytes a record.
+
+use bytemuck::{cast_slice, cast_slice_mut};
+
+use super::{Buffer, OutOfMemory, Wave};
+use crate::code::Line;
+
+/// What a record's token says about its instruction, without any code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Token {
+    Salu,
+    Smem,
+    Valu,
+    Vmem,
+    Flat,
+    Lds,
+    Bvh,
+    Export,
+    BranchTaken,
+    BranchNotTaken,
+    /// A computed jump or a call.
+    Jump,
+    Message,
+    /// A barrier, with the time spent waiting at it.
+    Barrier,
+    /// A wait, a nop or the like; or a vector or memory instruction that the hardware skipped.
+    Immediate,
+    /// `s_endpgm`.
+    End,
+    /// A trap or a context switch, which is no instruction.
+    ContextSwitch,
+    /// A kind that only a rule gives a meaning.
+    Other,
+}
+
+impl Token {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Salu => "salu",
+            Self::Smem => "smem",
+            Self::Valu => "valu",
+            Self::Vmem => "vmem",
+            Self::Flat => "flat",
+            Self::Lds => "lds",
+            Self::Bvh => "bvh",
+            Self::Export => "export",
+            Self::BranchTaken => "branch taken",
+            Self::BranchNotTaken => "branch not taken",
+            Self::Jump => "jump",
+            Self::Message => "message",
+            Self::Barrier => "barrier",
+            Self::Immediate => "immediate",
+            Self::End => "wave end",
+            Self::ContextSwitch => "context switch",
+            Self::Other => "other",
+        }
+    }
+}
+
+/// One executed instruction.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Record {
+    /// When the wave first tried to run it, in its stream's clock.
+    pub time: u64,
+    /// Cycles from `time` until it issued.
+    pub stall: u32,
+    /// `stall` plus its execution cycles.
+    pub duration: u32,
+    /// Cycles just before `time` that no earlier record covers.
+    pub idle: u32,
+    /// Cycles to the next record's `time`, or to the wave's end. `None` if that end is unknown.
+    pub latency: Option<u32>,
+    /// [`Line::NONE`] if it is unresolved.
+    pub line: Line,
+    pub token: Token,
+}
+
+/// From record `record` on, `lanes` lanes are active.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct LaneChange {
+    pub record: u32,
+    /// `None` where the hardware could not count them.
+    pub lanes: Option<u8>,
+}
+
+/// A record before it is stored. `time` counts from the wave's start.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Timed {
+    pub(crate) time: u32,
+    pub(crate) stall: u32,
+    pub(crate) duration: u32,
+    pub(crate) kind: u8,
+}
+
+impl Timed {
+    pub(crate) fn end(&self) -> u32 {
+        self.time.saturating_add(self.duration)
+    }
+}
+
+/// In the duration column: look this record's stall and duration up in [`Slab::long`].
+const LONG: u16 = u16::MAX;
+
+/// Where one wave's columns lie in its stream's [`Store`].
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Slab {
+    first_word: usize,
+    len: u32,
+    capacity: u32,
+    /// Record index, stall and duration, where those do not fit in 16 bits.
+    long: Box<[[u32; 3]]>,
+    pub(crate) lane_changes: Box<[LaneChange]>,
+}
+
+impl Slab {
+    pub(crate) fn len(&self) -> usize {
+        self.len as usize
+    }
+
+    /// Times, lines, stalls with durations, and kinds.
+    fn words(&self) -> std::ops::Range<usize> {
+        let capacity = self.capacity as usize;
+        self.first_word..self.first_word + 3 * capacity + capacity.div_ceil(4)
+    }
+}
+
+/// The records of one stream, in one buffer. Each wave's columns lie side by side.
+#[derive(Debug)]
+pub(crate) struct Store {
+    words: Buffer<u32>,
+    tokens: [Token; 256],
+}
+
+impl Store {
+    /// `tokens` gives the meaning of each kind.
+    pub(crate) fn new(expected_records: usize, tokens: [Token; 256]) -> Self {
+        Self { words: Buffer::expecting(expected_records * 13 / 4), tokens }
+    }
+
+    pub(crate) fn tokens(&self) -> &[Token; 256] {
+        &self.tokens
+    }
+
+    /// Replaces a slab's records, all unresolved. A new slab gets room for `spare` more.
+    pub(crate) fn write(
+        &mut self,
+        slab: &mut Slab,
+        records: &[Timed],
+        spare: u32,
+    ) -> Result<(), OutOfMemory> {
+        let len = u32::try_from(records.len()).or(Err(OutOfMemory))?;
+        if len > slab.capacity {
+            (slab.first_word, slab.capacity) = (self.words.len(), len.saturating_add(spare));
+            self.words.grow(slab.words().len())?;
+        }
+        slab.len = len;
+        let capacity = slab.capacity as usize;
+        let (times, rest) = self.words.as_mut_slice()[slab.words()].split_at_mut(capacity);
+        let (lines, rest) = rest.split_at_mut(capacity);
+        let (spans, kinds) = rest.split_at_mut(capacity);
+        lines.fill(Line::NONE.raw());
+        let columns = times.iter_mut().zip(cast_slice_mut(spans)).zip(cast_slice_mut(kinds));
+        let mut long = Vec::new();
+        for (index, (record, ((time, span), kind))) in records.iter().zip(columns).enumerate() {
+            (*time, *kind) = (record.time, record.kind);
+            *span = if record.duration.max(record.stall) < u32::from(LONG) {
+                [record.stall as u16, record.duration as u16]
+            } else {
+                long.push([index as u32, record.stall, record.duration]);
+                [LONG; 2]
+            };
+        }
+        slab.long = long.into();
+        Ok(())
+    }
+
+    /// What the sequencer reads and what it writes.
+    pub(crate) fn kinds_and_lines(&mut self, slab: &Slab) -> (&[u8], &mut [Line]) {
+        let (len, capacity) = (slab.len(), slab.capacity as usize);
+        let (front, kinds) = self.words.as_mut_slice()[slab.words()].split_at_mut(3 * capacity);
+        (&cast_slice(kinds)[..len], cast_slice_mut(&mut front[capacity..][..len]))
+    }
+
+    pub(crate) fn records<'a>(&'a self, wave: &'a Wave) -> Records<'a> {
+        let (len, capacity) = (wave.slab.len(), wave.slab.capacity as usize);
+        let words = &self.words.as_slice()[wave.slab.words()];
+        Records {
+            wave,
+            times: &words[..len],
+            lines: cast_slice(&words[capacity..][..len]),
+            spans: cast_slice(&words[2 * capacity..][..len]),
+            kinds: &cast_slice(&words[3 * capacity..])[..len],
+            tokens: &self.tokens,
+        }
+    }
+}
+
+/// One wave's records, in execution order.
+#[derive(Clone, Copy, Debug)]
+pub struct Records<'a> {
+    wave: &'a Wave,
+    times: &'a [u32],
+    lines: &'a [Line],
+    spans: &'a [[u16; 2]],
+    kinds: &'a [u8],
+    tokens: &'a [Token; 256],
+}
+
+impl<'a> Records<'a> {
+    pub fn len(&self) -> usize {
+        self.times.len()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.times.is_empty()
+    }
+
+    /// The executed path.
+    pub fn lines(&self) -> &'a [Line] {
+        self.lines
+    }
+
+    /// Each record's `time`, counted from the wave's start. They never decrease.
+    pub fn offsets(&self) -> &'a [u32] {
+        self.times
+    }
+
+    /// Empty unless the stream has population tokens. Before the first, [`Wave::lanes`] are active.
+    pub fn lane_changes(&self) -> &'a [LaneChange] {
+        &self.wave.slab.lane_changes
+    }
+
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = Record> + Clone + use<'a> {
+        let records = *self;
+        let lifetime = self.wave.lifetime().map(|cycles| cycles.min(u32::MAX.into()) as u32);
+        let mut reach = 0;
+        let columns = self.times.iter().zip(self.lines).zip(self.spans).zip(self.kinds);
+        columns.enumerate().map(move |(index, (((&time, &line), &span), &kind))| {
+            let [stall, duration] = records.widen(index, span);
+            let idle = time.saturating_sub(reach);
+            reach = reach.max(time.saturating_add(duration));
+            let next = records.times.get(index + 1).copied().or(lifetime);
+            Record {
+                time: records.wave.start + u64::from(time),
+                stall,
+                duration,
+                idle,
+                latency: next.map(|next| next.saturating_sub(time)),
+                line,
+                token: records.tokens[usize::from(kind)],
+            }
+        })
+    }
+
+    #[inline]
+    fn widen(&self, index: usize, span: [u16; 2]) -> [u32; 2] {
+        if span[1] != LONG {
+            return span.map(u32::from);
+        }
+        let long = &self.wave.slab.long;
+        let [_, stall, duration] = long[long.partition_point(|entry| (entry[0] as usize) < index)];
+        [stall, duration]
+    }
+
+    pub(crate) fn timed(&self, index: usize) -> Timed {
+        let [stall, duration] = self.widen(index, self.spans[index]);
+        Timed { time: self.times[index], stall, duration, kind: self.kinds[index] }
+    }
+}

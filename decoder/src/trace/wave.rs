@@ -1,0 +1,186 @@
+//! A traced wave, and how far its records can be trusted.
+
+use super::{Record, Slab, Token};
+use crate::code::{FunctionId, Line};
+use crate::{GpuAddress, HwStage, WaveSize};
+
+/// A wave that ran on the traced SIMD and left timed records.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Wave {
+    /// Index into [`Trace::streams`](super::Trace::streams).
+    pub stream: u32,
+    pub simd: u8,
+    pub slot: u8,
+    /// In its stream's clock.
+    pub start: u64,
+    /// `None` if the stream ended first, or lost it.
+    pub end: Option<u64>,
+    pub wave_size: WaveSize,
+    /// Lanes that were live at the start.
+    pub lanes: u8,
+    pub stage: Option<HwStage>,
+    /// The shader that it started in, or reached from a prolog.
+    pub shader: Option<FunctionId>,
+    /// Where it started, even if the capture has no code there.
+    pub entry: Option<GpuAddress>,
+    /// The likeliest event.
+    pub event: Option<u32>,
+    /// False if a neighbouring event with the same shader is possible too.
+    pub event_is_certain: bool,
+    pub verdict: Verdict,
+    /// Of the records that have a line.
+    pub confidence: Confidence,
+    /// Why the other records have none.
+    pub cause: Option<Cause>,
+    pub decided_by: Option<DecidedBy>,
+    /// Where the walk of a failed wave stopped.
+    pub mismatch: Option<Box<Mismatch>>,
+    /// Instruction records that have a line.
+    pub resolved: u32,
+    /// Instruction records that have none.
+    pub unresolved: u32,
+    /// Records of traps and context switches, which are no instructions.
+    pub context_switches: u32,
+    pub(crate) slab: Slab,
+}
+
+impl Wave {
+    pub fn lifetime(&self) -> Option<u64> {
+        self.end.map(|end| end.saturating_sub(self.start))
+    }
+
+    /// The status of one of this wave's records.
+    pub fn status(&self, record: &Record) -> Status {
+        if !record.line.is_none() {
+            Status::Resolved(self.confidence)
+        } else if record.token == Token::ContextSwitch {
+            Status::ContextSwitch
+        } else {
+            Status::Unresolved(self.cause.unwrap_or(Cause::NoCode))
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Verdict {
+    /// Every token was placed, and the walk ended on `s_endpgm`.
+    Complete,
+    /// It fits, but passes through code that was not recorded.
+    Partial,
+    /// It fitted until the stream ended.
+    Truncated,
+    /// It was alive when data was lost. None of its records is placed.
+    Lost,
+    /// No code fits. None of its records is placed.
+    Failed,
+}
+
+impl Verdict {
+    pub fn name(self) -> &'static str {
+        ["complete", "partial", "truncated", "lost", "failed"][self as usize]
+    }
+
+    pub fn enters_statistics(self) -> bool {
+        self <= Self::Partial
+    }
+}
+
+/// Best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Confidence {
+    /// No other candidate code fits.
+    Exact,
+    /// A rule that hardware has not confirmed chose between candidates.
+    Inferred,
+    /// Several candidates fit, and nothing chose between them.
+    Ambiguous,
+}
+
+/// Why a record has no line.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Cause {
+    VertexProlog,
+    PixelEpilog,
+    CopyShader,
+    NoCode,
+    Mismatch,
+    UnknownEncoding,
+    UnknownToken,
+    SearchLimit,
+    LostData,
+}
+
+impl Cause {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::VertexProlog => "vertex-prolog",
+            Self::PixelEpilog => "pixel-epilog",
+            Self::CopyShader => "copy-shader",
+            Self::NoCode => "no-code",
+            Self::Mismatch => "mismatch",
+            Self::UnknownEncoding => "unknown-encoding",
+            Self::UnknownToken => "unknown-token",
+            Self::SearchLimit => "search-limit",
+            Self::LostData => "lost-data",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum Status {
+    Resolved(Confidence),
+    Unresolved(Cause),
+    /// No instruction: counted neither as resolved nor as unresolved.
+    ContextSwitch,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Resolved(confidence) => ["exact", "inferred", "ambiguous"][confidence as usize],
+            Self::Unresolved(cause) => cause.name(),
+            Self::ContextSwitch => "context-switch",
+        }
+    }
+}
+
+/// What chose a wave's shader. Each choice is then checked by walking the code.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum DecidedBy {
+    /// The compute entry register at the wave's start.
+    Register,
+    /// The head of its stage's queue of draws, which the trace markers advance.
+    Queue,
+    /// The draws that were in flight, taken in order.
+    Cursor,
+    /// A search of the recorded entry points.
+    Search,
+    /// Another decoder.
+    Library,
+}
+
+impl DecidedBy {
+    pub fn name(self) -> &'static str {
+        ["register", "queue", "cursor", "search", "library"][self as usize]
+    }
+}
+
+/// The first token that the likeliest code could not have emitted.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Mismatch {
+    /// Index into the wave's records. It is their count if the wave ended too early.
+    pub record: u32,
+    pub last_good: Option<Line>,
+    /// The instruction that the walk stood on. `None` past the end of the code.
+    pub line: Option<Line>,
+    /// The tokens that it could have emitted, in words.
+    pub expected: String,
+    pub arrived: String,
+    /// Of that token, in bytes from the start of the payload.
+    pub offset: Option<u64>,
+}
