@@ -1,0 +1,1 @@
+//! The decoder's integration tests: one binary, with a module for each topic.
