@@ -1,1 +1,0 @@
-//! Pairs and aligns the shaders of two captures.

@@ -1,0 +1,185 @@
+//! Two captures compared: which shader is which, what changed in its code, and what that cost.
+//!
+//! Whatever both captures have is an array of two, indexed by [`BEFORE`] and [`AFTER`].
+
+mod alignment;
+mod fingerprint;
+mod matching;
+mod pairing;
+mod sample;
+
+pub use alignment::{AlignedBlock, Alignment, Edit, Row};
+pub use pairing::{Basis, Doubt, Pairing};
+pub use sample::{Change, MIN_WAVES, Outcome, STANDARD_ERRORS, Sample, Threshold};
+
+use fingerprint::{Census, Fingerprint};
+use pairing::Identity;
+use rgp_decoder::code::{FunctionId, Program};
+use rgp_decoder::trace::Trace;
+use std::sync::OnceLock;
+
+pub const BEFORE: usize = 0;
+pub const AFTER: usize = 1;
+
+/// One of the two captures.
+pub struct Side<'a> {
+    pub program: &'a Program,
+    pub trace: &'a Trace,
+    /// In address order.
+    pub subjects: Vec<Subject<'a>>,
+}
+
+/// A shader or a called function.
+pub struct Subject<'a> {
+    pub function: FunctionId,
+    pub label: Option<&'a str>,
+    /// The traced waves that ran it, whatever their verdict.
+    pub waves: &'a [u32],
+    /// Whether to report it. One that is not wanted appears only beside a partner that is.
+    pub wanted: bool,
+}
+
+/// A shader as one capture has it.
+#[derive(Clone, Debug)]
+pub struct Version {
+    pub function: FunctionId,
+    pub label: Option<String>,
+    /// Those that enter statistics.
+    pub waves: Vec<u32>,
+    /// Of the waves' lifetimes; for a called function, of the cycles that each spent in it.
+    pub cycles: Option<Sample>,
+    is_shader: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pair {
+    /// At least one is there.
+    pub versions: [Option<Version>; 2],
+    /// `None` if one is missing.
+    pub pairing: Option<Pairing>,
+}
+
+impl Pair {
+    /// The side and the version that name the pair: the one after, if there is one.
+    pub fn latest(&self) -> (usize, &Version) {
+        let version = |side: usize| Some((side, self.versions[side].as_ref()?));
+        version(AFTER).or(version(BEFORE)).expect("a pair has a version")
+    }
+
+    pub fn label(&self) -> Option<&str> {
+        self.versions.iter().flatten().rev().find_map(|version| version.label.as_deref())
+    }
+
+    pub fn samples(&self) -> [Option<Sample>; 2] {
+        self.versions.each_ref().map(|version| version.as_ref()?.cycles)
+    }
+
+    /// In cycles per wave. `None` unless both sides have waves.
+    pub fn change(&self) -> Option<Change> {
+        let [before, after] = self.samples();
+        Some(Change::between(&before?, &after?))
+    }
+
+    pub fn outcome(&self, threshold: Threshold) -> Outcome {
+        match &self.versions {
+            [None, _] => Outcome::Added,
+            [_, None] => Outcome::Removed,
+            [_, Some(after)] if !after.is_shader => Outcome::Called,
+            _ => Outcome::judge(self.samples(), threshold),
+        }
+    }
+
+    pub fn alignment(&self, programs: [&Program; 2]) -> Alignment {
+        let listing =
+            |side: usize| Some(programs[side].listing(self.versions[side].as_ref()?.function));
+        Alignment::of([BEFORE, AFTER].map(listing))
+    }
+
+    /// The change over all its waves, and then their cycles, for ranking.
+    fn weight(&self) -> [f64; 2] {
+        let totals = self.samples().map(|side| side.map_or(0.0, |s| s.mean * s.count as f64));
+        let waves = self.latest().1.waves.len() as f64;
+        let change = self.change().map_or(totals[AFTER] - totals[BEFORE], |c| c.cycles * waves);
+        [change.abs(), totals[AFTER] + totals[BEFORE]]
+    }
+}
+
+/// Pairs the subjects one to one. The pairs that changed their capture's cycles most come first.
+pub fn compare(sides: [&Side; 2]) -> Vec<Pair> {
+    let identities = sides.map(Side::identities);
+    let censuses =
+        sides.map(|side| side.subjects.iter().map(|_| OnceLock::new()).collect::<Vec<_>>());
+    let census = |side: usize, index: usize| {
+        censuses[side][index].get_or_init(|| {
+            let listing = sides[side].program.listing(sides[side].subjects[index].function);
+            Census::of(&Fingerprint::of_listing(listing))
+        })
+    };
+    let likeness =
+        |[before, after]: [usize; 2]| census(BEFORE, before).likeness(census(AFTER, after));
+    let paired = pairing::pair([&identities[BEFORE], &identities[AFTER]], likeness);
+
+    let mut unpaired = sides.map(|side| side.subjects.iter().map(Some).collect::<Vec<_>>());
+    let mut found = Vec::new();
+    for (indices, pairing) in paired {
+        found.push((
+            [BEFORE, AFTER].map(|side| unpaired[side][indices[side]].take()),
+            Some(pairing),
+        ));
+    }
+    let [removed, added] = unpaired;
+    found.extend(added.into_iter().map(|subject| ([None, subject], None)));
+    found.extend(removed.into_iter().map(|subject| ([subject, None], None)));
+
+    let mut pairs: Vec<_> = (found.into_iter())
+        .filter(|(subjects, _)| subjects.iter().flatten().any(|subject| subject.wanted))
+        .map(|(subjects, pairing)| {
+            let versions = [BEFORE, AFTER].map(|side| Some(sides[side].version(subjects[side]?)));
+            Pair { versions, pairing }
+        })
+        .collect();
+    // Floats that are not negative order as their bits do.
+    pairs.sort_by_cached_key(|pair| {
+        (pair.weight().map(|weight| !weight.to_bits()), pair.latest().1.function)
+    });
+    pairs
+}
+
+impl Side<'_> {
+    fn identities(&self) -> Vec<Identity<'_>> {
+        (self.subjects.iter())
+            .map(|subject| {
+                let function = self.program.function(subject.function);
+                Identity {
+                    stage: (function.hw_stage, &function.api_stages),
+                    code_hash: function.code_hash,
+                    label: subject.label,
+                    pipeline_hash: function.pipeline_hash,
+                    size: function.size,
+                    wanted: subject.wanted,
+                }
+            })
+            .collect()
+    }
+
+    fn version(&self, subject: &Subject) -> Version {
+        let wave = |number: u32| &self.trace.waves[number as usize];
+        let mut waves = subject.waves.to_vec();
+        waves.retain(|&number| wave(number).verdict.enters_statistics());
+        let is_shader = self.program.function(subject.function).is_shader();
+        let cycles = if is_shader {
+            waves.iter().filter_map(|&number| wave(number).lifetime()).collect()
+        } else {
+            let line = |index| self.program.line(subject.function, index);
+            let lines = line(0)..line(self.program.listing(subject.function).len());
+            let spent = |&number: &u32| {
+                let records = self.trace.records(wave(number)).iter();
+                let inside = records.filter(|record| lines.contains(&record.line));
+                inside.filter_map(|record| record.latency).map(u64::from).sum()
+            };
+            waves.iter().map(spent).collect()
+        };
+        let (function, label) = (subject.function, subject.label.map(str::to_owned));
+        Version { function, label, waves, cycles: Sample::of(cycles), is_shader }
+    }
+}

@@ -1,1 +1,0 @@
-//! Registers that are live at each line.
