@@ -233,15 +233,19 @@ fn read_stream(file: &Bytes, chunk: RawChunk, descriptor: Option<Fields>, captur
 fn read_code_objects(file: &Bytes, chunk: RawChunk, capture: &mut Capture) {
     const ELF_MAGIC: &[u8] = b"\x7fELF";
     let fields = chunk.fields;
-    let is_record = |at: usize| fields.skip(at).skip(4).0.starts_with(ELF_MAGIC);
+    let is_boundary =
+        |at: usize| at == fields.len() || fields.skip(at).skip(4).0.starts_with(ELF_MAGIC);
+    let step = |at: usize| at.saturating_add(4).saturating_add(fields.size(at));
     let (mut at, first) = (32, capture.code_objects.len());
     while at + 4 < fields.len() && capture.code_objects.len() <= MAX_CODE_OBJECTS {
-        let stated_end = (at + 4).saturating_add(fields.size(at));
-        let end = if stated_end == fields.len() || is_record(stated_end) {
-            stated_end
-        } else {
-            (at + 8..fields.len()).find(|&at| is_record(at)).unwrap_or(fields.len())
-        };
+        let stated_end = step(at);
+        // If only the next record's magic is damaged, its length still leads to the one after.
+        let end =
+            if is_boundary(stated_end) || (stated_end > at + 4 && is_boundary(step(stated_end))) {
+                stated_end
+            } else {
+                (at + 8..fields.len()).find(|&at| is_boundary(at)).unwrap_or(fields.len())
+            };
         if chunk.cut_short && end == fields.len() && stated_end > end {
             break;
         }

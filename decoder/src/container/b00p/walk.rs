@@ -38,14 +38,9 @@ pub(super) fn chunks<'a>(
     capture: &mut Capture,
 ) -> Vec<RawChunk<'a>> {
     let mut chunks = Vec::new();
-    // Remembering the last find keeps the searches linear in the file's size.
-    let mut found = 0;
-    let mut next_certain = |from: usize| {
-        if found < from {
-            found = (from..file.len()).find(|&at| is_certain(file, at)).unwrap_or(file.len());
-        }
-        found
-    };
+    // Each search ends where the walk goes on, so together they read the file at most once.
+    let next_certain =
+        |from: usize, to: usize| (from..to).find(|&at| is_certain(file, at)).unwrap_or(to);
     let mut offset = start;
     while offset < file.len() {
         let header = file.skip(offset);
@@ -60,7 +55,7 @@ pub(super) fn chunks<'a>(
             break;
         }
         if !is_plausible(header) {
-            let next = next_certain(offset + 1);
+            let next = next_certain(offset + 1, file.len());
             let skipped = next - offset;
             capture.report(
                 offset,
@@ -70,12 +65,10 @@ pub(super) fn chunks<'a>(
             continue;
         }
         let stated_end = offset.saturating_add(header.size(8));
-        let lands_well = stated_end == file.len() || is_plausible(file.skip(stated_end));
-        let end = if lands_well {
-            stated_end
-        } else {
-            next_certain(offset + HEADER_SIZE).min(stated_end)
-        };
+        let mut end = stated_end.min(file.len());
+        if !repeats_its_size(header) && !is_boundary(file, stated_end) {
+            end = next_certain(offset + HEADER_SIZE, end);
+        }
         if end < stated_end {
             let (name, missing) = (kind::name(header.u8(0)), stated_end - end);
             let message = if end == file.len() {
@@ -101,6 +94,25 @@ pub(super) fn chunks<'a>(
 fn is_plausible(header: Fields) -> bool {
     let small_version = header.u16(4) < 256 && header.u16(6) < 256;
     header.len() >= HEADER_SIZE && header.size(8) >= HEADER_SIZE && small_version
+}
+
+/// Whether a few steps from `at` lead to the end of the file or to a chunk that vouches for itself.
+/// An intact chunk must not be searched: a run of small counter values can look like a header.
+fn is_boundary(file: Fields, at: usize) -> bool {
+    let next = |&at: &usize| {
+        let header = file.skip(at);
+        is_plausible(header).then(|| at.saturating_add(header.size(8)))
+    };
+    std::iter::successors(Some(at), next).take(8).any(|at| at == file.len() || is_certain(file, at))
+}
+
+/// The large chunks state their size twice, which spares them a search.
+fn repeats_its_size(header: Fields) -> bool {
+    match header.u8(0) {
+        kind::SQTT_DATA => header.size(8).checked_sub(24) == Some(header.size(20)),
+        kind::CODE_OBJECTS => header.size(8) == header.size(24),
+        _ => false,
+    }
 }
 
 /// Whether a chunk starts at `at`, judging by fields that other data would not match by chance.

@@ -8,12 +8,30 @@ use bytes::Bytes;
 const FILE_HEADER_SIZE: usize = 32;
 const ENTRY_SIZE: usize = 64;
 
-/// Bytes in one decompressed stream. Drivers' buffers for a shader engine stay below this.
-const MAX_STREAM_BYTES: u64 = 4 << 30;
-/// Bytes in any other decompressed chunk.
-const MAX_CHUNK_BYTES: u64 = 512 << 20;
-/// Bytes in all of a file's decompressed chunks.
-const MAX_DECOMPRESSED_BYTES: u64 = 32 << 30;
+/// What compressed chunks of one sort may decompress to, in MiB.
+struct Allowance {
+    sort: &'static str,
+    each_mib: u64,
+    all_mib: u64,
+}
+
+/// Drivers' buffers for a shader engine stay below 4 GiB.
+const ALLOWANCES: [Allowance; 4] = [
+    Allowance { sort: "streams", each_mib: 4096, all_mib: 32768 },
+    Allowance { sort: "code objects", each_mib: 512, all_mib: 4096 },
+    Allowance { sort: "counters", each_mib: 64, all_mib: 4096 },
+    Allowance { sort: "tables", each_mib: 64, all_mib: 128 },
+];
+
+/// An index into [`ALLOWANCES`].
+fn sort_of(name: &str) -> usize {
+    match name {
+        "SqttData" => 0,
+        "CodeObject" => 1,
+        "SpmSession" | "SpmCounterData" => 2,
+        _ => 3,
+    }
+}
 
 /// The chunks that are read, each with its newest known version.
 const KNOWN: &[(&str, u32)] = &[
@@ -51,7 +69,7 @@ pub(super) fn read<'a>(file: &'a Bytes, capture: &mut Capture) -> Option<Vec<Ent
     let mut newer = Vec::new();
     // Chunks do not overlap, so only a damaged index adds up to much more than the file.
     let mut stored_budget = file.len().saturating_mul(4);
-    let mut decompressed_budget = MAX_DECOMPRESSED_BYTES;
+    let mut decompressed = [0; ALLOWANCES.len()];
     for entry in index.records(ENTRY_SIZE) {
         let (name, version) = (printable(entry.take(16).0), entry.u32(20));
         let known = KNOWN.iter().find(|known| known.0 == name);
@@ -68,7 +86,8 @@ pub(super) fn read<'a>(file: &'a Bytes, capture: &mut Capture) -> Option<Vec<Ent
         let Some(&(name, newest)) = known else { continue };
         let header = Fields(file).skip(header_offset).take(header_size);
         let stored = Fields(file).skip(offset).take(size);
-        let limit = if name == "SqttData" { MAX_STREAM_BYTES } else { MAX_CHUNK_BYTES };
+        let Allowance { sort, each_mib, all_mib } = ALLOWANCES[sort_of(name)];
+        let decompressed = &mut decompressed[sort_of(name)];
         let full_size = if compressed { entry.u64(56) } else { 0 };
         let fault = if header.len() < header_size || (size > 0 && stored.len() == 0) {
             Some("it lies past the end of the file".to_owned())
@@ -76,11 +95,10 @@ pub(super) fn read<'a>(file: &'a Bytes, capture: &mut Capture) -> Option<Vec<Ent
             Some(format!("its compression method {} is unknown", entry.u8(16)))
         } else if stored.len() > stored_budget {
             Some("it overlaps other chunks".to_owned())
-        } else if full_size > limit {
-            Some(format!("it decompresses to more than the limit of {} MiB", limit >> 20))
-        } else if full_size > decompressed_budget {
-            let limit = MAX_DECOMPRESSED_BYTES >> 30;
-            Some(format!("the file decompresses to more than the limit of {limit} GiB"))
+        } else if full_size > each_mib << 20 {
+            Some(format!("it decompresses to more than the limit of {each_mib} MiB"))
+        } else if *decompressed + full_size > all_mib << 20 {
+            Some(format!("the file's {sort} decompress to more than the limit of {all_mib} MiB"))
         } else {
             None
         };
@@ -89,7 +107,7 @@ pub(super) fn read<'a>(file: &'a Bytes, capture: &mut Capture) -> Option<Vec<Ent
             continue;
         }
         stored_budget -= stored.len();
-        decompressed_budget -= full_size;
+        *decompressed += full_size;
 
         let cut_short = stored.len() < size;
         if cut_short {
