@@ -20,7 +20,7 @@ pub(super) struct Elf<'a> {
     bytes: &'a [u8],
     header: Header,
     pub sections: Vec<SectionHeader>,
-    /// Each section's address, counting from the base that a loader event gives.
+    /// Each section's address. An object that has not been linked gets them as if it were loaded at 0.
     addresses: Vec<u64>,
 }
 
@@ -50,7 +50,8 @@ impl<'a> Elf<'a> {
         let offset = usize::try_from(header.e_shoff).unwrap_or(usize::MAX);
         let sections = SectionHeader::parse(bytes, offset, header.e_shnum.into(), CONTEXT)
             .map_err(|_| Error::Damaged("its section table lies past its end"))?;
-        let addresses = lay_out(&sections, header.e_type == header::ET_REL);
+        let linked = header.e_type != header::ET_REL;
+        let addresses = pack(&sections, |address| (linked || address != 0).then_some(address));
         Ok(Self { bytes, header, sections, addresses })
     }
 
@@ -89,6 +90,20 @@ impl<'a> Elf<'a> {
     /// The address of a byte of a section.
     pub fn address(&self, section: usize, offset: u64) -> u64 {
         self.addresses.get(section).map_or(offset, |start| start.wrapping_add(offset))
+    }
+
+    /// Each section's distance from the base address that a loader event gives.
+    ///
+    /// PAL uploads the loaded sections one after the other, whatever their addresses. Where one holds
+    /// a compute entry, it reports the base at which that section's own address comes out right.
+    pub fn distances_from_base(&self, compute_section: Option<usize>) -> Vec<u64> {
+        if self.family() != Family::Pal {
+            return self.addresses.clone();
+        }
+        let uploaded = pack(&self.sections, |_| None);
+        let base = compute_section
+            .map_or(0, |index| uploaded[index].wrapping_sub(self.sections[index].sh_addr));
+        uploaded.into_iter().map(|offset| offset.wrapping_sub(base)).collect()
     }
 
     /// Where in its section a symbol lies.
@@ -145,16 +160,15 @@ fn metadata_note(mut notes: &[u8]) -> Option<&[u8]> {
     }
 }
 
-/// A linked object's sections have addresses. The drivers load any other's one after the other in table
-/// order, each at its alignment.
-fn lay_out(sections: &[SectionHeader], relocatable: bool) -> Vec<u64> {
+/// Lays the loaded sections out in table order, each at its alignment, unless `fixed` keeps its address.
+fn pack(sections: &[SectionHeader], fixed: impl Fn(u64) -> Option<u64>) -> Vec<u64> {
     let mut end = 0u64;
     let place = |section: &SectionHeader| {
-        if !relocatable || !(section.is_alloc() || section.is_executable()) {
+        if !(section.is_alloc() || section.is_executable()) {
             return section.sh_addr;
         }
         let aligned = end.checked_next_multiple_of(section.sh_addralign).unwrap_or(end);
-        let address = if section.sh_addr == 0 { aligned } else { section.sh_addr };
+        let address = fixed(section.sh_addr).unwrap_or(aligned);
         end = address.wrapping_add(section.sh_size);
         address
     };

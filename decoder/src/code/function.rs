@@ -82,6 +82,8 @@ pub struct Function {
     pub(super) code: Bytes,
     /// Where `code` starts in the ELF's own address space.
     pub(super) elf_address: u64,
+    /// Where `code` starts, counting from the base address of a loader event.
+    pub(super) from_base: i64,
 }
 
 impl Function {
@@ -177,7 +179,8 @@ pub struct CodeObject {
     pub hash: Option<u128>,
     /// The hashes that the bind markers of its pipelines carry.
     pub api_hashes: Arc<[u64]>,
-    /// The driver had unloaded it by the time it wrote the capture.
+    /// It was not at `base` at the trace's last submission, or, in a capture that records none, when
+    /// the file was written.
     pub unloaded: bool,
     /// In address order.
     pub functions: Vec<FunctionId>,

@@ -4,7 +4,7 @@ use super::elf::{Elf, Symbols};
 use super::metadata::{Facts, Metadata};
 use super::{Error, Family, Function, ObjectId};
 use crate::container::Gpu;
-use crate::{Generation, GpuAddress, Target, WaveSize, printable};
+use crate::{Generation, GpuAddress, HwStage, Target, WaveSize, printable};
 use bytes::Bytes;
 use goblin::elf::sym::{STB_LOCAL, STT_FUNC, STT_NOTYPE, STT_OBJECT};
 use std::collections::HashMap;
@@ -54,6 +54,12 @@ impl Module {
         let unmarked = family == Family::Hsa && metadata.is_none() && descriptors.is_empty();
         let any_global = spans.iter().any(|span| span.global);
         let metadata = metadata.unwrap_or_default();
+        let stated_facts = |span: &Span| {
+            metadata.functions.get(span.name).cloned().or_else(|| Facts::of_entry_symbol(span.name))
+        };
+        let is_compute =
+            |span: &&Span| stated_facts(span).is_some_and(|f| f.hw_stage == Some(HwStage::Cs));
+        let distances = elf.distances_from_base(spans.iter().find(is_compute).map(|s| s.section));
 
         let mut functions = Vec::with_capacity(spans.len());
         for (index, span) in spans.iter().enumerate() {
@@ -73,8 +79,7 @@ impl Module {
 
             let descriptor = descriptors.get(span.name).copied();
             let is_kernel = descriptor.is_some() || (unmarked && span.global == any_global);
-            let facts = (metadata.functions.get(span.name).cloned())
-                .or_else(|| Facts::of_entry_symbol(span.name))
+            let facts = stated_facts(span)
                 .unwrap_or_else(|| if is_kernel { Facts::kernel() } else { Facts::default() });
             let wave_size = match target.generation() {
                 Generation::Gfx9 => Some(WaveSize::Wave64),
@@ -101,6 +106,7 @@ impl Module {
                 demangled: OnceLock::new(),
                 code: bytes.slice_ref(code),
                 elf_address,
+                from_base: distances[span.section].wrapping_add(span.offset as u64).cast_signed(),
             });
         }
         functions.sort_by_key(|function| function.elf_address);

@@ -1,7 +1,7 @@
 //! Joins a capture's code objects with its loader events and its pipelines.
 
 use crate::GpuAddress;
-use crate::container::{Correlation, LoaderEvent};
+use crate::container::{Capture, Correlation, LoaderEvent, QueueEventKind};
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
@@ -10,24 +10,34 @@ use std::sync::Arc;
 pub(super) struct Load {
     pub hash: u128,
     pub base: GpuAddress,
+    /// Not there at the trace's last submission.
     pub unloaded: bool,
     /// Rises with the time of the last load at this address.
     pub order: usize,
 }
 
-/// Replays the events, and returns each hash and address once, in the order of the file.
-pub(super) fn loads(events: &[LoaderEvent]) -> Vec<Load> {
+/// Replays the loader events, and returns each hash and address once, in the order of the file.
+///
+/// Drivers go on recording until they write the file, but what was loaded or unloaded after the last
+/// submission had no bearing on the trace.
+pub(super) fn loads(capture: &Capture) -> Vec<Load> {
+    let events = &capture.loader_events;
+    let submissions = capture.queue_events.iter().filter(|e| e.kind == QueueEventKind::Submit);
+    // If nothing at all was loaded by then, the two lists do not share a clock.
+    let last_submission = (submissions.map(|event| event.cpu_timestamp).max())
+        .filter(|&last| events.iter().any(|event| event.cpu_timestamp <= last));
     let mut loads = Vec::new();
     let mut positions = HashMap::with_capacity(events.len());
     for event in events.iter().filter(|event| !event.unload) {
         positions.entry((event.hash, event.base)).or_insert_with(|| {
-            loads.push(Load { hash: event.hash, base: event.base, unloaded: false, order: 0 });
+            loads.push(Load { hash: event.hash, base: event.base, unloaded: true, order: 0 });
             loads.len() - 1
         });
     }
     let mut in_time: Vec<&LoaderEvent> = events.iter().collect();
+    in_time.retain(|event| last_submission.is_none_or(|last| event.cpu_timestamp <= last));
     in_time.sort_by_key(|event| event.cpu_timestamp);
-    for (order, event) in in_time.into_iter().enumerate() {
+    for (order, event) in (1..).zip(in_time) {
         if let Some(&position) = positions.get(&(event.hash, event.base)) {
             let load = &mut loads[position];
             load.unloaded = event.unload;

@@ -50,7 +50,7 @@ impl Program {
             .map(|(record, module)| record.hash.or_else(|| module.as_ref().ok()?.hash))
             .collect();
         placement::assign_by_order(&mut hashes, &capture.loader_events);
-        let loads = placement::loads_by_object(&hashes, &placement::loads(&capture.loader_events));
+        let loads = placement::loads_by_object(&hashes, &placement::loads(capture));
         let pipelines = Pipelines::new(&capture.correlations);
 
         let mut builder = Builder::default();
@@ -165,7 +165,7 @@ impl Program {
     }
 
     /// The function that covers an address. Of several, this is one of the bound pipeline, then one
-    /// that was not unloaded, then the last loaded.
+    /// that was there at the last submission, then the last loaded.
     pub fn locate(&self, address: GpuAddress, bound_pipeline: Option<u64>) -> Option<FunctionId> {
         self.likeliest(self.covering(address), bound_pipeline)
     }
@@ -283,9 +283,7 @@ impl Builder {
             });
             self.program.functions.extend(functions.into_iter().map(|function| Function {
                 object,
-                address: load.map_or(function.address, |load| {
-                    load.base.offset(function.elf_address.cast_signed())
-                }),
+                address: load.map_or(function.address, |load| load.base.offset(function.from_base)),
                 placed: load.is_some(),
                 pipeline_hash: membership.api_hashes.first().copied(),
                 pipeline_name: membership.name.clone().or(function.pipeline_name),
