@@ -1,1 +1,8 @@
 //! The decoder's integration tests: one binary, with a module for each topic.
+
+mod code;
+mod code_llvm;
+mod common;
+mod container;
+mod container_corpus;
+mod container_damage;
