@@ -16,6 +16,7 @@ pub mod liveness;
 pub mod mix;
 pub mod occupancy;
 pub mod range;
+pub mod resources;
 pub mod shaders;
 pub mod source;
 pub mod states;
