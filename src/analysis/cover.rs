@@ -1,1 +1,94 @@
 //! How much of a latency other waves' work covered.
+
+use std::collections::BTreeMap;
+use std::ops::{AddAssign, Range};
+
+use rgp_decoder::trace::{Record, Token, Trace, Wave};
+
+use super::busy::{self, Simd, Word};
+use super::sample::Sample;
+
+/// Cycles of latency, by what the SIMD's other waves were doing. The four add up to the latency.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cover {
+    /// Vector work only.
+    pub vector: u64,
+    pub both: u64,
+    /// Scalar work only.
+    pub scalar: u64,
+    pub uncovered: u64,
+}
+
+impl AddAssign for Cover {
+    fn add_assign(&mut self, other: Self) {
+        self.vector += other.vector;
+        self.both += other.both;
+        self.scalar += other.scalar;
+        self.uncovered += other.uncovered;
+    }
+}
+
+fn unit_of(token: Token) -> Option<usize> {
+    match token {
+        Token::Valu => Some(0),
+        Token::Salu | Token::Smem => Some(1),
+        _ => None,
+    }
+}
+
+/// The vector and scalar work of every wave that ran beside a sample, whatever its shader or verdict.
+pub(super) struct Neighbours(BTreeMap<Simd, Vec<Word<2>>>);
+
+impl Neighbours {
+    pub fn new(trace: &Trace, sample: &Sample) -> Self {
+        let mut spans = BTreeMap::<Simd, Range<u64>>::new();
+        for wave in &sample.waves {
+            let own = busy::span(trace, wave);
+            let all = spans.entry(busy::simd(wave)).or_insert(own.clone());
+            *all = all.start.min(own.start)..all.end.max(own.end);
+        }
+        let beside = trace.waves.iter().filter(|wave| {
+            spans.get(&busy::simd(wave)).is_some_and(|all| {
+                wave.start <= all.end && all.start <= busy::span(trace, wave).end
+            })
+        });
+        Self(busy::work(trace, beside, unit_of))
+    }
+
+    /// Replaces `covers` with the cover of each of a wave's records.
+    pub fn cover(&self, wave: &Wave, records: &[Record], covers: &mut Vec<Cover>) {
+        let others = self.others(wave, records);
+        let mut ahead = &others[..];
+        covers.clear();
+        covers.extend(records.iter().map(|record| {
+            let latency = u64::from(record.latency.unwrap_or(0));
+            let cycles = record.time..record.time + latency;
+            while ahead.first().is_some_and(|&(index, _)| index < cycles.start / 64) {
+                ahead = &ahead[1..];
+            }
+            let mut cover = Cover::default();
+            for &(index, units) in ahead.iter().take_while(|&&(index, _)| 64 * index < cycles.end) {
+                let [vector, scalar] = units.map(|bits| bits & busy::mask(index, &cycles));
+                cover.vector += u64::from((vector & !scalar).count_ones());
+                cover.both += u64::from((vector & scalar).count_ones());
+                cover.scalar += u64::from((scalar & !vector).count_ones());
+            }
+            Cover { uncovered: latency - cover.vector - cover.both - cover.scalar, ..cover }
+        }));
+    }
+
+    /// The SIMD's work during a wave's life, less the wave's own.
+    fn others(&self, wave: &Wave, records: &[Record]) -> Vec<(u64, [u64; 2])> {
+        let mut own = Vec::<Word<2>>::new();
+        busy::push_work(&mut own, records.iter().copied(), unit_of);
+        let mut own = own.iter().peekable();
+        let end = records.last().map_or(0, |last| last.time + u64::from(last.latency.unwrap_or(0)));
+        let all = self.0.get(&busy::simd(wave)).map_or(&[][..], Vec::as_slice);
+        let all = &all[all.partition_point(|word| word.index < wave.start / 64)..];
+        let without_own = |word: &Word<2>| {
+            let own = own.next_if(|own| own.index == word.index).map_or([0; 2], |own| own.any);
+            (word.index, [0, 1].map(|unit| word.any[unit] & !own[unit] | word.many[unit]))
+        };
+        all.iter().take_while(|word| 64 * word.index < end).map(without_own).collect()
+    }
+}

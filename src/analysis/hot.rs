@@ -1,1 +1,104 @@
 //! Instructions ranked over the whole frame.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+
+use rayon::prelude::*;
+use rgp_decoder::code::{FunctionId, Line, Program};
+use rgp_decoder::trace::{Trace, Wave};
+use rgp_decoder::{ApiStage, HwStage, WaveSize};
+
+use super::lines::{Figures, LineFigures, Measured, Metric};
+use super::per_line::PerLine;
+use super::sample::Sample;
+
+/// One instruction, pooled over draws and over the copies of its function.
+#[derive(Clone, Debug)]
+pub struct HotLine {
+    /// In the copy where the metric's total is highest.
+    pub line: Line,
+    pub function: FunctionId,
+    /// In that function's listing.
+    pub index: usize,
+    /// The copies in which it ran.
+    pub copies: u32,
+    /// Has latency, stall and the metric. Its waves are those that ran any copy of the function.
+    pub measured: Measured,
+    /// Hits by waves that fit other code just as well.
+    pub ambiguous: u64,
+    /// Its part of the metric's total over the given waves, from 0 to 1.
+    pub share: f64,
+    /// Its part of their summed latency.
+    pub cost: f64,
+}
+
+/// What the copies of a function have in common.
+type Code = (u64, WaveSize, Option<HwStage>);
+
+fn code(program: &Program, function: FunctionId) -> Code {
+    let function = program.function(function);
+    (function.code_hash, function.wave_size, function.hw_stage)
+}
+
+/// The waves that enter statistics: all of them, or those whose shader holds an API stage.
+pub fn waves_in(program: &Program, trace: &Trace, stage: Option<ApiStage>) -> Vec<u32> {
+    let holds = |wave: &Wave, stage| {
+        wave.shader.is_some_and(|shader| program.function(shader).api_stages.contains(&stage))
+    };
+    let is_wanted = |wave: &Wave| {
+        wave.verdict.enters_statistics() && stage.is_none_or(|stage| holds(wave, stage))
+    };
+    (0..).zip(&trace.waves).filter(|(_, wave)| is_wanted(wave)).map(|(number, _)| number).collect()
+}
+
+/// The lines whose total of `metric` is above zero, hottest first.
+pub fn rank(program: &Program, trace: &Trace, waves: &[u32], metric: Metric) -> Vec<HotLine> {
+    let figures = Figures::new(program, trace, waves, &[Metric::Stall, metric]);
+    let waves = waves_by_code(program, trace, waves);
+    let mut pools = HashMap::<(Code, usize), Vec<(FunctionId, &LineFigures)>>::new();
+    for (function, index, line) in figures.iter() {
+        pools.entry((code(program, function), index)).or_default().push((function, line));
+    }
+    let pool = |((code, index), copies): ((Code, usize), Vec<(FunctionId, &LineFigures)>)| {
+        let parts: Vec<_> = copies.iter().map(|(_, line)| &line.measured).collect();
+        let measured = Measured::pool(&parts, waves[&code]);
+        let &(function, _) =
+            copies.iter().min_by_key(|(_, line)| Reverse(line.measured.total(metric)))?;
+        Some(HotLine {
+            line: program.line(function, index),
+            function,
+            index,
+            copies: copies.len() as u32,
+            ambiguous: copies.iter().map(|(_, line)| line.ambiguous).sum(),
+            share: figures.share(&measured, metric).filter(|&share| share > 0.0)?,
+            cost: figures.share(&measured, Metric::Latency)?,
+            measured,
+        })
+    };
+    let mut lines: Vec<_> = pools.into_par_iter().filter_map(pool).collect();
+    lines.sort_unstable_by_key(|line| (Reverse(line.measured.total(metric)), line.line));
+    lines
+}
+
+fn waves_by_code(program: &Program, trace: &Trace, waves: &[u32]) -> HashMap<Code, u32> {
+    let lines = PerLine::new(program, |_, _| ());
+    let gather = |waves: &[&Wave]| {
+        // With each count goes the last wave that was counted.
+        let mut counts = HashMap::<Code, (u32, Option<usize>)>::new();
+        for (number, wave) in waves.iter().enumerate() {
+            let mut cursor = lines.cursor();
+            for &line in trace.records(wave).lines() {
+                if cursor.here(line).is_none()
+                    && let Some(function) = cursor.get(line).and(cursor.function())
+                {
+                    let (count, last) = counts.entry(code(program, function)).or_default();
+                    *count += u32::from(last.replace(number) != Some(number));
+                }
+            }
+        }
+        counts.into_iter().map(|(code, (count, _))| (code, count)).collect::<HashMap<_, _>>()
+    };
+    Sample::new(trace, waves).fold(gather, |all, more| {
+        more.into_iter().for_each(|(code, count)| *all.entry(code).or_default() += count);
+    })
+}

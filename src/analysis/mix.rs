@@ -1,1 +1,84 @@
-//! A shader's instruction mix and unit utilisation.
+//! The instruction mix and unit utilisation of a set of waves.
+
+use rgp_decoder::code::Program;
+use rgp_decoder::trace::{Token, Trace, Wave};
+
+use super::busy;
+use super::category::Category;
+use super::per_line::PerLine;
+use super::sample::Sample;
+
+const UNITS: [Category; 5] =
+    [Category::Valu, Category::Salu, Category::Vmem, Category::Smem, Category::Lds];
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Mix {
+    /// Executed instructions of each category that has any. They add up to `total`.
+    pub counts: Vec<(Category, u64)>,
+    pub total: u64,
+    /// For each unit, the part of `resident` in which it executed an instruction of these waves,
+    /// from 0 to 1. Empty if there are no waves.
+    pub utilisation: Vec<(Category, f64)>,
+    /// Cycles in which at least one of the waves was on its SIMD, summed over the SIMDs.
+    pub resident: u64,
+}
+
+impl Mix {
+    pub const UTILISATION_FORMULA: &str =
+        "cycles in which the unit ran these waves / cycles in which any of them was on the SIMD";
+
+    pub fn new(program: &Program, trace: &Trace, waves: &[u32]) -> Self {
+        let sample = Sample::new(trace, waves);
+        let counts = Category::ALL.into_iter().zip(count(program, trace, &sample));
+        let counts: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
+        let resident = resident(trace, &sample);
+        let work = busy::work::<{ UNITS.len() }>(trace, sample.waves.iter().copied(), unit_of);
+        let utilisation = UNITS.into_iter().enumerate().map(|(unit, category)| {
+            let words = work.values().flatten();
+            let busy: u64 = words.map(|word| u64::from(word.any[unit].count_ones())).sum();
+            // A last instruction can still be executing when its wave ends.
+            (category, busy.min(resident) as f64 / resident as f64)
+        });
+        let utilisation = utilisation.filter(|_| resident > 0).collect();
+        Self { total: counts.iter().map(|(_, count)| count).sum(), counts, utilisation, resident }
+    }
+}
+
+/// A place in [`UNITS`]. A skipped instruction has an immediate token, and so occupies none.
+fn unit_of(token: Token) -> Option<usize> {
+    let category = Category::of(None, token);
+    UNITS.iter().position(|&unit| unit == category)
+}
+
+fn count(program: &Program, trace: &Trace, sample: &Sample) -> [u64; Category::ALL.len()] {
+    let categories = PerLine::new(program, |listing, index| {
+        Category::of_class(listing.instructions()[index].class())
+    });
+    let gather = |waves: &[&Wave]| {
+        let (mut counts, mut cursor) = ([0; Category::ALL.len()], categories.cursor());
+        for wave in waves {
+            for record in trace.records(wave).iter() {
+                let category = cursor.get(record.line).copied();
+                let category = category.unwrap_or_else(|| Category::of(None, record.token));
+                counts[category as usize] += u64::from(record.token != Token::ContextSwitch);
+            }
+        }
+        counts
+    };
+    sample.fold(gather, |all, more| all.iter_mut().zip(more).for_each(|(sum, more)| *sum += more))
+}
+
+fn resident(trace: &Trace, sample: &Sample) -> u64 {
+    let spans = sample.waves.iter().map(|wave| (busy::simd(wave), busy::span(trace, wave)));
+    let mut spans: Vec<_> = spans.collect();
+    spans.sort_by_key(|(simd, span)| (*simd, span.start));
+    let mut cycles = 0;
+    for simd in spans.chunk_by(|a, b| a.0 == b.0) {
+        let mut reach = 0;
+        for (_, span) in simd {
+            cycles += span.end.saturating_sub(span.start.max(reach));
+            reach = reach.max(span.end);
+        }
+    }
+    cycles
+}

@@ -2,21 +2,25 @@
 
 pub mod blame;
 pub mod breakdown;
+mod busy;
 pub mod category;
 pub mod clock;
 pub mod cover;
 pub mod dependencies;
 pub mod diff;
+pub mod distribution;
 pub mod events;
 pub mod flow;
 pub mod hot;
 pub mod limits;
+mod line_map;
 pub mod lines;
 pub mod liveness;
 pub mod mix;
 pub mod occupancy;
 pub mod range;
 pub mod resources;
+mod sample;
 pub mod shaders;
 pub mod source;
 pub mod states;

@@ -1,1 +1,0 @@
-//! Links each wait to the operations that it waited for.

@@ -1,0 +1,103 @@
+//! The cycles in which a SIMD's units were at work, one bit a cycle.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rayon::prelude::*;
+use rgp_decoder::trace::{Record, Token, Trace, Wave};
+
+/// No instruction keeps a unit for longer. A record that says so is damaged.
+const MAX_BUSY_CYCLES: u32 = 256;
+
+/// A stream, and a SIMD in it.
+pub type Simd = (u32, u8);
+
+pub fn simd(wave: &Wave) -> Simd {
+    (wave.stream, wave.simd)
+}
+
+/// From a wave's start to its end, or to its last record if the end is unknown.
+pub fn span(trace: &Trace, wave: &Wave) -> Range<u64> {
+    let last = || trace.records(wave).offsets().last().map_or(0, |&offset| u64::from(offset) + 1);
+    wave.start..wave.end.unwrap_or_else(|| wave.start + last())
+}
+
+/// The 64 cycles from `64 * index` on, for each of `N` units. Words with no work are left out.
+#[derive(Clone, Copy)]
+pub struct Word<const N: usize> {
+    pub index: u64,
+    /// At least one wave was at work.
+    pub any: [u64; N],
+    /// At least two were.
+    pub many: [u64; N],
+}
+
+/// The bits of the word at `index` that lie within `cycles`, which must reach into it or touch it.
+#[inline]
+pub fn mask(index: u64, cycles: &Range<u64>) -> u64 {
+    let from = |cycle: u64| u64::MAX.unbounded_shl(cycle.saturating_sub(64 * index).min(64) as u32);
+    from(cycles.start) & !from(cycles.end)
+}
+
+/// Appends one wave's work, in order of time. `unit_of` says which unit a token occupies.
+pub fn push_work<const N: usize>(
+    words: &mut Vec<Word<N>>,
+    records: impl Iterator<Item = Record>,
+    unit_of: impl Fn(Token) -> Option<usize>,
+) {
+    let first = words.len();
+    for record in records {
+        let Some(unit) = unit_of(record.token) else { continue };
+        let issue = record.time + u64::from(record.stall);
+        let length = record.duration.saturating_sub(record.stall).min(MAX_BUSY_CYCLES);
+        let cycles = issue..issue + u64::from(length);
+        for index in cycles.start / 64..cycles.end.div_ceil(64) {
+            // Records overlap, so the word need not be the last.
+            let earlier = words[first..].iter().rposition(|word| word.index <= index);
+            let mut place = first + earlier.map_or(0, |place| place + 1);
+            if earlier.is_some() && words[place - 1].index == index {
+                place -= 1;
+            } else {
+                words.insert(place, Word { index, any: [0; N], many: [0; N] });
+            }
+            words[place].any[unit] |= mask(index, &cycles);
+        }
+    }
+}
+
+/// The work of several waves, for each SIMD in order of time.
+pub fn work<'a, const N: usize>(
+    trace: &Trace,
+    waves: impl Iterator<Item = &'a Wave>,
+    unit_of: impl Fn(Token) -> Option<usize> + Sync,
+) -> BTreeMap<Simd, Vec<Word<N>>> {
+    let mut simds = BTreeMap::<Simd, Vec<&Wave>>::new();
+    waves.for_each(|wave| simds.entry(simd(wave)).or_default().push(wave));
+    let gather = |(simd, waves): (Simd, Vec<&Wave>)| {
+        let (mut words, mut settled) = (Vec::new(), 0);
+        for wave in waves {
+            push_work(&mut words, trace.records(wave).iter(), &unit_of);
+            // Waves share most words, so merging as they come keeps the list short.
+            if words.len() > 2 * settled + (1 << 14) {
+                settled = settle(&mut words);
+            }
+        }
+        settle(&mut words);
+        (simd, words)
+    };
+    simds.into_par_iter().map(gather).collect()
+}
+
+/// Sorts the words and merges those of one index. Returns how many are left.
+fn settle<const N: usize>(words: &mut Vec<Word<N>>) -> usize {
+    words.sort_by_key(|word| word.index);
+    words.dedup_by(|word, kept| {
+        let is_same = word.index == kept.index;
+        for unit in (0..N).filter(|_| is_same) {
+            kept.many[unit] |= word.many[unit] | kept.any[unit] & word.any[unit];
+            kept.any[unit] |= word.any[unit];
+        }
+        is_same
+    });
+    words.len()
+}

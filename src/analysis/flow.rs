@@ -1,1 +1,0 @@
-//! Branches, loops and calls as the waves ran them.

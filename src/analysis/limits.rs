@@ -1,1 +1,0 @@
-//! How many waves of a shader a SIMD can hold.

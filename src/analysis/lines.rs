@@ -1,1 +1,0 @@
-//! Figures for each line of a listing.

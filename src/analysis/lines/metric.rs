@@ -1,0 +1,149 @@
+//! What is measured, and how its values are boiled down to one figure.
+
+use clap::ValueEnum;
+
+use crate::analysis::distribution::{Distribution, Tally};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
+pub enum Metric {
+    /// Cycles from an instruction to the wave's next one
+    #[default]
+    Latency,
+    /// Cycles from the first attempt to run an instruction until it issued
+    Stall,
+    /// Cycles just before an instruction in which the wave tried to run nothing
+    Idle,
+    /// Latency during which no other wave of the SIMD did vector or scalar work
+    Uncovered,
+    /// Cycles of waiting, charged to the operations that were waited for
+    Blamed,
+}
+
+impl Metric {
+    /// In the order of `metric as usize`.
+    pub const ALL: [Self; 5] =
+        [Self::Latency, Self::Stall, Self::Idle, Self::Uncovered, Self::Blamed];
+
+    pub fn name(self) -> &'static str {
+        ["latency", "stall", "idle", "uncovered", "blamed"][self as usize]
+    }
+
+    pub fn next(self) -> Self {
+        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
+pub enum Statistic {
+    /// The mean of one execution
+    #[default]
+    PerHit,
+    /// The total divided by the number of waves
+    PerWave,
+    /// The sum over all executions
+    Total,
+    /// The quickest execution
+    #[value(name = "min")]
+    Minimum,
+    /// Half of the executions took no longer
+    Median,
+    /// 95% of the executions took no longer
+    P95,
+    /// The slowest execution
+    #[value(name = "max")]
+    Maximum,
+}
+
+impl Statistic {
+    /// In the order of `statistic as usize`.
+    pub const ALL: [Self; 7] = [
+        Self::PerHit,
+        Self::PerWave,
+        Self::Total,
+        Self::Minimum,
+        Self::Median,
+        Self::P95,
+        Self::Maximum,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["per hit", "per wave", "total", "minimum", "median", "p95", "maximum"][self as usize]
+    }
+
+    pub fn next(self) -> Self {
+        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    }
+}
+
+/// Each metric's value for one execution. `None` if it is unknown, or was not asked for.
+pub type Values = [Option<u32>; Metric::ALL.len()];
+
+/// The executions of one line, or the passes through a range of lines.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Measured {
+    pub hits: u64,
+    /// What [`Statistic::PerWave`] divides by.
+    pub waves: u32,
+    distributions: [Distribution; Metric::ALL.len()],
+}
+
+impl Measured {
+    /// The executions of several lines as if they were one line's.
+    pub fn pool(parts: &[&Self], waves: u32) -> Self {
+        let pool = |metric| Distribution::pool(parts.iter().map(|part| part.distribution(metric)));
+        let hits = parts.iter().map(|part| part.hits).sum();
+        Self { hits, waves, distributions: Metric::ALL.map(pool) }
+    }
+
+    /// Empty for a metric that was not asked for.
+    pub fn distribution(&self, metric: Metric) -> &Distribution {
+        &self.distributions[metric as usize]
+    }
+
+    pub fn total(&self, metric: Metric) -> u64 {
+        self.distribution(metric).total()
+    }
+
+    /// In cycles. `None` if no execution has a known value.
+    pub fn value(&self, metric: Metric, statistic: Statistic) -> Option<f64> {
+        let values = self.distribution(metric);
+        let mean = values.mean()?;
+        match statistic {
+            Statistic::PerHit => Some(mean),
+            Statistic::PerWave => Some(values.total() as f64 / f64::from(self.waves)),
+            Statistic::Total => Some(values.total() as f64),
+            Statistic::Minimum => values.min().map(f64::from),
+            Statistic::Median => values.quantile(50).map(f64::from),
+            Statistic::P95 => values.quantile(95).map(f64::from),
+            Statistic::Maximum => values.max().map(f64::from),
+        }
+    }
+}
+
+/// Executions on their way to a [`Measured`].
+#[derive(Clone, Default)]
+pub struct Tallies {
+    hits: u64,
+    tallies: [Tally; Metric::ALL.len()],
+}
+
+impl Tallies {
+    #[inline]
+    pub fn add(&mut self, values: Values) {
+        self.hits += 1;
+        for (tally, value) in self.tallies.iter_mut().zip(values) {
+            if let Some(value) = value {
+                tally.add(value);
+            }
+        }
+    }
+
+    pub fn merge(&mut self, other: Self) {
+        self.hits += other.hits;
+        self.tallies.iter_mut().zip(other.tallies).for_each(|(tally, more)| tally.merge(more));
+    }
+
+    pub fn finish(self, waves: u32) -> Measured {
+        Measured { hits: self.hits, waves, distributions: self.tallies.map(Tally::finish) }
+    }
+}
