@@ -1,1 +1,23 @@
-fn main() {}
+//! A terminal viewer for the instruction timing in AMD `.rgp` captures.
+
+mod amd;
+mod analysis;
+mod cli;
+mod exit;
+mod load;
+mod output;
+mod patches;
+mod report;
+mod session;
+#[cfg(unix)]
+mod signals;
+mod source_files;
+mod tui;
+
+use std::process::ExitCode;
+
+fn main() -> ExitCode {
+    #[cfg(unix)]
+    signals::install();
+    cli::run().map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
+}

@@ -18,6 +18,7 @@ pub mod lines;
 pub mod liveness;
 pub mod mix;
 pub mod occupancy;
+pub mod per_line;
 pub mod range;
 pub mod resources;
 mod sample;

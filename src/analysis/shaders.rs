@@ -1,1 +1,202 @@
-//! Totals for each shader.
+//! The list of shaders: what each is called, and what it costs.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use rgp_decoder::code::{FunctionId, Program};
+use rgp_decoder::trace::{Trace, Wave};
+use rgp_decoder::{ApiStage, HwStage};
+
+use super::breakdown::{Breakdown, Totals, share};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum ShaderKey {
+    Code(FunctionId),
+    /// All the waves of one stage whose code is not known.
+    Unknown(Option<HwStage>),
+}
+
+impl ShaderKey {
+    pub fn of(wave: &Wave) -> Self {
+        wave.shader.map_or(Self::Unknown(wave.stage), Self::Code)
+    }
+
+    pub fn function(self) -> Option<FunctionId> {
+        if let Self::Code(function) = self { Some(function) } else { None }
+    }
+
+    /// Unique in a capture, such as `3fa9c2d1.2` or `unknown-ps`.
+    pub fn id(self, program: &Program) -> String {
+        match self {
+            Self::Code(function) => program.function(function).name.clone(),
+            Self::Unknown(Some(stage)) => format!("unknown-{}", stage.name()),
+            Self::Unknown(None) => "unknown".into(),
+        }
+    }
+
+    pub fn hw_stage(self, program: &Program) -> Option<HwStage> {
+        match self {
+            Self::Code(function) => program.function(function).hw_stage,
+            Self::Unknown(stage) => stage,
+        }
+    }
+
+    /// Without code, only a pixel wave tells its API stage.
+    pub fn api_stages(self, program: &Program) -> &[ApiStage] {
+        match self {
+            Self::Code(function) => &program.function(function).api_stages,
+            Self::Unknown(Some(HwStage::Ps)) => &[ApiStage::Ps],
+            Self::Unknown(_) => &[],
+        }
+    }
+
+    /// As reports spell it, such as `vs+gs`.
+    pub fn api_stage(self, program: &Program) -> Option<String> {
+        let names: Vec<_> = self.api_stages(program).iter().map(|stage| stage.name()).collect();
+        (!names.is_empty()).then(|| names.join("+"))
+    }
+
+    /// As people read it: the API stage, then the hardware stage where that differs, such as `VS/GS`.
+    pub fn stage(self, program: &Program) -> String {
+        match (self.api_stage(program), self.hw_stage(program).map(HwStage::name)) {
+            (Some(api), Some(hardware)) if api != hardware => format!("{api}/{hardware}"),
+            (Some(api), _) => api,
+            (None, Some(hardware)) => hardware.into(),
+            (None, None) => if self.function().is_some() { "fn" } else { "?" }.into(),
+        }
+        .to_uppercase()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct ShaderRow {
+    pub key: ShaderKey,
+    pub id: String,
+    /// See [`ShaderKey::stage`].
+    pub stage: String,
+    pub hw_stage: Option<HwStage>,
+    pub api_stages: Vec<ApiStage>,
+    /// Its kernel's or pipeline's name, or else the debug label under which it cost most.
+    pub label: Option<String>,
+    pub pipeline_hash: Option<u64>,
+    /// Traced waves, whatever their verdict.
+    pub waves: u64,
+    /// On all SIMDs.
+    pub waves_launched: Option<u64>,
+    /// The draws and dispatches that use it, in order.
+    pub events: Vec<u32>,
+    pub totals: Totals,
+    /// Of the capture's summed latency, from 0 to 1. `None` unless a wave enters statistics.
+    pub share: Option<f64>,
+}
+
+/// Each event that uses a shader, with the shader's latency there.
+type Uses = BTreeMap<u32, u64>;
+
+/// Costliest first, then those that were only launched, then the unused in address order.
+pub fn all(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<ShaderRow> {
+    let recorded = program.shaders().map(|(function, _)| ShaderKey::Code(function));
+    let mut uses: BTreeMap<_, _> = recorded.map(|key| (key, Uses::new())).collect();
+    for (number, event) in (0..).zip(&trace.events) {
+        for &function in event.shaders.iter().flatten() {
+            uses.entry(ShaderKey::Code(function)).or_default().insert(number, 0);
+        }
+    }
+    for (&key, totals) in &breakdown.shaders {
+        let uses = uses.entry(key).or_default();
+        for wave in totals.waves.iter().map(|&wave| wave as usize) {
+            if let Some(event) = trace.waves[wave].event {
+                *uses.entry(event).or_default() += breakdown.waves[wave].latency;
+            }
+        }
+    }
+    ranked(
+        uses.into_iter().map(|(key, uses)| {
+            row(program, trace, breakdown, key, breakdown.shaders.get(&key), &uses)
+        }),
+    )
+}
+
+/// The functions that are no shaders, but are called or jumped to. Costliest first.
+pub fn called(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<ShaderRow> {
+    let is_called = |&id: &FunctionId| {
+        !program.function(id).is_shader() && !breakdown.shaders.contains_key(&ShaderKey::Code(id))
+    };
+    ranked(program.iter().map(|(id, _)| id).filter(is_called).map(|id| {
+        row(program, trace, breakdown, ShaderKey::Code(id), breakdown.called.get(&id), &Uses::new())
+    }))
+}
+
+fn ranked(rows: impl Iterator<Item = ShaderRow>) -> Vec<ShaderRow> {
+    let mut rows: Vec<_> = rows.collect();
+    rows.sort_by_key(|row| {
+        let launched = row.waves_launched.unwrap_or(0);
+        Reverse((row.totals.cycles.latency, row.waves, launched, !row.events.is_empty()))
+    });
+    rows
+}
+
+fn row(
+    program: &Program,
+    trace: &Trace,
+    breakdown: &Breakdown,
+    key: ShaderKey,
+    totals: Option<&Totals>,
+    uses: &Uses,
+) -> ShaderRow {
+    let totals = totals.cloned().unwrap_or_default();
+    let function = key.function().map(|function| program.function(function));
+    let hw_stage = key.hw_stage(program);
+    let launcher = key.function().zip(hw_stage).filter(|_| !trace.streams.is_empty());
+    let name = function.and_then(|function| function.display_name());
+    let whole = breakdown.total.cycles.latency;
+    ShaderRow {
+        key,
+        id: key.id(program),
+        stage: key.stage(program),
+        hw_stage,
+        api_stages: key.api_stages(program).to_vec(),
+        label: name.or_else(|| label(trace, uses)).map(str::to_owned),
+        pipeline_hash: function.and_then(|function| function.pipeline_hash),
+        waves: totals.waves.len() as u64,
+        waves_launched: launcher.and_then(|(shader, stage)| trace.waves_launched(shader, stage)),
+        events: uses.keys().copied().collect(),
+        share: totals.known_cycles().and_then(|cycles| share(cycles.latency, whole)),
+        totals,
+    }
+}
+
+fn label<'a>(trace: &'a Trace, uses: &Uses) -> Option<&'a str> {
+    let mut labels = BTreeMap::new();
+    for (&number, &latency) in uses {
+        let Some(event) = trace.events.get(number as usize) else { continue };
+        let label = event.label.map(|label| trace.labels[label.index()].text.as_str());
+        if let Some(text) = event.object_name.as_deref().or(label).filter(|text| !text.is_empty()) {
+            labels.entry(text).or_insert((0, Reverse(number))).0 += latency;
+        }
+    }
+    labels.into_iter().max_by_key(|&(_, rank)| rank).map(|(text, _)| text)
+}
+
+/// The rows that a user's text names. A whole id comes before a whole label or pipeline hash, and
+/// those before the start of an id, the start of a pipeline hash and a part of a label.
+pub fn matching<'a>(
+    rows: impl Iterator<Item = &'a ShaderRow> + Clone,
+    query: &str,
+) -> Vec<&'a ShaderRow> {
+    let query = query.trim().to_lowercase();
+    let digits = query.strip_prefix("0x").unwrap_or(&query);
+    let label = |row: &ShaderRow| row.label.as_deref().unwrap_or_default().to_lowercase();
+    let hash = |row: &ShaderRow| row.pipeline_hash.map(|hash| format!("{hash:016x}"));
+    let whole_hash = u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() > 8);
+    let tests: [&dyn Fn(&ShaderRow) -> bool; 5] = [
+        &|row| row.id == query,
+        &|row| label(row) == query || (whole_hash.is_some() && row.pipeline_hash == whole_hash),
+        &|row| row.id.starts_with(&query),
+        &|row| hash(row).is_some_and(|hash| hash.starts_with(digits)),
+        &|row| label(row).contains(&query),
+    ];
+    let mut found =
+        tests.iter().map(|test| rows.clone().filter(|row| test(row)).collect::<Vec<_>>());
+    found.find(|rows| !rows.is_empty() && !digits.is_empty()).unwrap_or_default()
+}

@@ -1,0 +1,15 @@
+use anyhow::{Result, bail};
+
+use super::args::Input;
+
+/// Print a shader's control-flow graph for Graphviz
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    args.input.open()?;
+    bail!("this command is not built yet")
+}

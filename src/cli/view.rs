@@ -1,0 +1,39 @@
+//! `rgp-tui FILE`: the viewer.
+
+use anyhow::Result;
+use rgp_decoder::GpuAddress;
+
+use super::args::Input;
+use crate::session::Start;
+use crate::tui;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    /// Open on this shader: an id, a unique prefix of one, a label or a pipeline hash
+    #[arg(long, value_name = "ID", help_heading = "Viewer")]
+    shader: Option<String>,
+    /// Open on the waves of this draw or dispatch
+    #[arg(long, value_name = "N", help_heading = "Viewer")]
+    event: Option<u32>,
+    /// Open on this wave
+    #[arg(long, value_name = "N", help_heading = "Viewer")]
+    wave: Option<u32>,
+    /// Open on the instruction at this GPU address, in hex
+    #[arg(long, value_name = "ADDRESS", value_parser = address, help_heading = "Viewer")]
+    pc: Option<GpuAddress>,
+    #[command(flatten)]
+    options: tui::Options,
+}
+
+fn address(text: &str) -> Result<GpuAddress, &'static str> {
+    let digits = text.trim_start_matches("0x").trim_start_matches("0X");
+    u64::from_str_radix(digits, 16).map(GpuAddress::new).or(Err("give it in hex, as 0x8000400c"))
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let Args { input, shader, event, wave, pc, options } = args;
+    let start = Start { shader, event, wave, pc };
+    tui::run(input.request(), options, start)
+}

@@ -1,0 +1,25 @@
+use std::path::Path;
+
+/// Tells whether two names lead to one regular file, through links of either kind.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct FileId {
+    #[cfg(unix)]
+    device_and_inode: [u64; 2],
+    #[cfg(not(unix))]
+    canonical: std::path::PathBuf,
+}
+
+impl FileId {
+    /// `None` unless there is a regular file at `path`.
+    #[cfg(unix)]
+    pub fn of_path(path: &Path) -> Option<Self> {
+        use std::os::unix::fs::MetadataExt;
+        let file = path.metadata().ok()?;
+        file.is_file().then(|| Self { device_and_inode: [file.dev(), file.ino()] })
+    }
+
+    #[cfg(not(unix))]
+    pub fn of_path(path: &Path) -> Option<Self> {
+        path.canonicalize().ok().filter(|path| path.is_file()).map(|canonical| Self { canonical })
+    }
+}

@@ -1,0 +1,141 @@
+//! From a path to a [`Session`], with progress that another thread can watch.
+
+mod compression;
+mod file_id;
+mod folder;
+mod source;
+
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
+
+use anyhow::{Context, Result};
+use bytes::Bytes;
+use rgp_decoder::code::{self, Program};
+use rgp_decoder::container::Capture;
+
+pub use file_id::FileId;
+pub use folder::{Entry, list_folder};
+pub use source::Source;
+
+use crate::patches::Patches;
+use crate::session::Session;
+
+/// What to open, and how to decode it.
+#[derive(Clone, Debug)]
+pub struct Request {
+    pub source: Source,
+    pub patch_files: Vec<PathBuf>,
+    pub built_in_patches: bool,
+    /// AMD's decoder library, whose waves then take the place of ours.
+    pub decoder_lib: Option<PathBuf>,
+}
+
+impl Request {
+    #[cfg(test)]
+    pub fn new(source: Source) -> Self {
+        Self { source, patch_files: Vec::new(), built_in_patches: true, decoder_lib: None }
+    }
+
+    /// The same settings for another file.
+    pub fn with_path(&self, path: PathBuf) -> Self {
+        Self { source: Source::File(path), ..self.clone() }
+    }
+
+    /// The folder, if one was named in place of a capture.
+    pub fn folder(&self) -> Option<&Path> {
+        self.source.path().filter(|path| path.is_dir())
+    }
+
+    /// What [`Session::name`] will be.
+    pub fn name(&self) -> String {
+        self.source.name()
+    }
+}
+
+#[derive(Clone, Copy)]
+enum Phase {
+    Reading,
+    Decompressing,
+    Extracting,
+    Decoding,
+    Library,
+}
+
+/// How far [`open`] has come.
+#[derive(Default)]
+pub struct Progress {
+    phase: AtomicU8,
+    bytes_read: AtomicU64,
+    /// 0 for a pipe.
+    bytes_total: AtomicU64,
+    decoder: rgp_decoder::Progress,
+}
+
+impl Progress {
+    pub fn phase(&self) -> &'static str {
+        let decoding = self.decoder.phase();
+        ["reading", "decompressing", "extracting code", decoding, "running the decoder library"]
+            [usize::from(self.phase.load(Ordering::Relaxed))]
+    }
+
+    /// Of the current phase, from 0 to 1.
+    pub fn fraction(&self) -> f64 {
+        let total = self.bytes_total.load(Ordering::Relaxed);
+        if self.phase.load(Ordering::Relaxed) > Phase::Decompressing as u8 || total == 0 {
+            return self.decoder.fraction();
+        }
+        (self.bytes_read.load(Ordering::Relaxed) as f64 / total as f64).min(1.0)
+    }
+
+    fn enter(&self, phase: Phase) {
+        self.phase.store(phase as u8, Ordering::Relaxed);
+    }
+}
+
+/// Fails only if there is nothing to show. Everything else is in [`Session::warnings`].
+pub fn open(request: &Request, progress: &Progress) -> Result<Session> {
+    let patches = Patches::load(&request.patch_files, request.built_in_patches)?;
+    open_with(request, patches, progress).with_context(|| request.source.to_string())
+}
+
+fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result<Session> {
+    let contents = request.source.read(progress)?;
+    let mut session = decode(request.name(), contents.bytes.clone(), patches, progress)?;
+    session.path = request.source.path().map(Path::to_owned);
+    session.modelled = contents.bytes == source::DEMO;
+    if let Some(library) = &request.decoder_lib {
+        progress.enter(Phase::Library);
+        crate::amd::replace_waves(library, &mut session)?;
+        session.library = Some(display_path(library));
+    }
+    (session.file, session.file_warnings) = (contents.id.clone(), contents.warnings());
+    // Here it has a progress bar, and no thread that draws or that works for rayon waits for it.
+    session.shaders();
+    Ok(session)
+}
+
+pub fn decode(
+    name: String,
+    bytes: Bytes,
+    patches: Patches,
+    progress: &Progress,
+) -> Result<Session> {
+    progress.enter(Phase::Extracting);
+    let mut session = Session::new(name, patches);
+    if code::is_elf(&bytes) {
+        session.program = Program::from_elf(bytes)?;
+        return Ok(session);
+    }
+    let capture = Capture::parse(bytes)?;
+    session.program = Program::from_capture(&capture);
+    progress.enter(Phase::Decoding);
+    let rules = session.patches.rules();
+    session.trace = rgp_decoder::decode(&capture, &session.program, &rules, &progress.decoder);
+    session.capture = Some(capture);
+    Ok(session)
+}
+
+/// A file name can hold control codes as well as a capture can.
+pub fn display_path(path: &Path) -> String {
+    rgp_decoder::printable(path.as_os_str().as_encoded_bytes())
+}

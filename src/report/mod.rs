@@ -1,0 +1,5 @@
+//! Text, CSV and JSON for people and scripts. Their columns and keys are promises, so they are
+//! spelled out here and never derived from an analysis's types.
+
+pub mod table;
+pub mod timeline;

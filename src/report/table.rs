@@ -1,0 +1,330 @@
+//! The one tabular output: aligned text, CSV or JSON.
+
+use std::borrow::Cow;
+use std::cmp::Ordering;
+use std::io::{self, Write};
+
+use serde::{Serialize, Serializer};
+use unicode_width::UnicodeWidthStr;
+
+/// In every JSON report. It rises only if a key changes its meaning.
+pub const SCHEMA_VERSION: u32 = 1;
+/// One long kernel name must not pad every other row. It is still printed in full.
+const MAX_PADDED_WIDTH: usize = 80;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Text,
+    Csv,
+    Json,
+}
+
+/// Made with `.into()` from numbers, booleans, strings and `Option`s of them.
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+pub enum Cell {
+    /// Or not applicable: `-` in text, empty in CSV, `null` in JSON.
+    Unknown,
+    Bool(bool),
+    Integer(i128),
+    /// Rounded to three decimals, or to one in text.
+    Float(f64),
+    /// Lower-case with `0x`, and a string in JSON.
+    Hex(u64),
+    Text(String),
+}
+
+macro_rules! cells_from_integers {
+    ($($integer:ty),*) => {$(
+        impl From<$integer> for Cell {
+            fn from(value: $integer) -> Self {
+                Self::Integer(value as i128)
+            }
+        }
+    )*};
+}
+cells_from_integers!(u8, u16, u32, u64, usize, i32, i64);
+
+impl From<f64> for Cell {
+    fn from(value: f64) -> Self {
+        if value.is_finite() { Self::Float(value) } else { Self::Unknown }
+    }
+}
+
+impl From<bool> for Cell {
+    fn from(value: bool) -> Self {
+        Self::Bool(value)
+    }
+}
+
+impl From<&str> for Cell {
+    fn from(text: &str) -> Self {
+        Self::Text(rgp_decoder::printable(text.as_bytes()))
+    }
+}
+
+impl From<String> for Cell {
+    fn from(text: String) -> Self {
+        text.as_str().into()
+    }
+}
+
+impl From<rgp_decoder::GpuAddress> for Cell {
+    fn from(address: rgp_decoder::GpuAddress) -> Self {
+        Self::Hex(address.get())
+    }
+}
+
+impl<T: Into<Self>> From<Option<T>> for Cell {
+    fn from(value: Option<T>) -> Self {
+        value.map_or(Self::Unknown, Into::into)
+    }
+}
+
+impl Cell {
+    /// A share from 0 to 1, as reports give it: from 0 to 100.
+    pub fn percent(share: impl Into<Option<f64>>) -> Self {
+        share.into().map(|share| 100.0 * share).into()
+    }
+
+    /// As the text format shows it.
+    pub fn text(&self) -> Cow<'_, str> {
+        match self {
+            Self::Unknown => "-".into(),
+            Self::Bool(value) => if *value { "yes" } else { "no" }.into(),
+            Self::Integer(value) => value.to_string().into(),
+            Self::Float(value) => format!("{value:.1}").into(),
+            Self::Hex(value) => format!("{value:#x}").into(),
+            Self::Text(text) => text.into(),
+        }
+    }
+
+    /// As a CSV field. Text that a spreadsheet would run as a formula gets an apostrophe in front.
+    pub fn csv(&self) -> Cow<'_, str> {
+        match self {
+            Self::Unknown => "".into(),
+            Self::Bool(value) => value.to_string().into(),
+            Self::Float(value) => rounded(*value).to_string().into(),
+            Self::Integer(_) | Self::Hex(_) => self.text(),
+            Self::Text(text) => {
+                let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
+                let text: Cow<_> = if is_formula { format!("'{text}").into() } else { text.into() };
+                // Spreadsheets in some languages split fields at semicolons.
+                let quoted = text.contains([',', '"', ';']);
+                if quoted { format!("\"{}\"", text.replace('"', "\"\"")).into() } else { text }
+            }
+        }
+    }
+
+    fn is_number(&self) -> bool {
+        matches!(self, Self::Integer(_) | Self::Float(_))
+    }
+
+    fn compare(&self, other: &Self) -> Ordering {
+        match (self, other) {
+            (Self::Integer(a), Self::Float(b)) => (*a as f64).total_cmp(b),
+            (Self::Float(a), Self::Integer(b)) => a.total_cmp(&(*b as f64)),
+            _ => self.partial_cmp(other).unwrap_or(Ordering::Equal),
+        }
+    }
+}
+
+/// Adding zero turns -0 into 0.
+fn rounded(value: f64) -> f64 {
+    if value.abs() < 1e12 { (value * 1000.0).round() / 1000.0 + 0.0 } else { value }
+}
+
+impl Serialize for Cell {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self {
+            Self::Unknown => serializer.serialize_none(),
+            Self::Bool(value) => serializer.serialize_bool(*value),
+            Self::Integer(value) => serializer.serialize_i128(*value),
+            Self::Float(value) => serializer.serialize_f64(rounded(*value)),
+            Self::Hex(_) | Self::Text(_) => serializer.serialize_str(&self.text()),
+        }
+    }
+}
+
+/// A column's name, and how to get its cell from a row.
+pub type Column<R> = (&'static str, fn(&R) -> Cell);
+
+/// As part of a larger JSON report, it is an array of objects.
+#[derive(Clone, Debug, Default)]
+pub struct Table {
+    columns: Vec<String>,
+    rows: Vec<Vec<Cell>>,
+}
+
+impl Table {
+    pub fn new(columns: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        Self { columns: columns.into_iter().map(Into::into).collect(), rows: Vec::new() }
+    }
+
+    pub fn from_rows<R>(columns: &[Column<R>], rows: impl IntoIterator<Item = R>) -> Self {
+        let cells = |row| columns.iter().map(|(_, cell)| cell(&row)).collect();
+        let rows = rows.into_iter().map(cells).collect();
+        Self { rows, ..Self::new(columns.iter().map(|&(name, _)| name)) }
+    }
+
+    pub fn push(&mut self, row: Vec<Cell>) {
+        assert_eq!(row.len(), self.columns.len(), "one cell for each column");
+        self.rows.push(row);
+    }
+
+    pub fn columns(&self) -> &[String] {
+        &self.columns
+    }
+
+    pub fn position(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|name| name == column)
+    }
+
+    pub fn truncate(&mut self, rows: usize) {
+        self.rows.truncate(rows);
+    }
+
+    /// Numbers fall and all else rises, unless `reverse`. Unknown cells come last either way.
+    pub fn sort(&mut self, column: usize, reverse: bool) {
+        let falling = self.is_numeric(column) != reverse;
+        self.rows.sort_by(|a, b| {
+            let (a, b) = (&a[column], &b[column]);
+            let known_first = (*a == Cell::Unknown).cmp(&(*b == Cell::Unknown));
+            known_first.then_with(|| if falling { b.compare(a) } else { a.compare(b) })
+        });
+    }
+
+    /// Only these columns, in this order.
+    pub fn select(&self, columns: &[usize]) -> Self {
+        let cells = |row: &Vec<Cell>| columns.iter().map(|&column| row[column].clone()).collect();
+        let names = columns.iter().map(|&column| self.columns[column].clone());
+        Self { rows: self.rows.iter().map(cells).collect(), ..Self::new(names) }
+    }
+
+    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+        let layout = self.columns.iter().enumerate().map(|(column, name)| {
+            let shown = if format == Format::Text { &self.rows[..] } else { &[] };
+            let widths = shown.iter().map(|row| row[column].text().width());
+            let width = widths.max().unwrap_or(0).min(MAX_PADDED_WIDTH);
+            Layout { name, width, right: self.is_numeric(column) }
+        });
+        write_rows(&layout.collect::<Vec<_>>(), &self.rows, format, out)
+    }
+
+    fn is_numeric(&self, column: usize) -> bool {
+        self.rows.iter().any(|row| row[column].is_number())
+    }
+}
+
+impl Serialize for Table {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.rows.iter().map(|row| Object(self.columns.iter().zip(row))))
+    }
+}
+
+/// Pairs of key and value, as a JSON object that keeps their order.
+pub struct Object<I>(pub I);
+
+impl<K: Serialize, V: Serialize, I: Iterator<Item = (K, V)> + Clone> Serialize for Object<I> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.0.clone())
+    }
+}
+
+/// A column, and how the text format pads it.
+pub struct Layout<'a> {
+    pub name: &'a str,
+    pub width: usize,
+    pub right: bool,
+}
+
+/// Writes rows as they come, for reports that are too long to hold.
+pub fn write_rows(
+    columns: &[Layout],
+    rows: impl IntoIterator<Item = impl AsRef<[Cell]>>,
+    format: Format,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let mut rows = rows.into_iter();
+    if format == Format::Json {
+        write!(out, "{{\"schema_version\":{SCHEMA_VERSION},\"rows\":[")?;
+        for (index, row) in rows.enumerate() {
+            let object = Object(columns.iter().map(|column| column.name).zip(row.as_ref()));
+            out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+            out.write_all(&serde_json::to_vec(&object)?)?;
+        }
+        return out.write_all(b"\n]}\n");
+    }
+    let mut line = String::new();
+    let mut write = |row: &[Cell]| {
+        line.clear();
+        for (index, (cell, column)) in row.iter().zip(columns).enumerate() {
+            if format == Format::Csv {
+                line.extend([if index == 0 { "" } else { "," }, &cell.csv()]);
+                continue;
+            }
+            let text = cell.text();
+            let padding =
+                " ".repeat(column.width.max(column.name.width()).saturating_sub(text.width()));
+            line.extend(if column.right {
+                [&*padding, &text, "  "]
+            } else {
+                [&*text, &padding, "  "]
+            });
+        }
+        writeln!(out, "{}", if format == Format::Text { line.trim_end() } else { &line })
+    };
+    write(&columns.iter().map(|column| column.name.into()).collect::<Vec<_>>())?;
+    rows.try_for_each(|row| write(row.as_ref()))
+}
+
+/// Writes a JSON report that is more than one table. `report` is an object, and gets `schema_version`.
+pub fn write_json(report: &impl Serialize, out: &mut dyn Write) -> io::Result<()> {
+    #[derive(Serialize)]
+    struct Versioned<T> {
+        schema_version: u32,
+        #[serde(flatten)]
+        report: T,
+    }
+    serde_json::to_writer_pretty(&mut *out, &Versioned { schema_version: SCHEMA_VERSION, report })?;
+    writeln!(out)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn written(table: &Table, format: Format) -> String {
+        let mut out = Vec::new();
+        table.write(format, &mut out).unwrap();
+        String::from_utf8(out).unwrap()
+    }
+
+    fn sample() -> Table {
+        let mut table = Table::new(["label", "n", "cost"]);
+        table.push(vec!["影, \"a\"".into(), 5.into(), Cell::Unknown]);
+        table.push(vec![" =cmd\x1b\n".into(), (-120).into(), Cell::percent(1.0 / 3.0)]);
+        table
+    }
+
+    #[test]
+    fn each_format_keeps_text_as_text() {
+        let text = "label       n  cost\n影, \"a\"     5     -\n =cmd\u{fffd}   -120  33.3\n";
+        assert_eq!(written(&sample(), Format::Text), text);
+        let csv = "label,n,cost\n\"影, \"\"a\"\"\",5,\n' =cmd\u{fffd} ,-120,33.333\n";
+        assert_eq!(written(&sample(), Format::Csv), csv);
+        let json: serde_json::Value = written(&sample(), Format::Json).parse().unwrap();
+        assert_eq!(
+            json["rows"][0],
+            serde_json::json!({"label": "影, \"a\"", "n": 5, "cost": null})
+        );
+    }
+
+    #[test]
+    fn unknown_sorts_last_both_ways() {
+        for reverse in [false, true] {
+            let mut table = sample();
+            table.sort(2, reverse);
+            assert_eq!(table.rows[1][2], Cell::Unknown);
+        }
+    }
+}

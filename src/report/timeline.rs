@@ -1,0 +1,87 @@
+//! Waves as CSV: one row for each timed record, in execution order.
+
+use std::io::{self, Write};
+
+use rgp_decoder::HwStage;
+use rgp_decoder::code::Listing;
+use rgp_decoder::trace::Wave;
+
+use super::table::Cell;
+use crate::analysis::category::Category;
+use crate::analysis::per_line::PerLine;
+use crate::analysis::shaders::ShaderKey;
+use crate::session::Session;
+
+const HEADER: &str = "wave,se,simd,slot,wave_start,hw_stage,api_stage,shader,event,seq,pc,\
+    instruction,category,time,stall,duration,idle,latency,status,verdict\n";
+/// Rows are handed on once they fill this many bytes.
+const CHUNK_BYTES: usize = 1 << 16;
+
+/// Both `export` and the viewer write with this. It makes millions of rows a second, so the cells
+/// of a wave and of an instruction are each formatted once.
+pub fn write(session: &Session, waves: &[u32], out: &mut dyn Write) -> io::Result<()> {
+    let lines = PerLine::new(&session.program, line_cells);
+    let mut lines = lines.cursor();
+    let mut rows = Vec::from(HEADER);
+    for &number in waves {
+        let wave = &session.trace.waves[number as usize];
+        let (start, end) =
+            (wave_cells(session, number, wave), format!(",{}\n", wave.verdict.name()));
+        for (seq, record) in session.trace.records(wave).iter().enumerate() {
+            rows.extend_from_slice(start.as_bytes());
+            push_number(&mut rows, seq);
+            match lines.get(record.line) {
+                Some(cells) => rows.extend_from_slice(cells.as_bytes()),
+                None => write!(rows, ",,{},", Category::of(None, record.token).name())?,
+            }
+            push_number(&mut rows, record.time);
+            for cycles in [record.stall, record.duration, record.idle] {
+                push_number(&mut rows, cycles);
+            }
+            match record.latency {
+                Some(latency) => push_number(&mut rows, latency),
+                None => rows.push(b','),
+            }
+            rows.extend_from_slice(wave.status(&record).name().as_bytes());
+            rows.extend_from_slice(end.as_bytes());
+            if rows.len() >= CHUNK_BYTES {
+                out.write_all(&rows)?;
+                rows.clear();
+            }
+        }
+    }
+    out.write_all(&rows)
+}
+
+#[inline]
+fn push_number(rows: &mut Vec<u8>, number: impl itoa::Integer) {
+    rows.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
+    rows.push(b',');
+}
+
+fn wave_cells(session: &Session, number: u32, wave: &Wave) -> String {
+    let shader = ShaderKey::of(wave);
+    joined([
+        number.into(),
+        session.trace.streams[wave.stream as usize].shader_engine.into(),
+        wave.simd.into(),
+        wave.slot.into(),
+        wave.start.into(),
+        wave.stage.map(HwStage::name).into(),
+        shader.api_stage(&session.program).into(),
+        shader.id(&session.program).into(),
+        wave.event.into(),
+    ])
+}
+
+fn line_cells(listing: &Listing, index: usize) -> String {
+    let mut text = String::new();
+    listing.write_text(index, &mut text);
+    let category = Category::of_class(listing.instructions()[index].class());
+    joined([listing.address(index).into(), text.into(), category.name().into()])
+}
+
+/// Each cell with a comma after it.
+fn joined<const N: usize>(cells: [Cell; N]) -> String {
+    cells.iter().flat_map(|cell| [cell.csv(), ",".into()]).collect()
+}

@@ -1,0 +1,198 @@
+//! One open capture or code object, with the analyses that nearly everything needs.
+
+mod no_timing;
+mod start;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::OnceLock;
+
+use anyhow::Result;
+use rgp_decoder::code::Program;
+use rgp_decoder::container::Capture;
+use rgp_decoder::trace::{Trace, Wave};
+
+pub use start::{Place, Start};
+
+use crate::analysis::breakdown::Breakdown;
+use crate::analysis::shaders::{self, ShaderKey, ShaderRow};
+use crate::exit::wrong_call;
+use crate::load::FileId;
+use crate::patches::Patches;
+
+/// Candidates that an error lists.
+const MAX_CANDIDATES: usize = 20;
+
+/// Never changes once it is loaded, so threads share it freely.
+pub struct Session {
+    /// The file's name, without its folder.
+    pub name: String,
+    pub path: Option<PathBuf>,
+    pub file: Option<FileId>,
+    /// This is the demo, whose tokens no GPU produced.
+    pub modelled: bool,
+    /// `None` for a bare ELF.
+    pub capture: Option<Capture>,
+    pub program: Program,
+    pub trace: Trace,
+    pub patches: Patches,
+    /// The decoder library that the waves come from, if they are not our own decoder's.
+    pub library: Option<String>,
+    /// What was wrong with the file before its format came into it.
+    pub file_warnings: Vec<String>,
+    breakdown: OnceLock<Breakdown>,
+    rows: OnceLock<Rows>,
+}
+
+struct Rows {
+    /// The shaders, then the called functions.
+    all: Vec<ShaderRow>,
+    shaders: usize,
+    positions: HashMap<ShaderKey, usize>,
+}
+
+impl Session {
+    /// One with nothing in it.
+    pub fn new(name: String, patches: Patches) -> Self {
+        Self {
+            name,
+            path: None,
+            file: None,
+            modelled: false,
+            capture: None,
+            program: Program::default(),
+            trace: Trace::default(),
+            patches,
+            library: None,
+            file_warnings: Vec::new(),
+            breakdown: OnceLock::new(),
+            rows: OnceLock::new(),
+        }
+    }
+
+    /// Stands in while a capture loads.
+    pub fn empty(name: String) -> Self {
+        Self::new(name, Patches::default())
+    }
+
+    /// The files that no output may replace, for [`write_file`](crate::output::write_file).
+    pub fn files(&self) -> &[FileId] {
+        self.file.as_slice()
+    }
+
+    /// Everything that is damaged or missing, outermost layer first.
+    pub fn warnings(&self) -> Vec<String> {
+        let capture = self.capture.iter();
+        let errors = capture.clone().flat_map(|capture| &capture.driver_errors);
+        let problems = (capture.flat_map(|capture| &capture.problems))
+            .chain(self.program.problems())
+            .chain(&self.trace.problems);
+        (self.file_warnings.iter().cloned())
+            .chain(errors.map(|error| format!("the driver reported an error: {error}")))
+            .chain(problems.map(ToString::to_string))
+            .collect()
+    }
+
+    pub fn breakdown(&self) -> &Breakdown {
+        self.breakdown.get_or_init(|| Breakdown::new(&self.program, &self.trace))
+    }
+
+    /// Costliest first, then those that were only launched, then the unused in address order.
+    pub fn shaders(&self) -> &[ShaderRow] {
+        &self.rows().all[..self.rows().shaders]
+    }
+
+    /// The functions that are no shaders, costliest first.
+    pub fn called(&self) -> &[ShaderRow] {
+        &self.rows().all[self.rows().shaders..]
+    }
+
+    /// A shader or a called function. `None` only for an unknown shader that has no waves.
+    pub fn shader(&self, key: ShaderKey) -> Option<&ShaderRow> {
+        self.rows().positions.get(&key).map(|&position| &self.rows().all[position])
+    }
+
+    /// The numbers of the traced waves that ran a shader or a function, whatever their verdict.
+    pub fn waves_of(&self, key: ShaderKey) -> &[u32] {
+        self.shader(key).map_or(&[], |row| &row.totals.waves)
+    }
+
+    fn rows(&self) -> &Rows {
+        let breakdown = self.breakdown();
+        self.rows.get_or_init(|| {
+            let mut all = shaders::all(&self.program, &self.trace, breakdown);
+            let shaders = all.len();
+            all.extend(shaders::called(&self.program, &self.trace, breakdown));
+            let positions = all.iter().map(|row| row.key).zip(0..).collect();
+            Rows { all, shaders, positions }
+        })
+    }
+
+    /// The shader or called function with this id, prefix of an id, label or pipeline hash.
+    pub fn find_shader(&self, query: &str) -> Result<ShaderKey> {
+        self.find_shader_among(query, |_| true)
+    }
+
+    pub fn find_shader_among(
+        &self,
+        query: &str,
+        wanted: impl Fn(&ShaderRow) -> bool,
+    ) -> Result<ShaderKey> {
+        let rows = self.rows().all.iter().filter(|row| wanted(row));
+        match shaders::matching(rows, query)[..] {
+            [row] => Ok(row.key),
+            [] => Err(wrong_call(format!(
+                "no shader matches \"{query}\"; `rgp-tui shaders` lists them"
+            ))),
+            ref rows => {
+                let mut message = format!("{} shaders match \"{query}\"; give one id:", rows.len());
+                for row in rows.iter().take(MAX_CANDIDATES) {
+                    let label = row.label.as_deref().unwrap_or_default();
+                    let line =
+                        format!("\n  {:11} {:8} {:5} waves  {label}", row.id, row.stage, row.waves);
+                    message += line.trim_end();
+                }
+                if rows.len() > MAX_CANDIDATES {
+                    message += "\n  ...";
+                }
+                Err(wrong_call(message))
+            }
+        }
+    }
+
+    /// The wave with a number that the user gave.
+    pub fn find_wave(&self, number: u32) -> Result<&Wave> {
+        let waves = &self.trace.waves;
+        waves.get(number as usize).ok_or_else(|| no_such("wave", number, waves.len()))
+    }
+
+    /// Checks the number of an event that the user gave.
+    pub fn find_event(&self, number: u32) -> Result<u32> {
+        let count = self.trace.events.len();
+        if (number as usize) < count { Ok(number) } else { Err(no_such("event", number, count)) }
+    }
+}
+
+fn no_such(what: &str, number: u32, count: usize) -> anyhow::Error {
+    wrong_call(match count.checked_sub(1) {
+        Some(last) => format!(
+            "there is no {what} {number}: they run from 0 to {last}; `rgp-tui {what}s` lists them"
+        ),
+        None => format!("there is no {what} {number}: the capture has none"),
+    })
+}
+
+#[cfg(test)]
+impl Session {
+    pub fn from_bytes(bytes: Vec<u8>) -> Self {
+        let patches = Patches::load(&[], true).unwrap();
+        crate::load::decode("test.rgp".into(), bytes.into(), patches, &Default::default()).unwrap()
+    }
+
+    pub fn demo() -> std::sync::Arc<Self> {
+        use crate::load::{Request, Source, open};
+        static DEMO: OnceLock<std::sync::Arc<Session>> = OnceLock::new();
+        let load = || open(&Request::new(Source::Demo), &Default::default()).unwrap().into();
+        DEMO.get_or_init(load).clone()
+    }
+}

@@ -1,0 +1,30 @@
+//! Turns two fatal signals into messages.
+#![allow(unsafe_code, reason = "signal handlers are a C interface")]
+
+use std::sync::atomic::{AtomicBool, Ordering};
+
+pub fn install() {
+    // SAFETY: the handler makes only async-signal-safe calls, and never returns.
+    unsafe {
+        libc::signal(libc::SIGBUS, capture_shrank as extern "C" fn(_) as libc::sighandler_t);
+        // A write past `ulimit -f` then fails as one to a full disk does.
+        libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
+    }
+}
+
+/// Reading a mapped page that its file no longer has raises SIGBUS, perhaps on several threads at once.
+extern "C" fn capture_shrank(_: libc::c_int) {
+    const MESSAGE: &str = "error: the capture shrank or became unreadable while it was open; \
+                           open it again once nothing is writing to it\n";
+    static REPORTED: AtomicBool = AtomicBool::new(false);
+    while REPORTED.swap(true, Ordering::SeqCst) {
+        // SAFETY: `pause` has no preconditions. The first thread to get here ends the process.
+        unsafe { libc::pause() };
+    }
+    crate::tui::restore_terminal();
+    // SAFETY: the pointer and the length are those of a constant.
+    unsafe {
+        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+        libc::_exit(crate::exit::FAILED.into());
+    }
+}
