@@ -1,0 +1,170 @@
+//! Waits for something to happen, lets the screen answer, and draws once.
+
+use std::collections::VecDeque;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use anyhow::Context as _;
+use crossterm::event as term;
+
+use super::Options;
+use super::action::Action;
+use super::input::{Input, Reader};
+use super::jobs::Jobs;
+use super::shell::{Effect, Exit, Shell, loading};
+use super::terminal::{Event, Terminal};
+use super::theme::Theme;
+use super::view::Context;
+use crate::load::Progress;
+use crate::session::Session;
+
+/// Between frames while work is shown. With none, the loop sleeps until an event comes.
+const TICK: Duration = Duration::from_millis(80);
+/// A job that ends this soon after a key is drawn with that key, so that nothing flickers.
+const GRACE: Duration = Duration::from_millis(8);
+/// Keys that follow each other this closely share a frame, for up to `LONGEST_BURST`.
+const BURST_GAP: Duration = Duration::from_millis(1);
+const LONGEST_BURST: Duration = Duration::from_millis(40);
+
+pub struct EventLoop {
+    terminal: Terminal,
+    theme: Theme,
+    options: Options,
+    sender: Sender<Event>,
+    events: Receiver<Event>,
+    reader: Reader,
+    /// What was typed and not yet acted on.
+    typed: VecDeque<Input>,
+    started: Instant,
+    quit: bool,
+}
+
+impl EventLoop {
+    pub fn new(options: Options) -> anyhow::Result<Self> {
+        let (sender, events) = mpsc::channel();
+        Ok(Self {
+            terminal: Terminal::take(!options.no_mouse, &sender)
+                .context("the viewer cannot use this terminal; try `rgp-tui summary`")?,
+            theme: Theme::from_environment(options.theme, options.ascii),
+            options,
+            sender,
+            events,
+            reader: Reader::default(),
+            typed: VecDeque::new(),
+            started: Instant::now(),
+            quit: false,
+        })
+    }
+
+    pub fn context(&self, session: Arc<Session>) -> Context {
+        Context::new(session, self.theme.clone(), self.options.clone(), self.jobs())
+    }
+
+    fn jobs(&self) -> Jobs {
+        let sender = self.sender.clone();
+        Jobs::in_background(move || _ = sender.send(Event::Wake))
+    }
+
+    /// Shows the progress of `work`. `None` if the user quits first. Other keys are kept for later.
+    pub fn load<T: Send + Sync + 'static>(
+        &mut self,
+        name: &str,
+        work: impl FnOnce(&Progress) -> T + Send + 'static,
+    ) -> anyhow::Result<Option<T>> {
+        let progress = Arc::new(Progress::default());
+        self.draw_progress(name, &progress)?;
+        let shared = Arc::clone(&progress);
+        let mut slot = self.jobs().run_to_end(move || work(&shared));
+        loop {
+            self.receive(Some(TICK))?;
+            if self.quit || Input::asks_to_quit(&self.typed) {
+                return Ok(None);
+            }
+            if let Some(result) = Arc::get_mut(&mut slot).and_then(OnceLock::take) {
+                return Ok(Some(result));
+            }
+            self.draw_progress(name, &progress)?;
+        }
+    }
+
+    fn draw_progress(&mut self, name: &str, progress: &Progress) -> anyhow::Result<()> {
+        let tick = self.tick();
+        Ok(self.terminal.draw(|buffer| loading::draw(buffer, &self.theme, name, progress, tick))?)
+    }
+
+    fn tick(&self) -> usize {
+        (self.started.elapsed().as_millis() / TICK.as_millis()) as usize
+    }
+
+    pub fn show(&mut self, shell: &mut Shell) -> anyhow::Result<Exit> {
+        let mut woken = Instant::now();
+        while !self.quit {
+            for effect in shell.advance(&mut self.typed) {
+                match effect {
+                    Effect::Copy(text) => self.terminal.copy(&text)?,
+                    Effect::Mouse(on) => {
+                        self.options.no_mouse = !on;
+                        self.terminal.set_mouse(on)?;
+                    }
+                    Effect::Redraw => self.terminal.forget_screen(),
+                    Effect::Exit(exit) => return Ok(exit),
+                }
+            }
+            let grace = GRACE.checked_sub(woken.elapsed()).filter(|_| shell.is_busy());
+            if grace.is_some() {
+                self.receive(grace)?;
+                continue;
+            }
+            let tick = self.tick();
+            self.terminal.draw(|buffer| shell.draw(buffer, tick))?;
+            self.receive(shell.is_busy().then_some(TICK))?;
+            woken = Instant::now();
+        }
+        Ok(Exit::Quit)
+    }
+
+    /// Waits for one event, and takes all that follow closely.
+    fn receive(&mut self, timeout: Option<Duration>) -> anyhow::Result<()> {
+        let mut next = match timeout {
+            Some(timeout) => self.events.recv_timeout(timeout).ok(),
+            None => self.events.recv().ok(),
+        };
+        let began = Instant::now();
+        while let Some(event) = next {
+            let may_burst = matches!(event, Event::Input(_)) && began.elapsed() < LONGEST_BURST;
+            self.take(event)?;
+            next = match may_burst {
+                true => self.events.recv_timeout(BURST_GAP).ok(),
+                false => self.events.try_recv().ok(),
+            };
+        }
+        Ok(())
+    }
+
+    fn take(&mut self, event: Event) -> anyhow::Result<()> {
+        match event {
+            Event::Input(term::Event::Resize(..)) => self.terminal.forget_screen(),
+            Event::Input(event) => {
+                for input in self.reader.read(&event) {
+                    match input.action() {
+                        Some(Action::Interrupt) => self.quit = true,
+                        #[cfg(unix)]
+                        Some(Action::Suspend) => self.terminal.suspend(true)?,
+                        _ => self.typed.push_back(input),
+                    }
+                }
+            }
+            Event::Wake => {}
+            Event::Closed => self.quit = true,
+            #[cfg(unix)]
+            Event::Signal(libc::SIGTSTP) => self.terminal.suspend(false)?,
+            #[cfg(unix)]
+            Event::Signal(signal) => {
+                super::terminal::restore();
+                signal_hook::low_level::emulate_default_handler(signal)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,406 @@
+//! Everything around the open view: header, tabs, prompts, help, exports and the way back.
+//!
+//! ```text
+//! header     file, GPU, API                     share of records resolved
+//! tab bar    1 Timing  2 Hot ...
+//! view       (or the help)
+//! key bar    (or a prompt, a message, or what is running)
+//! ```
+
+mod bars;
+mod commands;
+mod export;
+mod header;
+mod help;
+pub mod loading;
+mod prompt;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::style::Style;
+
+use super::action::{Action, Direction, Motion, Tab};
+use super::input::Input;
+use super::keys::Key;
+use super::query::Query;
+use super::selection::Selection;
+use super::view::{Context, Jump, Mouse, Place, Tone, View};
+use super::{pane, views};
+use export::{Export, Task};
+use help::Help;
+use prompt::{Prompt, Reply};
+
+const LEAST_WIDTH: u16 = 40;
+const LEAST_HEIGHT: u16 = 11;
+/// Places that Esc can go back through.
+const MAX_HISTORY: usize = 256;
+
+/// What the shell asks of the terminal.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Effect {
+    Copy(String),
+    Mouse(bool),
+    Redraw,
+    Exit(Exit),
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum Exit {
+    Quit,
+    /// To the list of captures.
+    Back,
+    Open(PathBuf),
+}
+
+/// What takes the keys in place of the view.
+enum Overlay {
+    Help(Help),
+    Prompt(Prompt, Purpose),
+    /// Asks before a file is replaced.
+    Replace(Export, PathBuf),
+}
+
+enum Purpose {
+    Search,
+    Filter,
+    Command,
+    Export(Export),
+}
+
+struct Visit {
+    view: usize,
+    selection: Selection,
+    place: Place,
+}
+
+pub struct Shell {
+    pub(super) cx: Context,
+    /// One for each [`Tab`], or a single one that has a `title`.
+    views: Vec<Box<dyn View>>,
+    title: Option<String>,
+    open: usize,
+    from_list: bool,
+    history: VecDeque<Visit>,
+    overlay: Option<Overlay>,
+    task: Option<Task>,
+    effects: Vec<Effect>,
+    buttons: bars::Buttons,
+}
+
+impl Shell {
+    /// The seven views of one capture. If it was picked `from_list`, the last Esc returns there.
+    pub fn tabbed(mut cx: Context, from_list: bool) -> Self {
+        header::greet(&mut cx);
+        Self { from_list, ..Self::new(cx, Tab::ALL.map(views::new).into(), None) }
+    }
+
+    /// One view under a title, with no tab bar.
+    pub fn single(cx: Context, title: String, view: Box<dyn View>) -> Self {
+        Self::new(cx, vec![view], Some(title))
+    }
+
+    fn new(cx: Context, views: Vec<Box<dyn View>>, title: Option<String>) -> Self {
+        Self {
+            cx,
+            views,
+            title,
+            open: 0,
+            from_list: false,
+            history: VecDeque::new(),
+            overlay: None,
+            task: None,
+            effects: Vec::new(),
+            buttons: Vec::new(),
+        }
+    }
+
+    pub fn complain(&mut self, error: &anyhow::Error) {
+        self.cx.complain(format!("{error:#}"));
+    }
+
+    fn doing(&self) -> Option<&'static str> {
+        self.cx.jobs.awaited().or(self.task.as_ref().map(|task| task.doing))
+    }
+
+    pub fn is_busy(&self) -> bool {
+        self.doing().is_some()
+    }
+
+    /// Acts on what was typed, up to the first key that must wait for work in the background.
+    pub fn advance(&mut self, typed: &mut VecDeque<Input>) -> Vec<Effect> {
+        loop {
+            self.catch_up();
+            if matches!(self.effects.last(), Some(Effect::Exit(_))) {
+                break;
+            }
+            let Some(input) = typed.pop_front_if(|input| self.can_take(*input)) else {
+                if self.task.is_none() && self.overlay.is_none() && Input::asks_to_quit(typed) {
+                    self.effects.push(Effect::Exit(Exit::Quit));
+                }
+                break;
+            };
+            self.cx.message = None;
+            self.take(input);
+        }
+        std::mem::take(&mut self.effects)
+    }
+
+    fn catch_up(&mut self) {
+        self.finish_task();
+        loop {
+            if let Some((selection, place)) = self.cx.departure.take() {
+                self.remember(selection, place);
+            }
+            if let Some(jump) = self.cx.jump.take() {
+                self.follow(jump);
+            }
+            self.cx.jobs.forget_awaited();
+            self.views[self.open].update(&mut self.cx);
+            if self.cx.jump.is_none() {
+                return;
+            }
+        }
+    }
+
+    fn can_take(&self, input: Input) -> bool {
+        use Action::*;
+        let is_ready = self.cx.jobs.awaited().is_none();
+        match input.action() {
+            _ if self.overlay.is_some() => true,
+            Some(Quit) => self.task.is_none(),
+            Some(ExportWaves | ExportTable | Copy | Command) => is_ready && self.task.is_none(),
+            Some(action) => is_ready || self.views[self.open].acts_while_busy(action),
+            None => is_ready,
+        }
+    }
+
+    fn take(&mut self, input: Input) {
+        if let Input::Mouse(Mouse::Click(at)) | Input::DoubleClick(at) = input
+            && let Some(&(_, action)) = self.buttons.iter().find(|(area, _)| area.contains(at))
+        {
+            let was_open = self.overlay.take().is_some();
+            if !(was_open && action == Action::Back) {
+                self.act(action);
+            }
+            return;
+        }
+        match (self.overlay.take(), input) {
+            (Some(Overlay::Help(help)), _) => self.take_in_help(help, input),
+            (Some(Overlay::Prompt(prompt, purpose)), Input::Key(key)) => {
+                self.take_in_prompt(prompt, purpose, key);
+            }
+            (Some(Overlay::Replace(export, path)), Input::Key(key)) => match key.letter() {
+                Some('y' | 'Y') => self.write(export, path, true),
+                _ => self.cx.say("Nothing was written"),
+            },
+            (Some(overlay), _) => self.overlay = Some(overlay),
+            (None, Input::Key(key)) => key.action().into_iter().for_each(|action| self.act(action)),
+            (None, Input::Mouse(mouse)) => self.views[self.open].mouse(mouse, &mut self.cx),
+            (None, Input::DoubleClick(_)) => self.act(Action::Open),
+        }
+    }
+
+    fn take_in_help(&mut self, mut help: Help, input: Input) {
+        match (input, input.action()) {
+            (_, Some(Action::Back | Action::Help | Action::Quit | Action::Open)) => return,
+            (_, Some(action @ Action::Show(_))) => return self.act(action),
+            (_, Some(Action::Move(motion))) => help.scroll(motion),
+            (Input::Mouse(Mouse::Scroll(_, direction)), _) => help.scroll(match direction {
+                Direction::Previous => Motion::HalfPageUp,
+                Direction::Next => Motion::HalfPageDown,
+            }),
+            _ => {}
+        }
+        self.overlay = Some(Overlay::Help(help));
+    }
+
+    fn take_in_prompt(&mut self, mut prompt: Prompt, purpose: Purpose, key: Key) {
+        match (prompt.press(key), purpose) {
+            (Reply::Editing, purpose) => self.overlay = Some(Overlay::Prompt(prompt, purpose)),
+            (Reply::Cancelled, _) => {}
+            (Reply::Entered(text), Purpose::Search) => {
+                self.cx.query = Query::new(&text);
+                if self.cx.query.is_some() {
+                    self.search(Direction::Next);
+                }
+            }
+            (Reply::Entered(text), Purpose::Filter) => {
+                if !self.views[self.open].filter(Query::new(&text), &mut self.cx) {
+                    self.cx.complain("There is nothing to filter here");
+                }
+            }
+            (Reply::Entered(text), Purpose::Command) => self.command(text.trim()),
+            (Reply::Entered(text), Purpose::Export(export)) => self.export_to(export, &text),
+        }
+    }
+
+    fn act(&mut self, action: Action) {
+        if self.views[self.open].act(action, &mut self.cx) {
+            return;
+        }
+        let Context { session, selection, .. } = &mut self.cx;
+        match action {
+            Action::Show(tab) => self.show(tab),
+            Action::Back => self.back(),
+            Action::Stage if !selection.next_stage(session) => {
+                self.cx.complain("No shader here has a known API stage");
+            }
+            Action::Metric => selection.metric = selection.metric.next(),
+            Action::Statistic => selection.statistic = selection.statistic.next(),
+            Action::Unit if !selection.toggle_unit(session) => {
+                self.cx.complain("The capture gives no shader clock, so figures stay in cycles");
+            }
+            Action::Search => self.ask("/", "text to find", Purpose::Search),
+            Action::Match(direction) => self.search(direction),
+            Action::Filter => self.ask("&", "text that rows must hold, or none", Purpose::Filter),
+            Action::Command => self.ask(":", commands::HINT, Purpose::Command),
+            Action::ExportWaves => self.offer_waves(),
+            Action::ExportTable => self.offer_table(),
+            Action::Copy => self.copy(),
+            Action::ToggleMouse => self.toggle_mouse(),
+            Action::Help => self.overlay = Some(Overlay::Help(Help::default())),
+            Action::Redraw => self.effects.push(Effect::Redraw),
+            Action::Quit | Action::Interrupt => self.effects.push(Effect::Exit(Exit::Quit)),
+            _ => {}
+        }
+    }
+
+    fn ask(&mut self, label: &'static str, hint: &'static str, purpose: Purpose) {
+        self.overlay = Some(Overlay::Prompt(Prompt::new(label, hint, String::new()), purpose));
+    }
+
+    fn search(&mut self, direction: Direction) {
+        let Some(query) = self.cx.query.clone() else {
+            return self.cx.complain("Search with / first");
+        };
+        if !self.views[self.open].search(&query, direction, &mut self.cx) {
+            self.cx.complain(format!("No match for \"{}\"", query.text()));
+        }
+    }
+
+    fn toggle_mouse(&mut self) {
+        let on = self.cx.options.no_mouse;
+        self.cx.options.no_mouse = !on;
+        self.cx.say(if on { "Mouse on" } else { "Mouse off: the terminal selects text" });
+        self.effects.push(Effect::Mouse(on));
+    }
+
+    fn show(&mut self, tab: Tab) {
+        if self.title.is_none() && tab as usize != self.open {
+            self.depart();
+            self.open = tab as usize;
+        }
+    }
+
+    fn depart(&mut self) {
+        self.remember(self.cx.selection.clone(), self.views[self.open].place());
+    }
+
+    fn remember(&mut self, selection: Selection, place: Place) {
+        if self.history.len() == MAX_HISTORY {
+            self.history.pop_front();
+        }
+        self.history.push_back(Visit { view: self.open, selection, place });
+    }
+
+    fn back(&mut self) {
+        match self.history.pop_back() {
+            Some(Visit { view, selection, place }) => {
+                let Selection { unit, statistic, .. } = self.cx.selection;
+                (self.open, self.cx.selection) = (view, Selection { unit, statistic, ..selection });
+                self.views[view].restore(place, &mut self.cx);
+            }
+            None if self.cx.query.is_some() => self.cx.query = None,
+            None if self.from_list => self.effects.push(Effect::Exit(Exit::Back)),
+            None => {}
+        }
+    }
+
+    fn follow(&mut self, jump: Jump) {
+        let (session, mut selection) = (&self.cx.session, self.cx.selection.clone());
+        let tab = if matches!(jump, Jump::Wave(_)) { Tab::Wave } else { Tab::Timing };
+        match jump {
+            Jump::Capture(path) => return self.effects.push(Effect::Exit(Exit::Open(path))),
+            Jump::Shader(shader) => selection.choose_shader(session, shader),
+            Jump::Wave(wave) => selection.choose_wave(session, wave),
+            Jump::Event(event) => {
+                if let Err(error) = selection.choose_event(session, event) {
+                    return self.complain(&error);
+                }
+            }
+            Jump::Line { shader, line, wave } => {
+                match wave {
+                    Some(wave) => selection.choose_wave(session, wave),
+                    None => selection.choose_shader(session, shader),
+                }
+                selection.line = Some(line);
+            }
+        }
+        if self.title.is_none() {
+            self.depart();
+            (self.open, self.cx.selection) = (tab as usize, selection);
+            self.views[self.open].arrive(&mut self.cx);
+        }
+    }
+
+    pub fn draw(&mut self, buffer: &mut Buffer, tick: usize) {
+        let screen = buffer.area;
+        self.buttons.clear();
+        if screen.width < LEAST_WIDTH || screen.height < LEAST_HEIGHT {
+            let message =
+                format!("Too small: rgp-tui needs {LEAST_WIDTH}x{LEAST_HEIGHT}. q quits.");
+            return pane::notice(screen, buffer, &message, Style::new());
+        }
+        let tab_rows = u16::from(self.title.is_none());
+        let rows = [1, tab_rows].map(Constraint::Length);
+        let layout = Layout::vertical([rows[0], rows[1], Constraint::Fill(1), rows[0]]);
+        let [top, tabs, body, bottom] = screen.layout(&layout);
+        match &self.title {
+            Some(title) => header::draw_title(top, buffer, title, &self.cx.theme),
+            None => {
+                header::draw(top, tabs, buffer, &self.cx);
+                self.buttons = bars::tabs(tabs, buffer, &self.cx.theme, Tab::ALL[self.open]);
+            }
+        }
+        match &mut self.overlay {
+            Some(Overlay::Help(help)) => help.draw(body, buffer, &self.cx.theme),
+            _ => self.views[self.open].draw(body, buffer, &self.cx),
+        }
+        self.draw_last_row(bottom, buffer, tick);
+        self.cx.theme.finish(buffer);
+    }
+
+    fn draw_last_row(&mut self, row: Rect, buffer: &mut Buffer, tick: usize) {
+        let (theme, screen) = (&self.cx.theme, buffer.area);
+        match (&self.overlay, &self.cx.message, self.doing()) {
+            (Some(Overlay::Prompt(prompt, _)), ..) => prompt.draw(row, buffer, theme),
+            (Some(Overlay::Replace(_, path)), ..) => {
+                let path = crate::load::display_path(path);
+                let question = format!("{path} exists. Replace it? y/N");
+                bars::status(screen, buffer, &question, theme.warning.bold());
+            }
+            (Some(Overlay::Help(_)), ..) => {
+                let hints = [(Action::Move(Motion::Down), "scroll"), (Action::Back, "close")];
+                self.buttons.extend(bars::keys(row, buffer, theme, &[], &hints).pop());
+            }
+            (None, Some((Tone::Problem, text)), _) => {
+                bars::status(screen, buffer, text, theme.warning.bold());
+            }
+            (None, _, Some(doing)) => {
+                let text = format!("{} {doing}…", bars::spinner(tick));
+                bars::status(screen, buffer, &text, theme.accent);
+            }
+            (None, Some((Tone::Plain, text)), _) => {
+                bars::status(screen, buffer, text, Style::new())
+            }
+            (None, None, None) => {
+                let hints = self.views[self.open].hints(&self.cx);
+                let always = [(Action::Help, "help"), (Action::Quit, "quit")];
+                self.buttons.extend(bars::keys(row, buffer, theme, &hints, &always));
+            }
+        }
+    }
+}
