@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::ops::AddAssign;
 
 use rayon::prelude::*;
-use rgp_decoder::Generation;
+
 use rgp_decoder::code::{FunctionId, Listing, Program};
 use rgp_decoder::isa::Class;
-use rgp_decoder::trace::{Record, Token, Trace, Wave};
+use rgp_decoder::trace::{Record, Trace, Wave};
 
 use super::category::Category;
 use super::per_line::{Cursor, PerLine};
 use super::shaders::ShaderKey;
+use super::states::{self, State};
 
 /// Waves in one task. Each task has its own sums, which are then merged.
 const WAVES_PER_TASK: usize = 128;
@@ -175,8 +176,7 @@ impl Breakdown {
 impl Task {
     fn add_wave(&mut self, trace: &Trace, number: u32, facts: &mut Cursor<Fact>) -> Cycles {
         let wave = &trace.waves[number as usize];
-        // There a wait's token opens the wait, so the waiting is the gap that follows its record.
-        let gaps_wait = matches!(trace.generation, Some(Generation::Gfx10_1 | Generation::Gfx10_3));
+        let gaps_wait = states::tokens_open_waits(trace);
         let mut ignored = [0; Category::ALL.len()];
         let categories =
             if wave.verdict.enters_statistics() { &mut self.categories } else { &mut ignored };
@@ -201,8 +201,7 @@ impl Task {
                     facts.get(record.line).copied().unwrap_or(unplaced)
                 }
             };
-            reach = (record.time + u64::from(record.duration)).max(reach);
-            let cycles = split(&record, reach, gaps_wait && fact.is_wait);
+            let cycles = split(&record, &mut reach, gaps_wait && fact.is_wait);
             categories[fact.category as usize] += cycles.latency;
             run += cycles;
         }
@@ -222,19 +221,15 @@ fn add_visit(visits: &mut Vec<Visit>, first: usize, visit: Visit) {
     }
 }
 
-/// Divides a record's latency among the states. `reach` is the latest end of it and those before it.
 #[inline]
-fn split(record: &Record, reach: u64, gap_waits: bool) -> Cycles {
+fn split(record: &Record, reach: &mut u64, opens_wait: bool) -> Cycles {
     let (stall, duration) = (u64::from(record.stall), u64::from(record.duration));
-    let latency = u64::from(record.latency.unwrap_or(0));
-    let gap = latency.saturating_sub(reach - record.time);
-    let waits = matches!(
-        record.token,
-        Token::Immediate | Token::Barrier | Token::End | Token::ContextSwitch
-    );
-    // A barrier carries its wait as duration, not as stall.
-    let held = if waits { duration.saturating_sub(1).max(stall) } else { stall }.min(latency - gap);
-    let (stalled, waiting) = if waits { (0, held) } else { (held, 0) };
-    let (idle, waiting) = if gap_waits { (0, waiting + gap) } else { (gap, waiting) };
+    let Some(latency) = record.latency.map(u64::from) else {
+        return Cycles { stall, duration, ..Cycles::default() };
+    };
+    let [(state, held), _, (_, gap)] = states::split(record, reach, opens_wait);
+    let (held, gap) = (u64::from(held), u64::from(gap));
+    let (stalled, waiting) = if state == State::Waiting { (0, held) } else { (held, 0) };
+    let (idle, waiting) = if opens_wait { (0, waiting + gap) } else { (gap, waiting) };
     Cycles { stall, duration, latency, stalled, waiting, idle }
 }

@@ -1,1 +1,270 @@
-//! Draws, dispatches and barriers under their labels, with their durations.
+//! The frame's draws, dispatches, barriers and submissions, under their labels and in frame time.
+
+use std::collections::BTreeMap;
+
+use rgp_decoder::container::{Capture, QueueEvent};
+use rgp_decoder::trace::{Event, LabelId, Stream, Trace};
+
+use super::clock::{Clock, Span};
+use super::occupancy::last_seen;
+
+/// What a node stands for, as an index into the trace's list of them or the capture's.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Item {
+    Label(usize),
+    Barrier(usize),
+    Event(usize),
+    QueueEvent(usize),
+}
+
+/// The figures of an event, or of all the events under a label.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Figures {
+    /// From its first wave's start to its last one's end. For a barrier or a submission, from its
+    /// begin to its end. `None` if the trace ties no wave to it.
+    pub span: Option<Span>,
+    /// The cycles in which any of its waves ran.
+    pub work: Option<u64>,
+    /// Some of its waves are missing from `span` and `work`, or never end: both are lower bounds.
+    pub at_least: bool,
+    pub waves_traced: u64,
+    /// On all SIMDs.
+    pub waves_launched: Option<u64>,
+    /// The summed latency of its traced waves that enter statistics.
+    pub latency: u64,
+}
+
+impl Figures {
+    pub fn duration(&self) -> Option<u64> {
+        self.span.map(Span::cycles)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    pub item: Item,
+    /// Index into [`Events::nodes`].
+    pub parent: Option<usize>,
+    pub depth: u32,
+    /// The nodes after this one and before `end` are its descendants.
+    pub end: usize,
+    /// When the command processor reached it.
+    pub issued: Option<i64>,
+    pub figures: Figures,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Events {
+    /// In the order of the frame, each label before what it encloses.
+    pub nodes: Vec<Node>,
+    /// Each event's index in `nodes`.
+    positions: Vec<usize>,
+}
+
+/// Figures, with the disjoint spans in which waves ran.
+#[derive(Clone, Default)]
+struct Work {
+    figures: Figures,
+    busy: Vec<Span>,
+}
+
+impl Work {
+    fn measure(&mut self) {
+        self.busy.sort_unstable();
+        self.busy.dedup_by(|next, kept| {
+            let touches = next.start <= kept.end;
+            if touches {
+                *kept = kept.join(*next);
+            }
+            touches
+        });
+        self.figures.span = self.busy.iter().copied().reduce(Span::join);
+        self.figures.work = self.figures.span.map(|_| self.busy.iter().map(|s| s.cycles()).sum());
+    }
+
+    /// Moves `part`'s spans here, and adds its counts.
+    fn absorb(&mut self, mut part: Self) {
+        let (total, figures) = (&mut self.figures, part.figures);
+        total.at_least |= figures.at_least;
+        total.waves_traced += figures.waves_traced;
+        total.latency += figures.latency;
+        total.waves_launched = total.waves_launched.zip(figures.waves_launched).map(|(a, b)| a + b);
+        self.busy.append(&mut part.busy);
+    }
+}
+
+impl Events {
+    pub fn new(trace: &Trace, capture: Option<&Capture>, clock: &Clock) -> Self {
+        let (events, labels) = measure(trace, clock);
+        let node =
+            |item, issued, figures| Node { item, parent: None, depth: 0, end: 0, issued, figures };
+        // The children of each label, with the number of the first event that is not before them.
+        let mut children: BTreeMap<Option<usize>, Vec<(usize, Node)>> = BTreeMap::new();
+        let mut add = |label: Option<LabelId>, next_event, node| {
+            children.entry(label.map(LabelId::index)).or_default().push((next_event, node));
+        };
+        for (index, (label, figures)) in trace.labels.iter().zip(labels).enumerate() {
+            let node = node(Item::Label(index), Some(clock.time_of(label.begin)), figures);
+            add(label.parent, label.next_event as usize, node);
+        }
+        for (index, barrier) in trace.barriers.iter().enumerate() {
+            let start = clock.time_of(barrier.begin);
+            let span = barrier.end.map(|end| Span { start, end: clock.time_of(end) });
+            let node =
+                node(Item::Barrier(index), Some(start), Figures { span, ..Figures::default() });
+            add(barrier.label, barrier.next_event as usize, node);
+        }
+        for (index, (event, figures)) in trace.events.iter().zip(events).enumerate() {
+            let issued = event.issued.map(|moment| clock.time_of(moment));
+            add(event.label, index, node(Item::Event(index), issued, figures));
+        }
+        for siblings in children.values_mut() {
+            siblings.sort_by_key(|(next, n)| (*next, matches!(n.item, Item::Event(_)), n.issued));
+        }
+
+        let mut take = |label| children.remove(&label).into_iter().flatten().map(|(_, node)| node);
+        let queued = capture.iter().flat_map(|capture| &capture.queue_events).enumerate();
+        let queued = queued.map(|(index, event)| {
+            let (issued, span) = queue_times(event, clock);
+            node(Item::QueueEvent(index), issued, Figures { span, ..Figures::default() })
+        });
+        let mut pending = interleave(queued, take(None));
+        pending.reverse();
+        let mut tree = Self { nodes: Vec::new(), positions: vec![0; trace.events.len()] };
+        while let Some(node) = pending.pop() {
+            let (index, depth) = (tree.nodes.len(), node.depth + 1);
+            match node.item {
+                Item::Event(event) => tree.positions[event] = index,
+                Item::Label(label) => pending.extend(take(Some(label)).rev().map(|child| Node {
+                    parent: Some(index),
+                    depth,
+                    ..child
+                })),
+                _ => {}
+            }
+            tree.nodes.push(Node { end: index + 1, ..node });
+        }
+        for index in (0..tree.nodes.len()).rev() {
+            if let Node { parent: Some(parent), end, .. } = tree.nodes[index] {
+                tree.nodes[parent].end = tree.nodes[parent].end.max(end);
+            }
+        }
+        tree
+    }
+
+    /// An event's index in [`Self::nodes`].
+    pub fn position(&self, event: u32) -> Option<usize> {
+        self.positions.get(event as usize).copied()
+    }
+
+    /// The draws and dispatches, by number.
+    pub fn events(&self) -> impl Iterator<Item = &Node> {
+        self.positions.iter().map(|&position| &self.nodes[position])
+    }
+}
+
+/// The labels around `label` and its own text, such as `Frame / Lighting`.
+pub fn label_path(trace: &Trace, label: Option<LabelId>) -> String {
+    let path = label.into_iter().flat_map(|label| trace.label_path(label));
+    path.map(|label| label.text.as_str()).collect::<Vec<_>>().join(" / ")
+}
+
+/// The figures of each event and of each label.
+fn measure(trace: &Trace, clock: &Clock) -> (Vec<Figures>, Vec<Figures>) {
+    let mut events: Vec<_> = trace.events.iter().map(unmeasured).collect();
+    let runs = trace.streams.iter().zip(0..).flat_map(|(stream, index)| runs(stream, index, clock));
+    for (number, span, finished) in runs {
+        let Some(event) = events.get_mut(number as usize) else { continue };
+        event.busy.push(span);
+        event.figures.at_least |= !finished;
+    }
+    for wave in &trace.waves {
+        let Some(event) = wave.event.and_then(|n| events.get_mut(n as usize)) else { continue };
+        event.figures.waves_traced += 1;
+        if let Some(first) = trace.records(wave).offsets().first()
+            && wave.verdict.enters_statistics()
+        {
+            event.figures.latency += wave.lifetime().unwrap_or(0).saturating_sub((*first).into());
+        }
+        // Where launches are tied to no event, the traced waves are all that is known.
+        if event.figures.waves_launched.is_none() {
+            let time = |cycle| clock.time(wave.stream, cycle);
+            event
+                .busy
+                .push(Span { start: time(wave.start), end: time(wave.end.unwrap_or(wave.start)) });
+        }
+    }
+
+    let nothing = Figures { waves_launched: Some(0), ..Figures::default() };
+    let mut labels = vec![Work { figures: nothing, busy: Vec::new() }; trace.labels.len()];
+    let finish = |mut work: Work, parent: Option<LabelId>, labels: &mut [Work]| {
+        work.measure();
+        let figures = work.figures;
+        if let Some(parent) = parent {
+            labels[parent.index()].absorb(work);
+        }
+        figures
+    };
+    let events = events.into_iter().zip(&trace.events);
+    let events = events.map(|(work, event)| finish(work, event.label, &mut labels)).collect();
+    let mut totals = Vec::new();
+    while let Some(work) = labels.pop() {
+        totals.push(finish(work, trace.labels[labels.len()].parent, &mut labels));
+    }
+    totals.reverse();
+    (events, totals)
+}
+
+fn unmeasured(event: &Event) -> Work {
+    let stages = event.waves_launched.iter().zip(&event.shaders);
+    let counts = stages.filter(|(count, shader)| count.is_some() || shader.is_some());
+    let launched = counts.map(|(count, _)| count.map(u64::from)).reduce(|a, b| Some(a? + b?));
+    let waves_launched = launched.flatten();
+    let figures =
+        Figures { waves_launched, at_least: waves_launched.is_none(), ..Figures::default() };
+    Work { figures, busy: Vec::new() }
+}
+
+/// Each run of overlapping waves of one event: the event, the span, and whether all of them end.
+fn runs(stream: &Stream, index: u32, clock: &Clock) -> Vec<(u32, Span, bool)> {
+    let mut runs: Vec<(u32, u64, u64, bool)> = Vec::new();
+    // Few events are in flight at once, so the latest run of each is found by a small cache.
+    let mut latest = [usize::MAX; 256];
+    for launch in stream.launches() {
+        let Some(event) = launch.event() else { continue };
+        let (end, finished) = (last_seen(stream, launch), launch.end().is_some());
+        let latest = &mut latest[event as usize % 256];
+        match runs.get_mut(*latest) {
+            Some(run) if run.0 == event && launch.start() <= run.2 => {
+                (run.2, run.3) = (run.2.max(end), run.3 && finished);
+            }
+            _ => {
+                *latest = runs.len();
+                runs.push((event, launch.start(), end, finished));
+            }
+        }
+    }
+    let span = |start, end| Span { start: clock.time(index, start), end: clock.time(index, end) };
+    runs.into_iter()
+        .map(|(event, start, end, finished)| (event, span(start, end), finished))
+        .collect()
+}
+
+fn queue_times(event: &QueueEvent, clock: &Clock) -> (Option<i64>, Option<Span>) {
+    let [start, end] = [event.gpu_start, event.gpu_end].map(|at| clock.time_of_timestamp(at?));
+    (
+        start,
+        start.zip(end).filter(|(start, end)| start <= end).map(|(start, end)| Span { start, end }),
+    )
+}
+
+/// Puts each queue event before the first node that was issued after it. Both keep their order.
+fn interleave(queued: impl Iterator<Item = Node>, roots: impl Iterator<Item = Node>) -> Vec<Node> {
+    let (mut queued, mut merged) = (queued.peekable(), Vec::new());
+    for root in roots {
+        merged.extend(std::iter::from_fn(|| queued.next_if(|event| event.issued <= root.issued)));
+        merged.push(root);
+    }
+    merged.extend(queued);
+    merged
+}

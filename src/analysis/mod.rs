@@ -5,6 +5,7 @@ pub mod breakdown;
 mod busy;
 pub mod category;
 pub mod clock;
+pub mod counters;
 pub mod cover;
 pub mod dependencies;
 pub mod diff;

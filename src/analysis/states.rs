@@ -1,1 +1,122 @@
-//! A wave's states over time.
+//! What a wave was doing at each moment of its life.
+
+use rgp_decoder::Generation;
+use rgp_decoder::code::{Line, Program};
+use rgp_decoder::isa::Class;
+use rgp_decoder::trace::{Record, Token, Trace, Wave};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum State {
+    /// An instruction of the wave is in its execution cycles.
+    Executing,
+    /// It has an instruction ready, which the unit does not accept yet.
+    Stalled,
+    /// At a wait or a barrier.
+    Waiting,
+    /// No record covers the time: instruction fetch, register dependencies, `s_delay_alu`.
+    Idle,
+}
+
+impl State {
+    pub const ALL: [Self; 4] = [Self::Executing, Self::Stalled, Self::Waiting, Self::Idle];
+
+    pub fn name(self) -> &'static str {
+        ["executing", "stalled", "waiting", "idle"][self as usize]
+    }
+}
+
+/// A wave's life as runs of one state, in cycles from its start. They add up to its lifetime.
+#[derive(Clone, Debug, Default)]
+pub struct Timeline {
+    runs: Vec<Run>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Run {
+    state: State,
+    end: u32,
+    /// The cycles in each state up to `end`.
+    totals: [u32; 4],
+}
+
+impl Timeline {
+    pub fn new(trace: &Trace, program: &Program, wave: &Wave) -> Self {
+        let (mut timeline, mut reach) = (Self::default(), 0);
+        let records = trace.records(wave);
+        for (record, &time) in records.iter().zip(records.offsets()) {
+            timeline.extend(State::Idle, time);
+            let mut end = time;
+            let opens = tokens_open_waits(trace) && is_wait(program, record.line);
+            for (state, cycles) in split(&record, &mut reach, opens) {
+                end = end.saturating_add(cycles);
+                timeline.extend(state, end);
+            }
+        }
+        timeline.extend(State::Idle, wave.lifetime().unwrap_or(0).min(u32::MAX.into()) as u32);
+        timeline
+    }
+
+    fn extend(&mut self, state: State, end: u32) {
+        let (reached, mut totals) =
+            self.runs.last().map_or((0, [0; 4]), |run| (run.end, run.totals));
+        if end > reached {
+            totals[state as usize] += end - reached;
+            self.runs.pop_if(|run| run.state == state);
+            self.runs.push(Run { state, end, totals });
+        }
+    }
+
+    /// The lifetime, or as much of it as the trace shows.
+    pub fn cycles(&self) -> u32 {
+        self.runs.last().map_or(0, |run| run.end)
+    }
+
+    /// The cycles in each state from `start` to `end`, by `State as usize`.
+    pub fn between(&self, start: i64, end: i64) -> [u32; 4] {
+        let (before, after) = (self.until(start), self.until(end.max(start)));
+        std::array::from_fn(|state| after[state] - before[state])
+    }
+
+    fn until(&self, time: i64) -> [u32; 4] {
+        let time = time.clamp(0, self.cycles().into()) as u32;
+        let run = self.runs.get(self.runs.partition_point(|run| run.end < time));
+        run.map_or([0; 4], |&Run { state, end, mut totals }| {
+            totals[state as usize] -= end - time;
+            totals
+        })
+    }
+}
+
+/// Whether a wait's token comes at its start, so that the waiting is the gap after its record.
+pub fn tokens_open_waits(trace: &Trace) -> bool {
+    matches!(trace.generation, Some(Generation::Gfx10_1 | Generation::Gfx10_3))
+}
+
+fn is_wait(program: &Program, line: Line) -> bool {
+    let class = |(id, index): (_, usize)| program.listing(id).instructions()[index].class();
+    program.resolve(line).map(class) == Some(Class::Wait)
+}
+
+/// A record's latency as three stretches in order. `reach` is the latest end of the wave's earlier
+/// records: start it at 0. With no latency, the record's duration is divided.
+#[inline]
+pub fn split(record: &Record, reach: &mut u64, opens_wait: bool) -> [(State, u32); 3] {
+    let latency = record.latency.unwrap_or(record.duration);
+    *reach = (record.time + u64::from(record.duration)).max(*reach);
+    let (state, held) = hold_up(record);
+    let held = held.min(latency);
+    let busy = ((*reach - record.time).min(latency.into()) as u32).max(held);
+    let rest = if opens_wait { State::Waiting } else { State::Idle };
+    [(state, held), (State::Executing, busy - held), (rest, latency - busy)]
+}
+
+/// What held a record up before it executed, and for how many cycles.
+fn hold_up(record: &Record) -> (State, u32) {
+    match record.token {
+        // All but the last cycle. A barrier carries its wait as duration, not as stall.
+        Token::Immediate | Token::Barrier | Token::End | Token::ContextSwitch => {
+            (State::Waiting, record.duration.saturating_sub(1).max(record.stall))
+        }
+        _ => (State::Stalled, record.stall),
+    }
+}

@@ -1,1 +1,284 @@
-//! Records without a line, grouped by cause and by shader.
+//! The account of records that have no line, and of everything else that limits trust in a trace.
+
+use std::collections::BTreeMap;
+
+use rgp_decoder::code::Line;
+use rgp_decoder::trace::{
+    Cause, Confidence, Fault, FaultKind, Status, Stream, Trace, Verdict, Wave,
+};
+
+use super::shaders::ShaderKey;
+
+/// Some unresolved records.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Tally {
+    pub records: u64,
+    /// Their summed latency.
+    pub cycles: u64,
+    /// The waves that hold them. Those that know their mismatch come first.
+    pub waves: Vec<u32>,
+}
+
+impl Tally {
+    fn add(&mut self, wave: u32, records: u64, cycles: u64) {
+        self.records += records;
+        self.cycles += cycles;
+        self.waves.push(wave);
+    }
+}
+
+/// Things that are counted neither as resolved nor as unresolved records.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Apart {
+    Losses,
+    UnknownTokens,
+    StrayTokens,
+    CutOffWaves,
+    ContextSwitches,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Unresolved {
+    /// Resolved records, by `Confidence as usize`.
+    resolved: [u64; 3],
+    pub total: Tally,
+    /// Each of these three adds up to `total`, and has the most records first.
+    pub by_cause: Vec<(Cause, Tally)>,
+    pub by_shader: Vec<(ShaderKey, Tally)>,
+    pub by_cause_and_shader: Vec<((Cause, ShaderKey), Tally)>,
+    /// Waves that fitted until their stream ended.
+    pub cut_off: Vec<u32>,
+    /// Waves with a trap or a context switch.
+    pub switched: Vec<u32>,
+    /// Every kind, with its count.
+    pub apart: Vec<(Apart, u64)>,
+}
+
+impl Unresolved {
+    pub fn new(trace: &Trace) -> Self {
+        let mut account = Self::default();
+        let mut affected = Vec::new();
+        for (number, wave) in (0..).zip(&trace.waves) {
+            account.resolved[wave.confidence as usize] += u64::from(wave.resolved);
+            account.cut_off.extend((wave.verdict == Verdict::Truncated).then_some(number));
+            account.switched.extend((wave.context_switches > 0).then_some(number));
+            affected.extend((wave.unresolved > 0).then_some((number, wave)));
+        }
+        affected.sort_by_key(|(_, wave)| wave.mismatch.is_none());
+
+        let (mut causes, mut shaders, mut pairs) = Default::default();
+        for (number, wave) in affected {
+            let (cause, shader) = (cause_of(wave), ShaderKey::of(wave));
+            let records = trace.records(wave).iter();
+            let unplaced = records.filter(|r| matches!(wave.status(r), Status::Unresolved(_)));
+            let cycles = unplaced.filter_map(|record| record.latency).map(u64::from).sum();
+            let groups = [
+                &mut account.total,
+                tally(&mut causes, cause),
+                tally(&mut shaders, shader),
+                tally(&mut pairs, (cause, shader)),
+            ];
+            groups.into_iter().for_each(|group| group.add(number, wave.unresolved.into(), cycles));
+        }
+        account.by_cause = ranked(causes);
+        account.by_shader = ranked(shaders);
+        account.by_cause_and_shader = ranked(pairs);
+
+        let sum = |count: fn(&Stream) -> u64| trace.streams.iter().map(count).sum();
+        account.apart = vec![
+            (Apart::Losses, sum(|stream| stream.losses)),
+            (Apart::UnknownTokens, sum(|stream| stream.unknown_tokens)),
+            (Apart::StrayTokens, sum(|stream| stream.stray_tokens)),
+            (Apart::CutOffWaves, account.cut_off.len() as u64),
+            (
+                Apart::ContextSwitches,
+                trace.waves.iter().map(|w| u64::from(w.context_switches)).sum(),
+            ),
+        ];
+        account
+    }
+
+    pub fn with_confidence(&self, confidence: Confidence) -> u64 {
+        self.resolved[confidence as usize]
+    }
+
+    pub fn resolved(&self) -> u64 {
+        self.resolved.iter().sum()
+    }
+
+    /// Resolved and unresolved together.
+    pub fn records(&self) -> u64 {
+        self.resolved() + self.total.records
+    }
+}
+
+fn tally<K: Ord>(groups: &mut BTreeMap<K, Tally>, key: K) -> &mut Tally {
+    groups.entry(key).or_default()
+}
+
+fn ranked<K>(groups: BTreeMap<K, Tally>) -> Vec<(K, Tally)> {
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.records));
+    groups
+}
+
+/// Where the placing of a wave's records first stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Stop {
+    /// Index into the wave's records. `None` for a loss, which is not tied to one.
+    pub record: Option<u32>,
+    /// In the stream's clock.
+    pub cycle: Option<u64>,
+    /// `None` if no record before it fitted.
+    pub last_good: Option<Line>,
+    /// The instruction that did not fit.
+    pub line: Option<Line>,
+    /// The first line after the unresolved records, if placing goes on.
+    pub resumes: Option<Line>,
+    pub expected: String,
+    pub arrived: String,
+    /// In bytes from the start of the stream's payload.
+    pub offset: Option<u64>,
+}
+
+impl Stop {
+    /// `None` if all of the wave's records have a line.
+    pub fn of(trace: &Trace, wave: &Wave) -> Option<Self> {
+        let records = trace.records(wave);
+        let is_unplaced = |record: &_| matches!(wave.status(record), Status::Unresolved(_));
+        let (index, first) = records.iter().enumerate().find(|(_, record)| is_unplaced(record))?;
+        let (before, after) = records.lines().split_at(index);
+        let placed = |line: &Line| !line.is_none();
+        let stop = Self {
+            record: Some(index as u32),
+            cycle: Some(first.time),
+            last_good: before.iter().copied().rfind(placed),
+            line: None,
+            resumes: after.iter().copied().find(placed),
+            expected: match wave.entry.filter(|_| index == 0) {
+                Some(entry) => format!("recorded code at {:#x}", entry.get()),
+                None => "recorded code".into(),
+            },
+            arrived: first.token.name().into(),
+            offset: None,
+        };
+        Some(match &wave.mismatch {
+            Some(mismatch) => {
+                let offset = records.offsets().get(mismatch.record as usize);
+                Self {
+                    record: Some(mismatch.record),
+                    cycle: offset.map(|&offset| wave.start + u64::from(offset)).or(wave.end),
+                    last_good: mismatch.last_good,
+                    line: mismatch.line,
+                    expected: mismatch.expected.clone(),
+                    arrived: mismatch.arrived.clone(),
+                    offset: mismatch.offset,
+                    ..stop
+                }
+            }
+            None if wave.verdict == Verdict::Lost => {
+                let faults = trace.streams[wave.stream as usize].faults.iter();
+                let fault = faults
+                    .filter(|fault| fault.cycle >= wave.start)
+                    .find(|fault| !matches!(fault.kind, FaultKind::UnknownKind(_)));
+                Self {
+                    record: None,
+                    cycle: fault.map(|fault| fault.cycle),
+                    expected: "every token of the wave".into(),
+                    arrived: fault.map_or(FaultKind::LostData, |fault| fault.kind).to_string(),
+                    offset: fault.map(|fault| fault.offset),
+                    ..stop
+                }
+            }
+            None => stop,
+        })
+    }
+}
+
+/// Why a wave's unresolved records have no line.
+pub fn cause_of(wave: &Wave) -> Cause {
+    wave.cause.unwrap_or(Cause::NoCode)
+}
+
+/// Every fault that the streams kept, with its stream.
+pub fn faults(trace: &Trace) -> impl Iterator<Item = (&Stream, &Fault)> {
+    trace.streams.iter().flat_map(|stream| stream.faults.iter().map(move |fault| (stream, fault)))
+}
+
+/// What a cause means, and what to do about it.
+pub fn advice(cause: Cause) -> &'static str {
+    match cause {
+        Cause::VertexProlog => {
+            "The driver's vertex-input prolog is not in the capture. Its timing is kept. To see it \
+             on lines, capture a pipeline whose vertex input is static."
+        }
+        Cause::PixelEpilog => {
+            "The driver's colour-export epilog is not in the capture. Its timing is kept. To see it \
+             on lines, capture a fully linked pipeline with static blend state."
+        }
+        Cause::CopyShader => {
+            "The copy shader after a legacy geometry shader is not in the capture. Its timing is \
+             kept, and it is none of your code: there is nothing to change."
+        }
+        Cause::NoCode => {
+            "These waves ran code that the capture does not hold. Capture again with tracing enabled \
+             from the start of the program, so that the driver records every pipeline."
+        }
+        Cause::Mismatch => {
+            "A token arrived that the instruction cannot emit, so no record of the wave is placed. \
+             If this GPU emits another token, say so in a --patch file; or report the output of \
+             `rgp-tui unresolved FILE --evidence`."
+        }
+        Cause::UnknownEncoding => {
+            "The walk reached an instruction that the disassembler does not know. Report its words, \
+             which `rgp-tui disasm` shows."
+        }
+        Cause::UnknownToken => {
+            "The wave has a token of a kind that no table knows. Name its meaning in a --patch file, \
+             or report the output of `rgp-tui unresolved FILE --evidence`."
+        }
+        Cause::SearchLimit => {
+            "The trace does not name the shader, and the search of the recorded ones reached its \
+             limit. Capture again with fewer pipelines loaded."
+        }
+        Cause::LostData => {
+            "These waves were alive when trace data was lost, and stay out of the statistics. \
+             Capture again with a larger buffer (RADV_THREAD_TRACE_BUFFER_SIZE) or less work."
+        }
+        _ => "These records could not be placed. Report `rgp-tui unresolved FILE --evidence`.",
+    }
+}
+
+impl Apart {
+    pub fn name(self) -> &'static str {
+        ["data losses", "unknown tokens", "stray tokens", "cut-off waves", "context switches"]
+            [self as usize]
+    }
+
+    /// What it means, and what to do about it.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Losses => {
+                "Places where the GPU dropped tokens; how many is not known. Capture again with a \
+                 larger buffer (RADV_THREAD_TRACE_BUFFER_SIZE) or less work."
+            }
+            Self::UnknownTokens => {
+                "Tokens that no table or patch knows: the stream is damaged, or the GPU is newer \
+                 than this program. `rgp-tui tokens FILE` shows them."
+            }
+            Self::StrayTokens => {
+                "Instruction tokens of waves that started before the trace or inside lost data. \
+                 They cannot be placed. Start the capture while the GPU is idle."
+            }
+            Self::CutOffWaves => {
+                "Waves that were still running when their stream ended. Their records are placed, \
+                 but stay out of the statistics. A larger buffer (RADV_THREAD_TRACE_BUFFER_SIZE) \
+                 lets them finish."
+            }
+            Self::ContextSwitches => {
+                "Traps and context switches, which are no instructions. They lengthen the waves \
+                 that they hit; capture while nothing else uses the GPU."
+            }
+        }
+    }
+}

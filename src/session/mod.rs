@@ -15,6 +15,8 @@ use rgp_decoder::trace::{Trace, Wave};
 pub use start::{Place, Start};
 
 use crate::analysis::breakdown::Breakdown;
+use crate::analysis::clock::Clock;
+use crate::analysis::events::Events;
 use crate::analysis::shaders::{self, ShaderKey, ShaderRow};
 use crate::exit::wrong_call;
 use crate::load::FileId;
@@ -42,6 +44,8 @@ pub struct Session {
     pub file_warnings: Vec<String>,
     breakdown: OnceLock<Breakdown>,
     rows: OnceLock<Rows>,
+    clock: OnceLock<Clock>,
+    events: OnceLock<Events>,
 }
 
 struct Rows {
@@ -67,6 +71,8 @@ impl Session {
             file_warnings: Vec::new(),
             breakdown: OnceLock::new(),
             rows: OnceLock::new(),
+            clock: OnceLock::new(),
+            events: OnceLock::new(),
         }
     }
 
@@ -91,6 +97,15 @@ impl Session {
             .chain(errors.map(|error| format!("the driver reported an error: {error}")))
             .chain(problems.map(ToString::to_string))
             .collect()
+    }
+
+    pub fn clock(&self) -> &Clock {
+        self.clock.get_or_init(|| Clock::new(&self.trace, self.capture.as_ref()))
+    }
+
+    /// The first call passes over every launched wave.
+    pub fn events(&self) -> &Events {
+        self.events.get_or_init(|| Events::new(&self.trace, self.capture.as_ref(), self.clock()))
     }
 
     pub fn breakdown(&self) -> &Breakdown {

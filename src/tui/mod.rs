@@ -13,6 +13,7 @@ mod pane;
 mod query;
 mod selection;
 mod shell;
+mod table;
 mod terminal;
 mod text;
 mod theme;

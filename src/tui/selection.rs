@@ -145,11 +145,7 @@ impl Selection {
 
     /// False if the capture gives no clock.
     pub fn toggle_unit(&mut self, session: &Session) -> bool {
-        let hz = session
-            .capture
-            .as_ref()
-            .and_then(|capture| capture.gpu.as_ref()?.shader_clock_hz)
-            .map(|hz| hz as f64);
+        let hz = session.clock().frequency().map(|frequency| frequency.hz);
         self.unit = match (self.unit, hz) {
             (Unit::Cycles, Some(hz)) => Unit::Time { hz },
             _ => Unit::Cycles,

@@ -1,0 +1,271 @@
+//! A table's rows and columns. They never change, so background jobs can share them.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use super::cell::{Cell, Value};
+use crate::report::table as report;
+use crate::session::Session;
+use crate::tui::query::Query;
+use crate::tui::selection::Unit;
+use crate::tui::text;
+
+/// Rows that are looked at to find how wide a column wants to be.
+const MEASURED_ROWS: usize = 400;
+/// Any count or time fits in this many cells.
+const COMPACT_CELLS: usize = 7;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Text,
+    Number,
+    /// A number that sorts with the largest first, and can be abbreviated.
+    Figure,
+    Bar,
+}
+
+type Getter<R> = Box<dyn Fn(&Session, &R) -> Cell + Send + Sync>;
+
+pub struct Column<R> {
+    pub(super) title: String,
+    /// Its heading in an export.
+    name: String,
+    pub(super) kind: Kind,
+    /// On a narrow screen the highest go first, and 0 stays. `None` is only exported and searched.
+    pub(super) rank: Option<u8>,
+    /// Hidden while the rows are a tree, which says the same.
+    pub(super) only_when_flat: bool,
+    pub(super) least: usize,
+    /// Its width when there is room.
+    pub(super) natural: usize,
+    get: Getter<R>,
+}
+
+/// Makes one constructor for each kind of column.
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $constructor:ident: $kind:ident, $least:literal;)*) => {$(
+        $(#[$doc])*
+        pub fn $constructor(
+            name: &str,
+            get: impl Fn(&Session, &R) -> Cell + Send + Sync + 'static,
+        ) -> Self {
+            let (title, get) = (name.replace('_', " "), Box::new(get));
+            let (name, kind, rank, least) = (name.into(), Kind::$kind, Some(0), $least);
+            Self { title, name, kind, rank, only_when_flat: false, least, natural: 0, get }
+        }
+    )*};
+}
+
+impl<R> Column<R> {
+    kinds! {
+        text: Text, 10;
+        /// Ids, addresses and start times: never abbreviated, and sorted with the smallest first.
+        number: Number, 0;
+        /// Counts, cycles and shares: sorted with the largest first.
+        figure: Figure, 0;
+        /// Takes the room that is left, and is not exported.
+        bar: Bar, 8;
+    }
+
+    pub fn titled(self, title: impl Into<String>) -> Self {
+        Self { title: title.into(), ..self }
+    }
+
+    /// Lets it go on a narrow screen, before the columns of lower rank.
+    pub fn rank(self, rank: u8) -> Self {
+        Self { rank: Some(rank), ..self }
+    }
+
+    pub fn only_exported(self) -> Self {
+        Self { rank: None, ..self }
+    }
+
+    pub fn only_when_flat(self) -> Self {
+        Self { only_when_flat: true, ..self }
+    }
+
+    /// The cells that text or a bar gets before any column of higher rank is shown.
+    pub fn at_least(self, least: usize) -> Self {
+        Self { least, ..self }
+    }
+}
+
+/// A row's place in a tree whose rows are in order, each before its descendants.
+#[derive(Clone, Copy, Debug)]
+pub struct Branch {
+    pub depth: u32,
+    /// The row after its last descendant.
+    pub end: usize,
+    /// Whether it is ranked when the tree is sorted, which flattens it.
+    pub is_leaf: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Sort {
+    pub column: usize,
+    pub descending: bool,
+}
+
+/// Which rows are shown, and in what order.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(super) struct Arrangement {
+    pub(super) sort: Option<Sort>,
+    pub(super) filter: Option<Query>,
+    pub(super) folded: Arc<BTreeSet<usize>>,
+}
+
+pub struct Sheet<R> {
+    session: Arc<Session>,
+    pub rows: Vec<R>,
+    pub(super) columns: Vec<Column<R>>,
+    /// The column that is indented, and each row's place.
+    pub(super) tree: Option<(usize, fn(&R) -> Branch)>,
+    /// The column that `H` and Tab rank by, and that `s` offers first.
+    pub(super) heat: Option<usize>,
+    /// The order that the rows come in, if a column shows it.
+    pub(super) given_order: Option<Sort>,
+}
+
+impl<R> Sheet<R> {
+    pub fn new(session: &Arc<Session>, rows: Vec<R>, mut columns: Vec<Column<R>>) -> Self {
+        let spread = rows.iter().step_by(rows.len() / MEASURED_ROWS + 1);
+        let sample: Vec<_> = rows.iter().take(40).chain(spread).chain(rows.last()).collect();
+        for column in columns.iter_mut().filter(|column| column.rank.is_some()) {
+            let width = |row: &&R| {
+                let cell = (column.get)(session, row);
+                let time = if let Value::Cycles(_) = cell.value {
+                    6 + text::width(cell.prefix)
+                } else {
+                    0
+                };
+                text::width(&cell.show(Unit::Cycles, usize::MAX)).max(time)
+            };
+            let title = text::width(&column.title);
+            column.natural = sample.iter().map(width).max().unwrap_or(0).max(title).max(1);
+            column.least = match column.kind {
+                Kind::Text => column.least.min(column.natural),
+                Kind::Number => column.natural,
+                Kind::Figure => column.natural.min(COMPACT_CELLS).max(title),
+                Kind::Bar => column.least,
+            };
+        }
+        let session = Arc::clone(session);
+        Self { session, rows, columns, tree: None, heat: None, given_order: None }
+    }
+
+    pub fn with_tree(mut self, column: &str, branch: fn(&R) -> Branch) -> Self {
+        let deepest = self.rows.iter().map(|row| branch(row).depth as usize).max().unwrap_or(0);
+        self.tree = self.column(column).map(|column| (column, branch));
+        if let Some((column, _)) = self.tree {
+            self.columns[column].natural += 2 + deepest.min(16);
+        }
+        self
+    }
+
+    pub fn with_heat(self, column: &str) -> Self {
+        Self { heat: self.column(column), ..self }
+    }
+
+    /// Says that the rows already come sorted by a column, in that column's first direction.
+    pub fn ordered_by(self, column: &str) -> Self {
+        Self { given_order: self.column(column).map(|column| self.first_sort(column)), ..self }
+    }
+
+    pub(super) fn column(&self, name: &str) -> Option<usize> {
+        self.columns.iter().position(|column| column.name == name || column.title == name)
+    }
+
+    pub(super) fn first_sort(&self, column: usize) -> Sort {
+        Sort { column, descending: self.columns[column].kind == Kind::Figure }
+    }
+
+    pub(super) fn cell(&self, row: usize, column: usize) -> Cell {
+        (self.columns[column].get)(&self.session, &self.rows[row])
+    }
+
+    /// Each column's title and its value in full, for the columns that apply. `None` is unknown.
+    pub fn fields(&self, row: usize, unit: Unit) -> impl Iterator<Item = (&str, Option<String>)> {
+        self.columns.iter().enumerate().filter_map(move |(index, column)| {
+            let cell = self.cell(row, index);
+            let shown = (cell.value != Value::Unknown).then(|| cell.show(unit, usize::MAX));
+            let applies = cell.value != Value::Blank && column.kind != Kind::Bar;
+            applies.then_some((column.title.as_str(), shown))
+        })
+    }
+
+    pub(super) fn branch(&self, row: usize) -> Option<Branch> {
+        self.tree.map(|(_, branch)| branch(&self.rows[row]))
+    }
+
+    pub(super) fn has_children(&self, row: usize) -> bool {
+        self.branch(row).is_some_and(|branch| branch.end > row + 1)
+    }
+
+    /// The rows that enclose `row`, innermost first.
+    pub(super) fn ancestors(&self, row: usize) -> impl Iterator<Item = usize> {
+        let earlier = if self.tree.is_some() { 0..row } else { 0..0 };
+        earlier.rev().filter(move |&at| self.branch(at).is_some_and(|branch| branch.end > row))
+    }
+
+    /// Columns that do not fit on the screen count too. A number matches with or without its commas.
+    pub(super) fn matches(&self, row: usize, query: &Query, unit: Unit) -> bool {
+        (0..self.columns.len()).any(|column| {
+            let cell = self.cell(row, column);
+            let shown = cell.show(unit, usize::MAX);
+            let is_grouped = cell.value.number().is_some() && shown.contains(',');
+            query.matches(&shown) || is_grouped && query.matches(&shown.replace(',', ""))
+        })
+    }
+
+    pub(super) fn arrange(&self, arrangement: &Arrangement, unit: Unit) -> Vec<usize> {
+        let filter = arrangement.filter.as_ref();
+        let passes = |&row: &usize| filter.is_none_or(|query| self.matches(row, query, unit));
+        let rows = 0..self.rows.len();
+        match arrangement.sort {
+            Some(sort) => {
+                let leaves =
+                    rows.filter(|&row| self.branch(row).is_none_or(|branch| branch.is_leaf));
+                self.sorted(leaves.filter(passes), sort)
+            }
+            None if self.tree.is_some() => {
+                self.unfolded(rows.filter(passes).collect(), &arrangement.folded)
+            }
+            None => rows.filter(passes).collect(),
+        }
+    }
+
+    /// Ties keep their order, and rows without a value come last in both directions.
+    pub(super) fn sorted(&self, rows: impl Iterator<Item = usize>, sort: Sort) -> Vec<usize> {
+        let mut keyed: Vec<_> = rows.map(|row| (self.cell(row, sort.column).value, row)).collect();
+        keyed.sort_by(|(a, _), (b, _)| {
+            let by_value = || if sort.descending { b.compare(a) } else { a.compare(b) };
+            a.is_missing().cmp(&b.is_missing()).then_with(by_value)
+        });
+        keyed.into_iter().map(|(_, row)| row).collect()
+    }
+
+    /// The `wanted` rows and those that enclose them, without what is inside a fold.
+    fn unfolded(&self, wanted: Vec<usize>, folded: &BTreeSet<usize>) -> Vec<usize> {
+        let (mut shown, mut row, mut next) = (Vec::new(), 0, 0);
+        while let Some(&target) = wanted.get(next) {
+            let end = self.branch(row).map_or(row + 1, |branch| branch.end);
+            shown.extend((target < end).then_some(row));
+            row = if target < end && !folded.contains(&row) { row + 1 } else { end };
+            next += wanted[next..].partition_point(|&wanted| wanted < row);
+        }
+        shown
+    }
+
+    pub(super) fn export(&self, rows: &[usize]) -> report::Table {
+        let is_exported = |&column: &usize| self.columns[column].kind != Kind::Bar;
+        let columns: Vec<_> = (0..self.columns.len()).filter(is_exported).collect();
+        let mut table =
+            report::Table::new(columns.iter().map(|&column| self.columns[column].name.clone()));
+        for &row in rows {
+            table.push(
+                columns.iter().map(|&column| self.cell(row, column).value.export()).collect(),
+            );
+        }
+        table
+    }
+}
