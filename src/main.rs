@@ -17,6 +17,7 @@ mod tui;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    amd::serve_if_asked();
     #[cfg(unix)]
     signals::install();
     cli::run().map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)

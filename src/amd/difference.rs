@@ -1,0 +1,83 @@
+//! The ways in which the two decoders can differ, and the known reasons for them.
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Kind {
+    WaveOnlyOurs,
+    WaveOnlyLibrary,
+    WaveEnd,
+    RecordOnlyOurs,
+    RecordOnlyLibrary,
+    Address,
+    AddressOnlyOurs,
+    AddressOnlyLibrary,
+    /// In `time`, `stall` or `duration`.
+    Timing,
+    Category,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WaveOnlyOurs => "wave-only-ours",
+            Self::WaveOnlyLibrary => "wave-only-library",
+            Self::WaveEnd => "wave-end",
+            Self::RecordOnlyOurs => "record-only-ours",
+            Self::RecordOnlyLibrary => "record-only-library",
+            Self::Address => "address",
+            Self::AddressOnlyOurs => "address-only-ours",
+            Self::AddressOnlyLibrary => "address-only-library",
+            Self::Timing => "timing",
+            Self::Category => "category",
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Reason {
+    Barrier,
+    BarrierWait,
+    Fp64,
+    Export,
+    Graphics,
+    TextMatch,
+    LostData,
+}
+
+impl Reason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Barrier => "barrier",
+            Self::BarrierWait => "barrier-wait",
+            Self::Fp64 => "fp64",
+            Self::Export => "export",
+            Self::Graphics => "graphics",
+            Self::TextMatch => "text-match",
+            Self::LostData => "lost-data",
+        }
+    }
+
+    pub fn explanation(self) -> &'static str {
+        match self {
+            Self::Barrier => {
+                "We stretch s_barrier to the wave's next token. Up to 0.1.6 the library times it \
+                 as a plain immediate, which also moves an immediate after it."
+            }
+            Self::BarrierWait => {
+                "gfx12's s_barrier_wait may have no token. The library decides that once for each \
+                 address, and we for each execution."
+            }
+            Self::Fp64 => "Up to 0.1.6 the library gives gfx11's fp64 instructions other cycles.",
+            Self::Export => {
+                "The library drops export and GDS records, and their stall lands on the next record."
+            }
+            Self::Graphics => {
+                "The library knows no graphics stage, and starts such a wave at a compute address."
+            }
+            Self::TextMatch => {
+                "The library matches records to the text of lines, and loses its place at one that \
+                 it cannot classify. Every token of these waves fits our path."
+            }
+            Self::LostData => "We place no record of a wave that was alive when data was lost.",
+        }
+    }
+}

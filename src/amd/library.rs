@@ -1,0 +1,151 @@
+//! Feeds the library a capture's streams and our disassembly, and collects its waves.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use bytemuck::{Pod, pod_read_unaligned, try_pod_read_unaligned};
+use rgp_decoder::code::Program;
+use rgp_decoder::container::Capture;
+use rgp_decoder::isa::Instruction;
+use rgp_decoder::trace::Stream;
+use rgp_decoder::{Generation, GpuAddress, Target, printable};
+
+use super::child::Child;
+use super::wire::{Kind, Message};
+use super::{WHICH_FILE, abi};
+use crate::load::display_path;
+
+/// The densest token stands for 16 records in 3 bytes, so more than this is a library gone wild.
+const MAX_RECORDS_PER_BYTE: usize = 8;
+/// Distinct remarks that are kept. Release 0.1.6 knows three.
+const MAX_NOTES: usize = 16;
+
+/// A loaded library.
+pub struct Library {
+    child: Child,
+    pub path: String,
+    /// In the library itself, on one core: our callbacks are left out.
+    pub parse_time: Duration,
+    /// Its remarks, such as that data was lost.
+    pub notes: BTreeSet<String>,
+}
+
+/// One of the library's waves that has records.
+pub struct Wave {
+    pub life: abi::Life,
+    pub records: Vec<abi::Instruction>,
+}
+
+impl Library {
+    pub fn load(path: &Path) -> Result<Self> {
+        let name = display_path(path);
+        let child = start(path).with_context(|| format!("decoder library {name}"))?;
+        Ok(Self { child, path: name, parse_time: Duration::ZERO, notes: BTreeSet::new() })
+    }
+
+    /// The waves of one recording, in order of start.
+    pub fn decode(
+        &mut self,
+        capture: &Capture,
+        program: &Program,
+        stream: &Stream,
+    ) -> Result<Vec<Wave>> {
+        let payload = &capture.streams[stream.payload];
+        let bytes = payload.data.bytes().map_err(|problem| anyhow!("{problem}"))?;
+        let tokens = &bytes[stream.bytes.clone()];
+        if tokens.is_empty() {
+            return Ok(Vec::new());
+        }
+        let gfx9 = program.target().filter(|target| target.generation() == Generation::Gfx9);
+        let header =
+            gfx9.map(|target| gfx9_header(target, stream.shader_engine, payload.detail_unit));
+        self.child.allow_for(tokens.len());
+        self.child.send(Kind::Stream, &[header.as_ref().map_or(&[], |header| header), tokens]);
+        let mut waves = self.collect(program, tokens.len()).with_context(|| {
+            format!("decoder library {}, on shader engine {}", self.path, stream.shader_engine)
+        })?;
+        waves.sort_by_key(|wave| (wave.life.start, wave.life.simd, wave.life.slot));
+        Ok(waves)
+    }
+
+    fn collect(&mut self, program: &Program, stream_size: usize) -> Result<Vec<Wave>> {
+        let (mut waves, mut room) = (Vec::new(), stream_size.saturating_mul(MAX_RECORDS_PER_BYTE));
+        loop {
+            let Message { kind, body } = self.child.receive()?;
+            match kind {
+                Kind::Fetch => {
+                    let address = read::<abi::Pc>(&body)?.address();
+                    // Empty text makes the library give up on that wave, where an error would abort it.
+                    let found = address.and_then(|address| instruction_at(program, address));
+                    let (size, text) =
+                        found.map_or((4, String::new()), |i| (i.size(), i.to_string()));
+                    self.child.send(Kind::Instruction, &[&[size as u8], text.as_bytes()]);
+                }
+                Kind::Wave => {
+                    let (life, records) = body.split_at(size_of::<abi::Life>().min(body.len()));
+                    let records = records.chunks_exact(size_of::<abi::Instruction>());
+                    let wave = Wave {
+                        life: read(life)?,
+                        records: records.map(pod_read_unaligned).collect(),
+                    };
+                    room = (room.checked_sub(wave.records.len()))
+                        .context("it reports more records than the stream has room for")?;
+                    if !wave.records.is_empty() {
+                        waves.push(wave);
+                    }
+                }
+                Kind::Note if self.notes.len() < MAX_NOTES => {
+                    _ = self.notes.insert(printable(&body))
+                }
+                Kind::Note => {}
+                Kind::Done => {
+                    self.parse_time += Duration::from_nanos(read(&body)?);
+                    return Ok(waves);
+                }
+                _ => bail!(GARBLED),
+            }
+        }
+    }
+}
+
+const GARBLED: &str = "it corrupted the process that holds it; try another release of it";
+
+fn read<T: Pod>(body: &[u8]) -> Result<T> {
+    try_pod_read_unaligned(body).ok().context(GARBLED)
+}
+
+fn start(path: &Path) -> Result<Child> {
+    ensure!(
+        !cfg!(all(unix, target_feature = "crt-static")),
+        "this rgp-tui is linked statically, so it cannot load libraries; use one from `cargo install`"
+    );
+    let file = path.metadata().map_err(|error| anyhow!("cannot open it: {error}; {WHICH_FILE}"))?;
+    ensure!(file.is_file(), "it is not a file; {WHICH_FILE}");
+    // The system would look for a bare name in its own folders.
+    let mut child = Child::start(&std::path::absolute(path)?)?;
+    ensure!(child.receive()?.kind == Kind::Ready, GARBLED);
+    Ok(child)
+}
+
+/// The instruction that starts at an address.
+pub fn instruction_at(program: &Program, address: GpuAddress) -> Option<&Instruction> {
+    let id = program.locate(address, None)?;
+    let offset = address.get() - program.function(id).address.get();
+    let listing = program.listing(id);
+    Some(&listing.instructions()[listing.index_at(offset as u32)?])
+}
+
+/// gfx9 hardware writes no header, so the library expects the one that ROCm puts in front.
+fn gfx9_header(target: Target, shader_engine: u32, compute_unit: Option<u32>) -> [u8; 8] {
+    const ALL_SIMDS: u32 = 0xf;
+    const NO_UNIT: u32 = 31;
+    let family = match target.name() {
+        "gfx950" => 6,
+        "gfx942" | "gfx9-4-generic" => 5,
+        _ => 4,
+    };
+    let unit = compute_unit.unwrap_or(0).min(NO_UNIT);
+    u64::from(family << 13 | ALL_SIMDS << 16 | unit << 20 | shader_engine << 26).to_le_bytes()
+}
