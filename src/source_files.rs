@@ -1,8 +1,9 @@
 //! Finds and reads the source files that a code object's line tables name.
 //!
-//! Those paths come from a capture, so they only ever choose among the files under the folder that
+//! Those paths come from a capture, so they only ever choose among the files under the folders that
 //! the user named.
 
+use crate::load::display_path;
 use anyhow::{Context, Result, ensure};
 use rgp_decoder::printable;
 use std::collections::HashMap;
@@ -16,10 +17,10 @@ const MAX_BYTES: u64 = 16 << 20;
 const MAX_DEPTH: usize = 64;
 const TAB_WIDTH: usize = 4;
 
-/// The folder of `--source-dir`. Each file is read once.
-#[derive(Debug)]
+/// The folders of `--source-dir`. Each file is read once.
+#[derive(Debug, Default)]
 pub struct SourceFiles {
-    root: PathBuf,
+    roots: Vec<PathBuf>,
     /// By the path in the line tables.
     found: Mutex<HashMap<String, Result<PathBuf, String>>>,
     /// By the path on disk, since many spellings can name one file.
@@ -40,15 +41,24 @@ impl SourceFile {
 }
 
 impl SourceFiles {
-    pub fn open(folder: &Path) -> Result<Self> {
-        let name = printable(folder.as_os_str().as_encoded_bytes());
-        let root =
-            folder.canonicalize().with_context(|| format!("cannot open --source-dir {name}"))?;
-        ensure!(
-            root.is_dir(),
-            "--source-dir {name} is not a folder; name the one that holds the source"
-        );
-        Ok(Self { root, found: Mutex::default(), read: Mutex::default() })
+    pub fn open(folders: &[PathBuf]) -> Result<Self> {
+        let root = |folder: &PathBuf| {
+            let name = display_path(folder);
+            let root = folder
+                .canonicalize()
+                .with_context(|| format!("cannot open --source-dir {name}"))?;
+            ensure!(
+                root.is_dir(),
+                "--source-dir {name} is not a folder; name the one that holds the source"
+            );
+            Ok(root)
+        };
+        Ok(Self { roots: folders.iter().map(root).collect::<Result<_>>()?, ..Self::default() })
+    }
+
+    /// Whether no folder was named, so that no file can be found.
+    pub fn is_empty(&self) -> bool {
+        self.roots.is_empty()
     }
 
     /// The file that a line table calls `path`, or a sentence that says why there is none.
@@ -62,8 +72,11 @@ impl SourceFiles {
         file.clone()
     }
 
-    /// The longest ending of `path` that is a plain file under the folder, links resolved.
+    /// The longest ending of `path` that is a plain file under a folder, links resolved.
     fn find(&self, path: &str) -> Result<PathBuf, String> {
+        if self.is_empty() {
+            return Err(format!("give --source-dir to see the text of {path}"));
+        }
         let mut parts = Vec::new();
         for part in path.split(['/', '\\']) {
             match Path::new(part).components().next() {
@@ -73,8 +86,11 @@ impl SourceFiles {
             }
         }
         (parts.len().saturating_sub(MAX_DEPTH)..parts.len())
-            .filter_map(|skip| self.root.join(parts[skip..].join("/")).canonicalize().ok())
-            .find(|file| file.starts_with(&self.root) && file.is_file())
+            .flat_map(|skip| self.roots.iter().map(move |root| (root, skip)))
+            .find_map(|(root, skip)| {
+                let file = root.join(parts[skip..].join("/")).canonicalize().ok()?;
+                (file.starts_with(root) && file.is_file()).then_some(file)
+            })
             .ok_or_else(|| format!("{path} was not found under --source-dir"))
     }
 }
@@ -110,7 +126,7 @@ mod tests {
         for (name, text) in [("src/k.cl", "top"), ("src/lib/k.cl", "lib"), ("secret", "secret")] {
             fs::write(top.path().join(name), text).unwrap();
         }
-        let files = SourceFiles::open(&top.path().join("src")).unwrap();
+        let files = SourceFiles::open(&[top.path().join("src")]).unwrap();
         (top, files)
     }
 
@@ -154,7 +170,7 @@ mod tests {
         let (top, files) = tree();
         File::create(top.path().join("src/big.cl")).unwrap().set_len(MAX_BYTES + 1).unwrap();
         assert!(files.get("big.cl").unwrap_err().contains("16 MiB"));
-        let error = SourceFiles::open(&top.path().join("secret")).unwrap_err();
+        let error = SourceFiles::open(&[top.path().join("secret")]).unwrap_err();
         assert!(error.to_string().contains("not a folder"));
     }
 }

@@ -248,3 +248,12 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
         *named.expect("clap accepts only these names")
     })
 }
+
+/// Prints the first few warnings, and counts the rest.
+pub fn warn_of_many(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
+    let mut warnings = warnings.into_iter();
+    warnings.by_ref().take(MAX_WARNINGS).for_each(exit::warn);
+    if let more @ 1.. = warnings.count() {
+        exit::warn(format_args!("{more} more of that kind"));
+    }
+}

@@ -1,15 +1,99 @@
-use anyhow::{Result, bail};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use super::args::Input;
+use anyhow::{Result, ensure};
+use clap::ValueHint;
+use rgp_decoder::code::{FunctionId, Program};
 
-/// Disassemble shaders
+use super::args::{Input, Output, Shaders, warn_of_many};
+use crate::analysis::source::NO_LINE_TABLES;
+use crate::exit::{self, wrong_call};
+use crate::report::disasm;
+use crate::session::Session;
+use crate::source_files::SourceFiles;
+
+/// Disassemble every function in address order, or one shader
 #[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rgp-tui disasm frame.rgp --shader 3fa9
+  rgp-tui disasm kernel.elf --source-dir src
+  rgp-tui disasm kernel.elf --raw")]
 pub struct Args {
     #[command(flatten)]
     input: Input,
+    /// Print one instruction a line as LLVM does, with numeric branch operands, and nothing else
+    #[arg(long)]
+    raw: bool,
+    /// Look here for the source files that debug information names; may be repeated
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath, conflicts_with = "raw")]
+    source_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    shaders: Shaders,
+    #[command(flatten)]
+    output: Output,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.input.open()?;
-    bail!("this command is not built yet")
+    let sources = SourceFiles::open(&args.source_dir)?;
+    let session = args.input.open()?;
+    let (program, functions) = (&session.program, functions(session, &args.shaders)?);
+    warn_of_many(functions.iter().flat_map(|&id| program.listing(id).problems()));
+    args.output.write(session.files(), |out| {
+        for (position, &id) in functions.iter().enumerate() {
+            if args.raw {
+                disasm::write_raw(program.listing(id), out)?;
+            } else {
+                out.write_all(if position > 0 { b"\n" } else { b"" })?;
+                disasm::write(session, id, &sources, out)?;
+            }
+        }
+        Ok(())
+    })?;
+    if !sources.is_empty() {
+        warn_of_sources(program, &functions, &sources);
+    }
+    Ok(())
+}
+
+/// The functions that the flags select, in address order. There is at least one.
+pub(super) fn functions(session: &Session, shaders: &Shaders) -> Result<Vec<FunctionId>> {
+    let program = &session.program;
+    ensure!(
+        !program.functions().is_empty(),
+        "{} holds no code; turn tracing on before the program creates its pipelines",
+        session.name
+    );
+    let mut functions: Vec<_> = match shaders.named(session)? {
+        Some(key) => vec![key.function().ok_or_else(|| {
+            let id = key.id(program);
+            wrong_call(format!(
+                "{id} stands for waves whose code is not known; `rgp-tui unresolved` says why"
+            ))
+        })?],
+        None => (session.shaders().iter().chain(session.called()))
+            .filter(|row| shaders.has_stage(row))
+            .filter_map(|row| row.key.function())
+            .collect(),
+    };
+    functions.sort_unstable();
+    if functions.is_empty() {
+        return Err(wrong_call("no shader is of that stage; `rgp-tui shaders` lists them"));
+    }
+    Ok(functions)
+}
+
+fn warn_of_sources(program: &Program, functions: &[FunctionId], sources: &SourceFiles) {
+    let lines = functions.iter().flat_map(|&id| {
+        (0..program.listing(id).len()).filter_map(move |index| program.source_line(id, index))
+    });
+    let lines: BTreeSet<_> = lines.collect();
+    if lines.is_empty() {
+        exit::warn(format_args!("there is no source to show: {NO_LINE_TABLES}"));
+    }
+    let faults = lines.iter().filter_map(|at| match sources.get(at.path) {
+        Ok(file) if file.line(at.line).is_some() => None,
+        Ok(_) => Some(format!("{} is shorter than the file that was compiled", at.path)),
+        Err(why) => Some(why),
+    });
+    warn_of_many(faults.collect::<BTreeSet<_>>());
 }

@@ -1,5 +1,6 @@
 //! One open capture or code object, with the analyses that nearly everything needs.
 
+mod comparison;
 mod no_timing;
 mod start;
 
@@ -12,6 +13,7 @@ use rgp_decoder::code::Program;
 use rgp_decoder::container::Capture;
 use rgp_decoder::trace::{Trace, Wave};
 
+pub use comparison::{compare, comparison_warnings};
 pub use start::{Place, Start};
 
 use crate::analysis::breakdown::Breakdown;

@@ -22,6 +22,10 @@ pub enum Edit {
 }
 
 impl Edit {
+    /// In the order of `edit as usize`.
+    pub const ALL: [Self; 6] =
+        [Self::Same, Self::Renamed, Self::Changed, Self::Moved, Self::Added, Self::Removed];
+
     pub fn name(self) -> &'static str {
         ["same", "renamed", "changed", "moved", "added", "removed"][self as usize]
     }
@@ -38,15 +42,6 @@ pub struct Row {
     /// Indices in the two listings. At least one is there.
     pub lines: [Option<usize>; 2],
     pub edit: Edit,
-}
-
-impl Row {
-    /// After less before. `figure` takes a side and an index in its listing. A side that lacks the
-    /// line counts as 0, but one whose figure is unknown makes the change unknown.
-    pub fn change(&self, figure: impl Fn(usize, usize) -> Option<f64>) -> Option<f64> {
-        let of = |side: usize| self.lines[side].map_or(Some(0.0), |index| figure(side, index));
-        Some(of(AFTER)? - of(BEFORE)?)
-    }
 }
 
 /// Rows that hold at most one basic block of each side.
@@ -121,28 +116,10 @@ impl Alignment {
         self.rows.iter().filter(|row| row.edit == edit).count()
     }
 
-    /// The rows whose figure changed, each with its [`Row::change`], largest first in either direction.
-    pub fn largest_changes(
-        &self,
-        figure: impl Fn(usize, usize) -> Option<f64>,
-    ) -> Vec<(usize, f64)> {
-        let change = |(number, row): (usize, &Row)| Some((number, row.change(&figure)?));
-        let mut changes: Vec<_> = self.rows.iter().enumerate().filter_map(change).collect();
-        changes.retain(|&(_, change)| change != 0.0);
-        changes.sort_by(|a, b| b.1.abs().total_cmp(&a.1.abs()));
-        changes
-    }
-
-    /// Each side's sum over some rows, for a figure that adds up. Unknown if any of its lines is.
-    pub fn sums(
-        &self,
-        rows: Range<usize>,
-        figure: impl Fn(usize, usize) -> Option<f64>,
-    ) -> [Option<f64>; 2] {
-        [BEFORE, AFTER].map(|side| {
-            let mut lines = self.rows[rows.clone()].iter().filter_map(|row| row.lines[side]);
-            lines.try_fold(0.0, |sum, index| Some(sum + figure(side, index)?))
-        })
+    /// The stretch of one side's listing that some rows span. Empty if they have none of its lines.
+    pub fn lines(&self, side: usize, rows: &Range<usize>) -> Range<usize> {
+        let lines = self.rows[rows.clone()].iter().filter_map(|row| row.lines[side]);
+        lines.clone().min().zip(lines.max()).map_or(0..0, |(first, last)| first..last + 1)
     }
 }
 
@@ -245,17 +222,6 @@ mod tests {
             "s_nop 0; s_mov_b32 s0, 0; top: s_mulk_i32 s0, 3; s_cbranch_scc1 top",
             "=+|-+=",
         );
-    }
-
-    #[test]
-    fn changes_count_a_missing_line_as_zero_and_an_unknown_one_as_unknown() {
-        let alignment =
-            align("s_nop 0; s_mov_b32 s0, 0; s_endpgm", "s_nop 0; v_mov_b32 v0, 1; s_endpgm");
-        let figures = [[Some(5.0), Some(9.0), None], [Some(7.0), Some(3.0), Some(1.0)]];
-        let figure = |side: usize, index: usize| figures[side][index];
-        assert_eq!(alignment.largest_changes(figure), [(1, -9.0), (2, 3.0), (0, 2.0)]);
-        assert_eq!(alignment.sums(0..3, figure), [Some(14.0), Some(10.0)]);
-        assert_eq!(alignment.sums(0..4, figure), [None, Some(11.0)]);
     }
 
     #[test]

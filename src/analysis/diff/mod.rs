@@ -3,14 +3,16 @@
 //! Whatever both captures have is an array of two, indexed by [`BEFORE`] and [`AFTER`].
 
 mod alignment;
+mod detail;
 mod fingerprint;
 mod matching;
 mod pairing;
-mod sample;
+mod spread;
 
-pub use alignment::{AlignedBlock, Alignment, Edit, Row};
-pub use pairing::{Basis, Doubt, Pairing};
-pub use sample::{Change, MIN_WAVES, Outcome, STANDARD_ERRORS, Sample, Threshold};
+pub use alignment::{Alignment, Edit, Row};
+pub use detail::{Captures, Compared, Detail};
+pub use pairing::Pairing;
+pub use spread::{Change, MIN_WAVES, Outcome, STANDARD_ERRORS, Sample, Threshold};
 
 use fingerprint::{Census, Fingerprint};
 use pairing::Identity;
@@ -64,6 +66,11 @@ impl Pair {
     pub fn latest(&self) -> (usize, &Version) {
         let version = |side: usize| Some((side, self.versions[side].as_ref()?));
         version(AFTER).or(version(BEFORE)).expect("a pair has a version")
+    }
+
+    /// A side's version, if it has waves to measure.
+    fn timed(&self, side: usize) -> Option<&Version> {
+        self.versions[side].as_ref().filter(|version| !version.waves.is_empty())
     }
 
     pub fn label(&self) -> Option<&str> {
@@ -167,7 +174,7 @@ impl Side<'_> {
         let mut waves = subject.waves.to_vec();
         waves.retain(|&number| wave(number).verdict.enters_statistics());
         let is_shader = self.program.function(subject.function).is_shader();
-        let cycles = if is_shader {
+        let cycles: Vec<u64> = if is_shader {
             waves.iter().filter_map(|&number| wave(number).lifetime()).collect()
         } else {
             let line = |index| self.program.line(subject.function, index);
@@ -180,6 +187,6 @@ impl Side<'_> {
             waves.iter().map(spent).collect()
         };
         let (function, label) = (subject.function, subject.label.map(str::to_owned));
-        Version { function, label, waves, cycles: Sample::of(cycles), is_shader }
+        Version { function, label, waves, cycles: Sample::of(&cycles), is_shader }
     }
 }

@@ -50,6 +50,10 @@ pub enum Doubt {
 }
 
 impl Doubt {
+    pub fn name(self) -> &'static str {
+        ["copies", "rival", "unlike", "only-code"][self as usize]
+    }
+
     pub fn reason(self) -> &'static str {
         match self {
             Self::Copies => "copies of this code were paired by their order alone",
@@ -74,14 +78,18 @@ pub(super) fn pair(
     likeness: impl Fn([usize; 2]) -> f64 + Sync,
 ) -> Vec<([usize; 2], Pairing)> {
     let taken = sides.map(|side| vec![false; side.len()]);
-    let mut pairer = Pairer { sides, taken, pairs: Vec::new() };
-    pairer.in_order(|shader| (shader.label, shader.pipeline_hash));
-    pairer.in_order(|shader| (shader.label, None));
-    pairer.in_order(|_| (None, None));
-    pairer.by_code(Basis::Label, &likeness, |s| Some((s.label?, s.pipeline_hash?)));
-    pairer.by_code(Basis::Label, &likeness, |s| s.label);
-    pairer.by_code(Basis::Pipeline, &likeness, |s| s.pipeline_hash);
-    pairer.by_code(Basis::Likeness, &likeness, |_| Some(()));
+    let mut pairer = Pairer { sides, taken, pairs: Vec::new(), only_wanted: true };
+    // A shader's old code can still be loaded beside its new code, and must not take its partner.
+    for only_wanted in [true, false] {
+        pairer.only_wanted = only_wanted;
+        pairer.in_order(|shader| (shader.label, shader.pipeline_hash));
+        pairer.in_order(|shader| (shader.label, None));
+        pairer.in_order(|_| (None, None));
+        pairer.by_code(Basis::Label, &likeness, |s| Some((s.label?, s.pipeline_hash?)));
+        pairer.by_code(Basis::Label, &likeness, |s| s.label);
+        pairer.by_code(Basis::Pipeline, &likeness, |s| s.pipeline_hash);
+        pairer.by_code(Basis::Likeness, &likeness, |s| s.wanted.then_some(()));
+    }
     pairer.pairs
 }
 
@@ -89,6 +97,7 @@ struct Pairer<'a> {
     sides: [&'a [Identity<'a>]; 2],
     taken: [Vec<bool>; 2],
     pairs: Vec<([usize; 2], Pairing)>,
+    only_wanted: bool,
 }
 
 impl<'a> Pairer<'a> {
@@ -97,7 +106,8 @@ impl<'a> Pairer<'a> {
         let mut groups: BTreeMap<_, [Vec<usize>; 2]> = BTreeMap::new();
         for (side, shaders) in self.sides.iter().enumerate() {
             for (index, shader) in shaders.iter().enumerate() {
-                if let Some(key) = key(shader).filter(|_| !self.taken[side][index]) {
+                let is_free = !self.taken[side][index] && (shader.wanted || !self.only_wanted);
+                if let Some(key) = key(shader).filter(|_| is_free) {
                     groups.entry((shader.stage, key)).or_default()[side].push(index);
                 }
             }
@@ -277,6 +287,13 @@ mod tests {
             &[("Sky", "abcdeff")],
             &[([0, 0], Basis::Likeness, Some(Doubt::OnlyCode))],
         );
+    }
+
+    #[test]
+    fn old_code_that_is_still_loaded_is_not_preferred_to_the_new_code_that_ran() {
+        let (old, new) = (identity(&("Fog", "abc")), identity(&("Fog", "abcc")));
+        let unused = Identity { label: None, wanted: false, ..old };
+        assert_eq!(pair([&[old], &[unused, new]], |_| 0.9)[0].0, [0, 1]);
     }
 
     #[test]

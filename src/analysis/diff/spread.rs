@@ -1,5 +1,6 @@
 //! Whether one set of waves is slower than another by more than chance.
 
+use crate::analysis::distribution::Tally;
 use std::str::FromStr;
 
 /// With fewer waves on either side, a shader is not judged.
@@ -14,23 +15,24 @@ pub struct Sample {
     pub mean: f64,
     /// The sample standard deviation. `None` for one wave.
     pub deviation: Option<f64>,
-    pub min: u64,
-    pub median: u64,
-    pub p95: u64,
-    pub max: u64,
+    pub min: u32,
+    pub median: u32,
+    pub p95: u32,
+    pub max: u32,
 }
 
 impl Sample {
     /// `None` if there are no waves.
-    pub fn of(mut cycles: Vec<u64>) -> Option<Self> {
-        cycles.sort_unstable();
-        let (count, min, max) = (cycles.len(), *cycles.first()?, *cycles.last()?);
-        let values = cycles.iter().map(|&cycles| cycles as f64);
-        let mean = values.clone().sum::<f64>() / count as f64;
-        let squares: f64 = values.map(|value| (value - mean).powi(2)).sum();
+    pub fn of(cycles: &[u64]) -> Option<Self> {
+        let cycles = cycles.iter().map(|&cycles| u32::try_from(cycles).unwrap_or(u32::MAX));
+        let mut tally = Tally::default();
+        cycles.clone().for_each(|cycles| tally.add(cycles));
+        let (count, all) = (cycles.len(), tally.finish());
+        let mean = all.mean()?;
+        let squares: f64 = cycles.map(|cycles| (f64::from(cycles) - mean).powi(2)).sum();
         let deviation = (count > 1).then(|| (squares / (count - 1) as f64).sqrt());
-        let percentile = |percent: usize| cycles[(count * percent).div_ceil(100) - 1];
-        Some(Self { count, mean, deviation, min, median: percentile(50), p95: percentile(95), max })
+        let (median, p95) = (all.quantile(50)?, all.quantile(95)?);
+        Some(Self { count, mean, deviation, min: all.min()?, median, p95, max: all.max()? })
     }
 }
 
@@ -92,6 +94,17 @@ pub enum Outcome {
 }
 
 impl Outcome {
+    /// In the order of `outcome as usize`.
+    pub const ALL: [Self; 7] = [
+        Self::Slower,
+        Self::Faster,
+        Self::Steady,
+        Self::FewWaves,
+        Self::Added,
+        Self::Removed,
+        Self::Called,
+    ];
+
     pub(super) fn judge(samples: [Option<Sample>; 2], threshold: Threshold) -> Self {
         let [Some(before), Some(after)] = samples.map(|side| side.filter(|s| s.count >= MIN_WAVES))
         else {
@@ -119,20 +132,20 @@ mod tests {
     use super::*;
 
     fn judge(before: &[u64], after: &[u64], threshold: &str) -> Outcome {
-        let samples = [before, after].map(|cycles| Sample::of(cycles.to_vec()));
+        let samples = [before, after].map(Sample::of);
         Outcome::judge(samples, threshold.parse().unwrap())
     }
 
     #[test]
     fn the_spread_and_the_standard_error_match_a_worked_case() {
-        let before = Sample::of(vec![996, 1, 1, 1, 1]).unwrap();
+        let before = Sample::of(&[996, 1, 1, 1, 1]).unwrap();
         assert_eq!((before.min, before.median, before.mean, before.max), (1, 1, 200.0, 996));
         // (4 * 199² + 796²) / 4
         assert_eq!(before.deviation, Some(198_005_f64.sqrt()));
-        let change = Change::between(&before, &Sample::of(vec![280, 320]).unwrap());
+        let change = Change::between(&before, &Sample::of(&[280, 320]).unwrap());
         assert_eq!((change.cycles, change.share), (100.0, Some(0.5)));
         assert!((change.standard_error.unwrap() - 40_001_f64.sqrt()).abs() < 1e-9);
-        assert_eq!(Change::between(&before, &Sample::of(vec![7]).unwrap()).standard_error, None);
+        assert_eq!(Change::between(&before, &Sample::of(&[7]).unwrap()).standard_error, None);
     }
 
     #[test]
