@@ -19,7 +19,24 @@ pub fn simd(wave: &Wave) -> Simd {
 /// From a wave's start to its end, or to its last record if the end is unknown.
 pub fn span(trace: &Trace, wave: &Wave) -> Range<u64> {
     let last = || trace.records(wave).offsets().last().map_or(0, |&offset| u64::from(offset) + 1);
-    wave.start..wave.end.unwrap_or_else(|| wave.start + last())
+    wave.start..wave.start + wave.lifetime().unwrap_or_else(last)
+}
+
+/// For each SIMD, the stretches in which any of the waves was on it, in order.
+pub fn residence(trace: &Trace, waves: &[&Wave]) -> BTreeMap<Simd, Vec<Range<u64>>> {
+    let mut simds = BTreeMap::<Simd, Vec<Range<u64>>>::new();
+    waves.iter().for_each(|wave| simds.entry(simd(wave)).or_default().push(span(trace, wave)));
+    for spans in simds.values_mut() {
+        spans.sort_by_key(|span| span.start);
+        spans.dedup_by(|span, kept| {
+            let overlaps = span.start <= kept.end;
+            if overlaps {
+                kept.end = kept.end.max(span.end);
+            }
+            overlaps
+        });
+    }
+    simds
 }
 
 /// The 64 cycles from `64 * index` on, for each of `N` units. Words with no work are left out.

@@ -1,7 +1,7 @@
 //! How much of a latency other waves' work covered.
 
 use std::collections::BTreeMap;
-use std::ops::{AddAssign, Range};
+use std::ops::AddAssign;
 
 use rgp_decoder::trace::{Record, Token, Trace, Wave};
 
@@ -41,15 +41,11 @@ pub(super) struct Neighbours(BTreeMap<Simd, Vec<Word<2>>>);
 
 impl Neighbours {
     pub fn new(trace: &Trace, sample: &Sample) -> Self {
-        let mut spans = BTreeMap::<Simd, Range<u64>>::new();
-        for wave in &sample.waves {
-            let own = busy::span(trace, wave);
-            let all = spans.entry(busy::simd(wave)).or_insert(own.clone());
-            *all = all.start.min(own.start)..all.end.max(own.end);
-        }
+        let residence = busy::residence(trace, &sample.waves);
         let beside = trace.waves.iter().filter(|wave| {
-            spans.get(&busy::simd(wave)).is_some_and(|all| {
-                wave.start <= all.end && all.start <= busy::span(trace, wave).end
+            residence.get(&busy::simd(wave)).is_some_and(|spans| {
+                let next = spans.get(spans.partition_point(|span| span.end < wave.start));
+                next.is_some_and(|span| span.start <= busy::span(trace, wave).end)
             })
         });
         Self(busy::work(trace, beside, unit_of))

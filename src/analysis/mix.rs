@@ -31,7 +31,8 @@ impl Mix {
         let sample = Sample::new(trace, waves);
         let counts = Category::ALL.into_iter().zip(count(program, trace, &sample));
         let counts: Vec<_> = counts.filter(|&(_, count)| count > 0).collect();
-        let resident = resident(trace, &sample);
+        let residence = busy::residence(trace, &sample.waves);
+        let resident: u64 = residence.values().flatten().map(|span| span.end - span.start).sum();
         let work = busy::work::<{ UNITS.len() }>(trace, sample.waves.iter().copied(), unit_of);
         let utilisation = UNITS.into_iter().enumerate().map(|(unit, category)| {
             let words = work.values().flatten();
@@ -66,19 +67,4 @@ fn count(program: &Program, trace: &Trace, sample: &Sample) -> [u64; Category::A
         counts
     };
     sample.fold(gather, |all, more| all.iter_mut().zip(more).for_each(|(sum, more)| *sum += more))
-}
-
-fn resident(trace: &Trace, sample: &Sample) -> u64 {
-    let spans = sample.waves.iter().map(|wave| (busy::simd(wave), busy::span(trace, wave)));
-    let mut spans: Vec<_> = spans.collect();
-    spans.sort_by_key(|(simd, span)| (*simd, span.start));
-    let mut cycles = 0;
-    for simd in spans.chunk_by(|a, b| a.0 == b.0) {
-        let mut reach = 0;
-        for (_, span) in simd {
-            cycles += span.end.saturating_sub(span.start.max(reach));
-            reach = reach.max(span.end);
-        }
-    }
-    cycles
 }

@@ -1,6 +1,10 @@
 //! How many waves of a shader a SIMD can hold, and what holds that number down.
 
 mod chip;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
 
 use rgp_decoder::code::{Function, Resources};
 use rgp_decoder::{Target, WaveSize};
@@ -77,6 +81,24 @@ impl Limits {
             shed_vgprs: shed(vgprs, chip.vgprs_for(waves + 1)),
             shed_sgprs: shed(sgprs, chip.sgprs_for(waves + 1)),
         })
+    }
+}
+
+/// Such as `12 of 16 waves per SIMD, limited by VGPRs; 24 fewer VGPRs would gain a wave`.
+impl fmt::Display for Limits {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let bound = if self.is_upper_bound { "at most " } else { "" };
+        write!(f, "{bound}{} of {} waves per SIMD", self.waves, self.max_waves)?;
+        if self.limiter != Limiter::WaveSlots {
+            write!(f, ", limited by {}", self.limiter.name())?;
+        }
+        let shed = [(self.shed_vgprs, "VGPRs"), (self.shed_sgprs, "SGPRs")].into_iter();
+        let shed: Vec<_> =
+            shed.filter_map(|(n, file)| Some(format!("{} fewer {file}", n?))).collect();
+        if !shed.is_empty() {
+            write!(f, "; {} would gain a wave", shed.join(" and "))?;
+        }
+        Ok(())
     }
 }
 
