@@ -1,15 +1,82 @@
+use std::path::PathBuf;
+
 use anyhow::{Result, bail};
+use clap::ValueHint;
 
-use super::args::Input;
+use super::args::{Input, Report, Waves};
+use crate::analysis::lines::{Metric, Statistic};
+use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::analysis::source::NO_LINE_TABLES;
+use crate::exit;
+use crate::report::annotate::{self, Annotated, Options};
+use crate::session::Session;
+use crate::source_files::SourceFiles;
 
-/// Print a listing with its timing
+/// Print listings with their timing and the causes of each wait
+///
+/// Without --shader it prints every shader that has a traced wave, costliest first.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  rgp-tui annotate frame.rgp --shader 3fa9 | less
+  rgp-tui annotate frame.rgp --shader Lighting --wave slowest --live-regs
+  rgp-tui annotate frame.rgp --metric stall --csv -o lines.csv")]
 pub struct Args {
     #[command(flatten)]
     input: Input,
+    /// The text shows this beside stall and latency; CSV and JSON give its mean and quantiles
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    metric: Metric,
+    /// What the text shows for each line; CSV and JSON have them all
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    #[arg(conflicts_with_all = ["csv", "json"])]
+    statistic: Statistic,
+    /// Add the number of live registers at each line
+    #[arg(long)]
+    live_regs: bool,
+    /// Look here for the source files that line tables name; may be repeated
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    source_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    waves: Waves,
+    #[command(flatten)]
+    report: Report,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.input.open()?;
-    bail!("this command is not built yet")
+    let sources = SourceFiles::open(&args.source_dir)?;
+    let session = args.input.open_timed()?;
+    let shaders = shaders(session, &args.waves)?;
+    let has_source =
+        |row: &ShaderRow| row.key.function().is_some_and(|id| session.program.has_source(id));
+    if !sources.is_empty() && !shaders.iter().any(|(row, _)| has_source(row)) {
+        exit::warn(format_args!("no shader has source lines: {NO_LINE_TABLES}"));
+    }
+    let Args { metric, statistic, live_regs, .. } = args;
+    let options = Options { metric, statistic, live_regs, sources };
+    let annotated =
+        shaders.iter().map(|(row, waves)| Annotated::new(session, row, waves, &options));
+    let write = |out: &mut dyn std::io::Write| {
+        Ok(annotate::write(annotated, &options, args.report.format(), out)?)
+    };
+    args.report.output.write(session.files(), write)
+}
+
+/// Each with its part of the chosen waves. With no trace at all, every shader is listed.
+fn shaders<'a>(session: &'a Session, waves: &Waves) -> Result<Vec<(&'a ShaderRow, Vec<u32>)>> {
+    let named = waves.shaders.named(session)?;
+    if let Some(key @ ShaderKey::Unknown(_)) = named {
+        let id = key.id(&session.program);
+        bail!("no code is known for the waves of {id}; `rgp-tui unresolved` says why");
+    }
+    let chosen = waves.counted(session)?;
+    let with_waves = |row: &'a ShaderRow| {
+        let own = row.totals.waves.iter().filter(|wave| chosen.binary_search(wave).is_ok());
+        (row, own.copied().collect::<Vec<_>>())
+    };
+    let mut rows = waves.shaders.rows(session)?;
+    rows.retain(|row| row.key.function().is_some());
+    let is_listed =
+        |waves: &[u32]| named.is_some() || session.trace.waves.is_empty() || !waves.is_empty();
+    Ok(rows.into_iter().map(with_waves).filter(|(_, waves)| is_listed(waves)).collect())
 }

@@ -236,6 +236,24 @@ impl Waves {
         }
         Ok(waves)
     }
+
+    /// Those that enter statistics, or the one that was asked for by its number.
+    pub fn counted(&self, session: &Session) -> Result<Vec<u32>> {
+        let mut waves = self.numbers(session)?;
+        let (all, verdict) = (waves.len(), |wave: u32| session.trace.waves[wave as usize].verdict);
+        if let Pick::One(wave) = self.wave {
+            if !verdict(wave).enters_statistics() {
+                exit::warn(format_args!("wave {wave} is incomplete: {}", verdict(wave).name()));
+            }
+            return Ok(waves);
+        }
+        waves.retain(|&wave| verdict(wave).enters_statistics());
+        if let left_out @ 1.. = all - waves.len() {
+            let advice = "`rgp-tui unresolved` says why";
+            exit::warn(format_args!("{left_out} of {all} waves are incomplete and left out; {advice}"));
+        }
+        Ok(waves)
+    }
 }
 
 /// Parses one of a few named values, which the help and the completions then list.

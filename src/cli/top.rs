@@ -1,15 +1,45 @@
-use anyhow::{Result, bail};
+use anyhow::Result;
 
-use super::args::Input;
+use super::args::{Input, Report, Waves};
+use super::progress;
+use crate::analysis::hot;
+use crate::analysis::lines::Metric;
+use crate::exit;
+use crate::report::top;
 
 /// Rank instructions over the whole frame
+///
+/// Draws and copies of the same code are pooled. Lines rank by the metric's total.
 #[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  rgp-tui top frame.rgp --stage ps -n 20 --csv
+  rgp-tui top frame.rgp --metric blamed      # the loads that waves wait for longest")]
 pub struct Args {
     #[command(flatten)]
     input: Input,
+    /// What to rank by
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    metric: Metric,
+    /// How many instructions to list; 0 lists all
+    #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
+    count: usize,
+    #[command(flatten)]
+    waves: Waves,
+    #[command(flatten)]
+    report: Report,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    args.input.open()?;
-    bail!("this command is not built yet")
+    let session = args.input.open_timed()?;
+    let waves = args.waves.counted(session)?;
+    let rank = || hot::rank(&session.program, &session.trace, &waves, args.metric);
+    let mut lines = progress::during(|| ("ranking", 0.0), rank);
+    if args.count > 0 {
+        lines.truncate(args.count);
+    }
+    if lines.iter().any(|line| line.ambiguous > 0) {
+        exit::warn("some hits are of waves that fit other code too; see the column `ambiguous`");
+    }
+    args.report.write(session, &top::table(session, &lines, args.metric, args.report.format()))
 }

@@ -4,6 +4,9 @@
 pub mod cfg;
 pub mod diff;
 pub mod disasm;
+pub mod annotate;
+mod measured;
 pub mod table;
 pub mod timeline;
 pub mod verify;
+pub mod top;

@@ -1,0 +1,141 @@
+//! Listings with their timing.
+
+mod rows;
+mod text;
+
+use std::io::{self, Write};
+
+use rgp_decoder::GpuAddress;
+use rgp_decoder::code::{FunctionId, Line, Listing};
+use rgp_decoder::isa::{Flow, Instruction};
+
+use super::table::Format;
+use crate::analysis::blame::Blame;
+use crate::analysis::flow::{Loop, Paths};
+use crate::analysis::lines::{Figures, LineFigures, Metric, Statistic};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::mix::Mix;
+use crate::analysis::shaders::ShaderRow;
+use crate::session::Session;
+use crate::source_files::SourceFiles;
+
+pub struct Options {
+    pub metric: Metric,
+    pub statistic: Statistic,
+    pub live_regs: bool,
+    pub sources: SourceFiles,
+}
+
+/// One shader, with all that its waves tell about it.
+pub struct Annotated<'a> {
+    session: &'a Session,
+    shader: &'a ShaderRow,
+    waves: &'a [u32],
+    figures: Figures,
+    blame: Blame,
+    paths: Paths,
+    /// Its own, and then those that it called, each with its live registers if they are wanted.
+    functions: Vec<(FunctionId, Option<Liveness>)>,
+}
+
+impl<'a> Annotated<'a> {
+    pub fn new(
+        session: &'a Session,
+        shader: &'a ShaderRow,
+        waves: &'a [u32],
+        options: &Options,
+    ) -> Self {
+        let (program, trace) = (&session.program, &session.trace);
+        let figures = Figures::new(program, trace, waves, &Metric::ALL);
+        let own = shader.key.function();
+        let others = figures.functions().into_iter().map(|cost| cost.function);
+        let others = others.filter(|&id| Some(id) != own && shader.hw_stage.is_some());
+        let live = |id| (id, options.live_regs.then(|| Liveness::of(program.listing(id))));
+        let functions = own.into_iter().chain(others).map(live).collect();
+        let (blame, paths) = (Blame::new(program, trace, waves), Paths::new(program, trace, waves));
+        Self { session, shader, waves, figures, blame, paths, functions }
+    }
+
+    fn mix(&self) -> Mix {
+        Mix::new(&self.session.program, &self.session.trace, self.waves)
+    }
+
+    fn places(&self, function: FunctionId) -> impl Iterator<Item = Place<'_>> {
+        let listing = self.session.program.listing(function);
+        (0..listing.len()).map(move |index| {
+            let line = self.session.program.line(function, index);
+            Place { of: self, function, listing, index, line, figures: self.figures.line(line) }
+        })
+    }
+
+    /// The address and the text of a line. `None` for code that the capture lacks.
+    fn locate(&self, line: Line) -> Option<(GpuAddress, String)> {
+        let (function, index) = self.session.program.resolve(line)?;
+        let (listing, mut text) = (self.session.program.listing(function), String::new());
+        listing.write_text(index, &mut text);
+        Some((listing.address(index), text))
+    }
+}
+
+/// One line of a listing.
+struct Place<'a> {
+    of: &'a Annotated<'a>,
+    function: FunctionId,
+    listing: &'a Listing,
+    index: usize,
+    line: Line,
+    figures: Option<&'a LineFigures>,
+}
+
+impl<'a> Place<'a> {
+    fn instruction(&self) -> &'a Instruction {
+        &self.listing.instructions()[self.index]
+    }
+
+    fn text(&self) -> String {
+        let mut text = String::new();
+        self.listing.write_text(self.index, &mut text);
+        text
+    }
+
+    fn block(&self) -> usize {
+        self.listing.block_of(self.index)
+    }
+
+    fn starts_block(&self) -> bool {
+        self.listing.blocks()[self.block()].range.start == self.index
+    }
+
+    /// Unknown without waves, and for a line that ran but leaves no record.
+    fn hits(&self) -> Option<u64> {
+        let never_ran = || self.of.paths.entries(self.function, self.block()) == 0;
+        let hits = self.figures.map(|figures| figures.measured.hits);
+        hits.or_else(|| (self.of.figures.waves > 0 && never_ran()).then_some(0))
+    }
+
+    /// For a conditional branch that ran.
+    fn taken_share(&self) -> Option<f64> {
+        let chooses = matches!(self.instruction().flow(), Flow::Branch { conditional: true, .. });
+        self.figures.filter(|_| chooses).map(LineFigures::taken_share)
+    }
+
+    /// The loop whose header starts here.
+    fn heads(&self) -> Option<&'a Loop> {
+        let loops = self.starts_block().then(|| self.of.paths.loops(self.function))?;
+        loops.iter().find(|found| found.header == self.block())
+    }
+}
+
+/// Takes one shader at a time, so that a whole frame needs no more memory than its largest shader.
+pub fn write<'a>(
+    shaders: impl Iterator<Item = Annotated<'a>>,
+    options: &Options,
+    format: Format,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    match format {
+        Format::Text => text::write(shaders, options, out),
+        Format::Csv => rows::write_csv(shaders, options, out),
+        Format::Json => rows::write_json(shaders, options, out),
+    }
+}

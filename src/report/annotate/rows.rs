@@ -1,0 +1,174 @@
+//! The timed listing for scripts: one row for each instruction.
+
+use std::io::{self, Write};
+
+use serde_json::to_writer;
+
+use super::{Annotated, Options, Place};
+use crate::analysis::blame::Link;
+use crate::analysis::breakdown::share;
+use crate::analysis::category::Category;
+use crate::analysis::lines::{LineFigures, Metric, Statistic};
+use crate::analysis::liveness::{Live, Liveness};
+use crate::report::measured::{self, SPREAD};
+use crate::report::table::{Cell, Format, Layout, Object, SCHEMA_VERSION, Table, write_rows};
+
+const PLACE: [&str; 8] =
+    ["shader", "function", "block", "pc", "instruction", "category", "source_file", "source_line"];
+const COUNTS: [&str; 7] = ["waves", "hits", "ambiguous", "cost", "taken", "trips", "lanes"];
+const WAITING: [&str; 3] = ["waited", "waits_for", "uncertain"];
+const LIVE: [&str; 3] = ["live_vgprs", "live_agprs", "live_sgprs"];
+
+fn columns(options: &Options) -> Vec<&'static str> {
+    let live = if options.live_regs { &LIVE[..] } else { &[] };
+    [&PLACE[..], &COUNTS, &Metric::ALL.map(Metric::name), &["metric"], &SPREAD, &WAITING, live]
+        .concat()
+}
+
+fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
+    let Place { of, function, listing, index, line, figures } = *place;
+    let program = &of.session.program;
+    let (source, measured) = (program.source_line(function, index), figures.map(|it| &it.measured));
+    let or_zero = |cell| if place.hits() == Some(0) { Cell::Integer(0) } else { cell };
+    let causes = of.blame.causes(line);
+    let pc = |link: &&Link| of.locate(link.cause).map_or("?".into(), |(pc, _)| pc.to_string());
+    let waits = figures.is_some() && place.instruction().waits().next().is_some();
+
+    let mut cells = vec![
+        of.shader.id.as_str().into(),
+        program.function(function).name.as_str().into(),
+        listing.block_label(place.block()).into(),
+        listing.address(index).into(),
+        place.text().into(),
+        Category::of_class(place.instruction().class()).name().into(),
+        source.map(|source| source.path).into(),
+        source.map(|source| source.line).into(),
+        of.figures.waves.into(),
+        place.hits().into(),
+        Cell::percent(figures.and_then(|it| share(it.ambiguous, it.measured.hits))),
+        or_zero(Cell::percent(of.figures.cost(line))),
+        Cell::percent(place.taken_share()),
+        place.heads().and_then(|found| found.trips.mean()).into(),
+        figures.and_then(LineFigures::lanes).into(),
+    ];
+    cells.extend(
+        Metric::ALL.map(|metric| or_zero(measured::cell(measured, metric, Statistic::Total))),
+    );
+    cells.push(metric.name().into());
+    cells.extend(measured::spread(measured, metric));
+    cells.extend([
+        waits.then(|| of.blame.waited(line)).into(),
+        (!causes.is_empty()).then(|| causes.iter().map(pc).collect::<Vec<_>>().join(" ")).into(),
+        (!causes.is_empty()).then(|| causes.iter().any(|link| link.uncertain)).into(),
+    ]);
+    cells.extend(
+        live.into_iter().flat_map(|live| [live.vgprs, live.agprs, live.sgprs].map(Cell::from)),
+    );
+    cells
+}
+
+fn rows<'a>(shader: &'a Annotated, metric: Metric) -> impl Iterator<Item = (Place<'a>, Vec<Cell>)> {
+    shader.functions.iter().flat_map(move |(function, liveness)| {
+        shader.places(*function).map(move |place| {
+            let live = liveness.as_ref().map(Liveness::lines).map(|lines| lines[place.index]);
+            let cells = cells(&place, live, metric);
+            (place, cells)
+        })
+    })
+}
+
+pub fn write_csv<'a>(
+    shaders: impl Iterator<Item = Annotated<'a>>,
+    options: &Options,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let layout = columns(options).into_iter().map(|name| Layout { name, width: 0, right: false });
+    let rows = shaders.flat_map(|shader| {
+        rows(&shader, options.metric).map(|(_, cells)| cells).collect::<Vec<_>>()
+    });
+    write_rows(&layout.collect::<Vec<_>>(), rows, Format::Csv, out)
+}
+
+/// A row of the CSV, with the lists that a CSV cell cannot hold.
+#[derive(serde::Serialize)]
+struct JsonRow<T> {
+    #[serde(flatten)]
+    cells: T,
+    causes: Table,
+    targets: Table,
+}
+
+#[derive(serde::Serialize)]
+struct JsonShader {
+    shader: String,
+    waves: u32,
+    waves_launched: Option<u64>,
+    mix: Table,
+    utilisation: Table,
+}
+
+pub fn write_json<'a>(
+    shaders: impl Iterator<Item = Annotated<'a>>,
+    options: &Options,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (columns, mut summaries, mut separator) = (columns(options), Vec::new(), "\n");
+    write!(out, "{{\"schema_version\":{SCHEMA_VERSION},\"rows\":[")?;
+    for shader in shaders {
+        for (place, cells) in rows(&shader, options.metric) {
+            out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
+            let cells = Object(columns.iter().zip(&cells));
+            to_writer(
+                &mut *out,
+                &JsonRow { cells, causes: causes(&place), targets: targets(&place) },
+            )?;
+        }
+        summaries.push(summary(&shader));
+    }
+    write!(out, "\n],\"shaders\":")?;
+    to_writer(&mut *out, &summaries)?;
+    writeln!(out, "}}")
+}
+
+fn causes(place: &Place) -> Table {
+    let mut table =
+        Table::new(["pc", "operation", "hits", "cycles", "share", "distance", "uncertain"]);
+    for link in place.of.blame.causes(place.line) {
+        table.push(vec![
+            place.of.locate(link.cause).map(|(pc, _)| pc).into(),
+            link.operation.name().into(),
+            link.hits.into(),
+            link.cycles.into(),
+            Cell::percent(link.share),
+            link.distance.into(),
+            link.uncertain.into(),
+        ]);
+    }
+    table
+}
+
+fn targets(place: &Place) -> Table {
+    let mut table = Table::new(["pc", "count"]);
+    for target in place.of.paths.targets(place.line) {
+        table
+            .push(vec![place.of.locate(target.line).map(|(pc, _)| pc).into(), target.count.into()]);
+    }
+    table
+}
+
+fn summary(shader: &Annotated) -> JsonShader {
+    let mix = shader.mix();
+    JsonShader {
+        shader: shader.shader.id.clone(),
+        waves: shader.figures.waves,
+        waves_launched: shader.shader.waves_launched,
+        mix: Table::from_rows::<(Category, u64)>(
+            &[("category", |row| row.0.name().into()), ("hits", |row| row.1.into())],
+            mix.counts,
+        ),
+        utilisation: Table::from_rows::<(Category, f64)>(
+            &[("unit", |row| row.0.name().into()), ("share", |row| Cell::percent(row.1))],
+            mix.utilisation,
+        ),
+    }
+}

@@ -1,0 +1,258 @@
+//! The timed listing for people.
+
+use std::cmp::Reverse;
+use std::io::{self, Write};
+
+use rgp_decoder::code::{FunctionId, SourceLine};
+use rgp_decoder::printable;
+
+use super::{Annotated, Options, Place};
+use crate::analysis::blame::Link;
+use crate::analysis::limits::Limits;
+use crate::analysis::lines::{LineFigures, Metric};
+use crate::analysis::liveness::Liveness;
+use crate::analysis::range;
+use crate::analysis::resources;
+use crate::analysis::source::SourceMap;
+use crate::report::measured;
+use crate::report::table::{Cell, Format, Table};
+
+pub fn write<'a>(
+    shaders: impl Iterator<Item = Annotated<'a>>,
+    options: &Options,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    for (number, shader) in shaders.enumerate() {
+        if number > 0 {
+            writeln!(out)?;
+        }
+        for line in heading(&shader, options) {
+            writeln!(out, "{}", printable(line.as_bytes()))?;
+        }
+        for (function, liveness) in &shader.functions {
+            for line in function_heading(&shader, *function, liveness.as_ref()) {
+                writeln!(out, "{}", printable(line.as_bytes()))?;
+            }
+            writeln!(out)?;
+            write_listing(&shader, *function, liveness.as_ref(), options, out)?;
+            write_source_costs(&shader, *function, options, out)?;
+        }
+    }
+    Ok(())
+}
+
+fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
+}
+
+fn heading(annotated: &Annotated, options: &Options) -> Vec<String> {
+    let Annotated { session, shader, figures, .. } = annotated;
+    let label = shader.label.as_deref().unwrap_or_default();
+    let mut lines = vec![format!("{} {}  {label}", shader.stage, shader.id).trim_end().to_owned()];
+    if figures.waves == 0 {
+        let why = session.why_no_timing(shader.key.function());
+        lines.push(format!(
+            "no timing: {}",
+            why.as_deref().unwrap_or("no complete wave was chosen")
+        ));
+        return lines;
+    }
+    let launched = Cell::from(shader.waves_launched);
+    lines.push(format!(
+        "waves: {} counted, {} traced, {} launched; cycles: {}",
+        figures.waves,
+        shader.waves,
+        launched.text(),
+        options.statistic.name(),
+    ));
+    let mix = annotated.mix();
+    let counts = mix.counts.iter().map(|(category, count)| format!("{} {count}", category.name()));
+    lines.push(format!("instructions: {} = {}", mix.total, Vec::from_iter(counts).join(" + ")));
+    let units =
+        mix.utilisation.iter().map(|&(unit, busy)| format!("{} {}", unit.name(), percent(busy)));
+    lines.push(format!("utilisation: {}", Vec::from_iter(units).join(", ")));
+    if let Some(cost) = figures.share(&figures.unplaced, Metric::Latency) {
+        let (hits, cost) = (figures.unplaced.hits, percent(cost));
+        lines.push(format!("not listed: {hits} unresolved records, which cost {cost}"));
+    }
+    let ambiguous: u64 = figures.iter().map(|(.., line)| line.ambiguous).sum();
+    if ambiguous > 0 {
+        let share = percent(ambiguous as f64 / mix.total as f64);
+        lines.push(format!(
+            "ambiguous: {share} of the records are of waves that fit other code too"
+        ));
+    }
+    lines
+}
+
+fn function_heading(
+    shader: &Annotated,
+    id: FunctionId,
+    liveness: Option<&Liveness>,
+) -> Vec<String> {
+    let (session, mut lines) = (shader.session, Vec::new());
+    let function = session.program.function(id);
+    if Some(id) != shader.shader.key.function() {
+        let cost = shader.figures.functions().into_iter().find(|cost| cost.function == id);
+        let (name, cost) =
+            (function.display_name().unwrap_or_default(), cost.map_or(0.0, |it| it.cost));
+        lines.extend([
+            String::new(),
+            format!("called: {}  {name}  cost {}", function.name, percent(cost)),
+        ]);
+    }
+    if let Some(limits) = Limits::of(function).filter(|_| function.is_shader()) {
+        lines.push(format!("occupancy: {limits}"));
+    }
+    if let Some(liveness) = liveness {
+        let (peak, why) = (liveness.peak(), liveness.why_estimated());
+        let why = why.map(|why| format!(" (an estimate: {why})")).unwrap_or_default();
+        lines.push(format!("most live: {} VGPRs, {} SGPRs{why}", peak.vector(), peak.sgprs));
+    }
+    let gpu = session.capture.as_ref().and_then(|capture| capture.gpu.as_ref());
+    let cache_bytes = gpu.and_then(|gpu| gpu.instruction_cache_bytes);
+    let warnings = resources::warnings(function, session.program.listing(id), cache_bytes);
+    lines.extend(warnings.iter().map(|warning| format!("warning: {warning}")));
+    lines
+}
+
+fn write_listing(
+    shader: &Annotated,
+    function: FunctionId,
+    liveness: Option<&Liveness>,
+    options: &Options,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (program, figures) = (&shader.session.program, &shader.figures);
+    let mut metrics = vec![Metric::Stall, Metric::Latency];
+    metrics.extend(Some(options.metric).filter(|metric| !metrics.contains(metric)));
+    let has_lanes = figures.iter().any(|(.., line)| line.lanes().is_some());
+    let mut names = vec!["hits", "cost"];
+    names.extend(metrics.iter().map(|metric| metric.name()));
+    names.retain(|_| figures.waves > 0);
+    let timed = names.len();
+    names.extend(has_lanes.then_some("lanes"));
+    names.extend(liveness.into_iter().flat_map(|_| ["vgprs", "sgprs"]));
+
+    let blocks = program.listing(function).blocks().iter().map(|block| block.range.clone());
+    let (trace, blocks) = (&shader.session.trace, Vec::from_iter(blocks));
+    let blocks = range::passes(program, trace, shader.waves, function, &blocks, &metrics);
+    let timing = |hits: Option<u64>, measured| {
+        let cost = Option::and_then(measured, |measured| figures.share(measured, Metric::Latency));
+        let values =
+            metrics.iter().map(|&metric| measured::cell(measured, metric, options.statistic));
+        let mut cells = vec![hits.into(), Cell::percent(cost)];
+        cells.extend(values);
+        cells.truncate(timed);
+        cells
+    };
+
+    // Each row has its figures, its address and its text.
+    let mut rows =
+        vec![(names.iter().map(|&name| name.into()).collect(), "pc".into(), "instruction".into())];
+    let mut last_source = None;
+    for place in shader.places(function) {
+        let note = |text: String| (Vec::new(), String::new(), text);
+        if place.starts_block() {
+            let passes = &blocks[place.block()];
+            rows.push((timing(Some(passes.hits), Some(passes)), String::new(), label(&place)));
+        }
+        let source = program.source_line(function, place.index);
+        if let Some(source) =
+            source.filter(|_| std::mem::replace(&mut last_source, source) != source)
+        {
+            let text = source_text(source, options).unwrap_or_default();
+            rows.push(note(format!("  ; {}:{}  {text}", source.path, source.line)));
+        }
+        let mut cells = timing(place.hits(), place.figures.map(|figures| &figures.measured));
+        cells.extend(has_lanes.then(|| place.figures.and_then(LineFigures::lanes).into()));
+        let live = liveness.map(|liveness| liveness.lines()[place.index]);
+        cells.extend(live.into_iter().flat_map(|live| [live.vector().into(), live.sgprs.into()]));
+        let taken = place.taken_share().map(|share| format!("  ; {} taken", percent(share)));
+        let text = format!("  {}{}", place.text(), taken.unwrap_or_default());
+        rows.push((cells, place.listing.address(place.index).to_string(), text));
+        rows.extend(remarks(&place).map(|remark| note(format!("    ; {remark}"))));
+    }
+    write_aligned(&rows, out)
+}
+
+fn write_aligned(rows: &[(Vec<Cell>, String, String)], out: &mut dyn Write) -> io::Result<()> {
+    let width = |column| {
+        rows.iter().filter_map(|row| row.0.get(column)).map(|cell: &Cell| cell.text().len()).max()
+    };
+    let widths: Vec<_> = (0..).map_while(width).collect();
+    let pc_width = rows.iter().map(|row| row.1.len()).max().unwrap_or(0);
+    for (cells, pc, text) in rows {
+        for (column, &width) in widths.iter().enumerate() {
+            write!(out, "{:>width$}  ", cells.get(column).map(Cell::text).unwrap_or_default())?;
+        }
+        writeln!(out, "{pc:pc_width$}  {}", printable(text.trim_end().as_bytes()))?;
+    }
+    Ok(())
+}
+
+fn label(place: &Place) -> String {
+    let label = place.listing.block_label(place.block());
+    let trips = place.heads().map(|found| &found.trips);
+    match trips.and_then(|trips| Some((trips.mean()?, trips.min()?, trips.max()?))) {
+        Some((_, min, max)) if min == max => format!("{label}:  ; loop, trips {min}"),
+        Some((mean, min, max)) => format!("{label}:  ; loop, trips {mean:.1} ({min} to {max})"),
+        None => format!("{label}:"),
+    }
+}
+
+/// What a wait waited for, and where a jump led.
+fn remarks(place: &Place) -> impl Iterator<Item = String> {
+    let name = |line| match place.of.locate(line) {
+        Some((pc, text)) => format!("{pc} {}", text.split(' ').next().unwrap_or_default()),
+        None => "code that was not recorded".into(),
+    };
+    let cause = move |link: &Link| {
+        let doubt = if link.uncertain { ", uncertain" } else { "" };
+        let (cause, share, distance) = (name(link.cause), percent(link.share), link.distance);
+        format!("waits for {cause}: {share}, distance {distance:.0}{doubt}")
+    };
+    let targets = place.of.paths.targets(place.line).into_iter();
+    let targets =
+        targets.map(move |target| format!("goes to {}: hits {}", name(target.line), target.count));
+    place.of.blame.causes(place.line).into_iter().map(cause).chain(targets)
+}
+
+/// `None` without `--source-dir`, or if the file is not there.
+fn source_text(source: SourceLine, options: &Options) -> Option<String> {
+    Some(options.sources.get(source.path).ok()?.line(source.line)?.trim().to_owned())
+}
+
+fn write_source_costs(
+    shader: &Annotated,
+    function: FunctionId,
+    options: &Options,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    let (program, figures) = (&shader.session.program, &shader.figures);
+    let Some(map) = SourceMap::of(program, function) else { return Ok(()) };
+    let mut costs =
+        map.costs(|index| figures.total(program.line(function, index), Metric::Latency));
+    let mut paths: Vec<_> = costs.iter().filter_map(|cost| Some(cost.source?.path)).collect();
+    paths.dedup();
+    for path in paths.into_iter().filter(|_| !options.sources.is_empty()) {
+        if let Err(why) = options.sources.get(path) {
+            writeln!(out, "no source text: {}", printable(why.as_bytes()))?;
+        }
+    }
+    if figures.waves == 0 {
+        return Ok(());
+    }
+    costs.sort_by_key(|cost| Reverse(cost.cycles));
+    let mut table = Table::new(["cost", "latency", "source", ""]);
+    for cost in costs.iter().filter(|cost| cost.cycles > 0) {
+        table.push(vec![
+            Cell::percent(cost.cycles as f64 / figures.sum(Metric::Latency) as f64),
+            cost.cycles.into(),
+            cost.source.map(|source| format!("{}:{}", source.path, source.line)).into(),
+            cost.source.and_then(|source| source_text(source, options)).unwrap_or_default().into(),
+        ]);
+    }
+    writeln!(out)?;
+    table.write(Format::Text, out)
+}
