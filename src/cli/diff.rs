@@ -1,3 +1,4 @@
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
@@ -9,7 +10,9 @@ use crate::analysis::lines::{Metric, Statistic};
 use crate::exit::{self, threshold_crossed, wrong_call};
 use crate::load::{Request, Source, display_path};
 use crate::report::diff::{By, Report};
+use crate::report::table::Format;
 use crate::session::{self, Session};
+use crate::tui;
 
 /// Shaders that the message of a failure names. The report has them all.
 const MAX_NAMED: usize = 5;
@@ -47,6 +50,8 @@ pub struct Args {
     #[command(flatten)]
     report: args::Report,
     #[command(flatten)]
+    viewer: tui::Options,
+    #[command(flatten)]
     decoding: Decoding,
 }
 
@@ -57,6 +62,16 @@ pub fn run(args: Args) -> Result<()> {
         return Err(wrong_call(
             "only one capture can come from standard input; name a file for the other",
         ));
+    }
+    let wants_report = args.fail_above.is_some()
+        || args.by.is_some()
+        || args.report.format() != Format::Text
+        || args.report.output.path.is_some();
+    if !wants_report && std::io::stdout().is_terminal() {
+        let Args { viewer, metric, statistic, shaders, .. } = args;
+        return tui::diff::run(requests, viewer, (metric, statistic), move |sessions| {
+            session::compare(sessions, shaders.shader.as_deref(), |row| shaders.has_stage(row))
+        });
     }
     let [before, after] = &requests;
     let sessions = [args::open(before)?, args::open(after)?];

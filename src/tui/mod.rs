@@ -1,6 +1,7 @@
 //! The viewer: keys become actions, actions change a view's state, and drawing reads that state.
 
 mod action;
+pub mod diff;
 mod event_loop;
 #[cfg(test)]
 mod harness;

@@ -66,6 +66,11 @@ impl<R: Send + Sync + 'static> Table<R> {
         }
     }
 
+    /// The sheet's rows that were last drawn, each with its place on the screen.
+    pub fn on_screen(&self) -> impl Iterator<Item = (usize, Rect)> {
+        self.order.iter().copied().skip(self.state.top).zip(self.area.rows().skip(1))
+    }
+
     /// The filter, or else the cursor's place if the rows do not all fit.
     pub fn note(&self) -> String {
         let shown = text::grouped(self.order.len() as u64);

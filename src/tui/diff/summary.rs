@@ -1,0 +1,122 @@
+//! One pair in a few lines: both samples with their spread, the resources, and the verdict.
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+
+use super::pairs::{occupancy, outcome, vgprs};
+use super::{Comparison, both};
+use crate::analysis::diff::{AFTER, BEFORE, MIN_WAVES, Outcome, Pair, Sample, Threshold};
+use crate::tui::view::Context;
+use crate::tui::{pane, text};
+
+/// The frame, the titles, two sides, the verdict and the pairing.
+pub const HEIGHT: u16 = 7;
+const FIGURE_CELLS: usize = 7;
+
+/// A title and what each side has under it. On a narrow screen the highest rank goes first.
+struct Fact {
+    title: &'static str,
+    rank: u8,
+    sides: [Option<String>; 2],
+}
+
+pub fn draw(comparison: &Comparison, pair: &Pair, area: Rect, buffer: &mut Buffer, cx: &Context) {
+    let names = both(comparison.describe(pair, |function| Some(function.name.clone())));
+    let title = [Some(comparison.stage(pair)), names, pair.label().map(str::to_owned)];
+    let title = title.into_iter().flatten().collect::<Vec<_>>().join(" · ");
+    let inner = pane::frame(area, buffer, &cx.theme, &title, false);
+    let room = usize::from(inner.width).saturating_sub(2);
+
+    let mut facts = facts(comparison, pair, cx);
+    let width = |fact: &Fact| {
+        let sides = fact.sides.iter().flatten().map(|side| text::width(side));
+        sides.max().unwrap_or(0).max(fact.title.len()) + 2
+    };
+    while "before".len() + facts.iter().map(width).sum::<usize>() > room
+        && let Some(last) = (0..facts.len()).max_by_key(|&fact| facts[fact].rank)
+    {
+        facts.remove(last);
+    }
+    let titles = facts.iter().map(|fact| text::right(fact.title, width(fact)));
+    let mut lines =
+        vec![Line::styled(format!("{:6}{}", "", String::from_iter(titles)), cx.theme.dim)];
+    for (side, name) in [(BEFORE, "before"), (AFTER, "after ")] {
+        let cell =
+            |fact: &Fact| text::right(fact.sides[side].as_deref().unwrap_or_default(), width(fact));
+        lines.push(Line::from(vec![
+            Span::styled(name, cx.theme.dim),
+            String::from_iter(facts.iter().map(cell)).into(),
+        ]));
+    }
+    lines.extend([verdict(pair, cx), pairing(pair, cx)]);
+    for (row, line) in inner.rows().zip(lines) {
+        buffer.set_line(row.x + 1, row.y, &line, room as u16);
+    }
+}
+
+fn facts(comparison: &Comparison, pair: &Pair, cx: &Context) -> Vec<Fact> {
+    let cycles = |title, rank, get: fn(&Sample) -> Option<f64>| {
+        let side = |side: usize| {
+            let cycles = pair.versions[side].as_ref()?.cycles.as_ref().and_then(get);
+            Some(cycles.map_or(text::UNKNOWN.into(), |cycles| cx.cycles(cycles, FIGURE_CELLS)))
+        };
+        Fact { title, rank, sides: [BEFORE, AFTER].map(side) }
+    };
+    let waves =
+        pair.versions.each_ref().map(|side| Some(text::grouped(side.as_ref()?.waves.len() as u64)));
+    let stated = |title, rank, sides| Fact { title, rank, sides };
+    let sgprs = comparison.describe(pair, |it| it.resources.sgprs.map(|n| n.to_string()));
+    let lds =
+        comparison.describe(pair, |it| it.resources.lds_bytes.map(|n| text::grouped(n.into())));
+    let scratch =
+        comparison.describe(pair, |it| it.resources.scratch_bytes.map(|n| text::grouped(n.into())));
+    vec![
+        stated("waves", 0, waves),
+        cycles("mean", 0, |sample| Some(sample.mean)),
+        cycles("std dev", 1, |sample| sample.deviation),
+        cycles("min", 5, |sample| Some(sample.min.into())),
+        cycles("median", 3, |sample| Some(sample.median.into())),
+        cycles("p95", 4, |sample| Some(sample.p95.into())),
+        cycles("max", 6, |sample| Some(sample.max.into())),
+        stated("VGPRs", 2, comparison.describe(pair, vgprs)),
+        stated("SGPRs", 7, sgprs),
+        stated("LDS", 8, lds),
+        stated("scratch", 8, scratch),
+        stated("occupancy", 2, comparison.describe(pair, occupancy)),
+    ]
+}
+
+fn verdict(pair: &Pair, cx: &Context) -> Line<'static> {
+    let (word, ink) = outcome(pair);
+    let mut parts = Vec::new();
+    if let Some(change) = pair.change() {
+        let plus = if change.cycles > 0.0 { "+" } else { "" };
+        let share = change.share.map(|share| format!(" ({plus}{})", text::percent(share)));
+        let cycles = cx.cycles(change.cycles, FIGURE_CELLS);
+        parts.push(format!("{plus}{cycles} per wave{}", share.unwrap_or_default()));
+        let error = change.standard_error.map(|error| cx.cycles(error, FIGURE_CELLS));
+        parts.extend(error.map(|error| format!("standard error {error}")));
+    }
+    parts.extend(match pair.outcome(Threshold::default()) {
+        Outcome::FewWaves => Some(format!("judging needs {MIN_WAVES} a side")),
+        Outcome::Added => Some("only the capture after has it".into()),
+        Outcome::Removed => Some("only the capture before has it".into()),
+        Outcome::Called => Some("its callers are judged".into()),
+        Outcome::Steady | Outcome::Slower | Outcome::Faster => None,
+    });
+    let word = Span::styled(format!("{word}: "), ink.style(&cx.theme).bold());
+    Line::from(vec![word, Span::styled(parts.join(", "), Style::new())])
+}
+
+fn pairing(pair: &Pair, cx: &Context) -> Line<'static> {
+    let Some(pairing) = pair.pairing else { return Line::default() };
+    let alike = format!("{:.0}% alike", (100.0 * pairing.likeness).floor());
+    match pairing.doubt {
+        Some(doubt) => {
+            Line::styled(format!("doubtful pair, {alike}: {}", doubt.reason()), cx.theme.warning)
+        }
+        None => Line::styled(format!("paired by {}, {alike}", pairing.basis.name()), cx.theme.dim),
+    }
+}

@@ -1,0 +1,1 @@
+//! The comparison, through its keys.
