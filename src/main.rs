@@ -1,5 +1,7 @@
 //! A terminal viewer for the instruction timing in AMD `.rgp` captures.
 
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod address_space;
 mod amd;
 mod analysis;
 mod cli;
@@ -17,6 +19,8 @@ mod tui;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    address_space::economise();
     amd::serve_if_asked();
     #[cfg(unix)]
     signals::install();

@@ -51,7 +51,7 @@ pub fn write_stdout(
     captures: &[FileId],
     fill: impl FnOnce(&mut dyn Write) -> Result<()>,
 ) -> Result<()> {
-    if FileId::of_path(Path::new("/dev/stdout")).is_some_and(|id| captures.contains(&id)) {
+    if FileId::of_stdout().is_some_and(|id| captures.contains(&id)) {
         bail!("standard output is the capture itself; redirect it to another file");
     }
     buffered(io::stdout().lock(), fill).context("cannot write to standard output")

@@ -1,15 +1,21 @@
-//! Turns two fatal signals into messages.
+//! Makes fatal signals end in a message and a sane terminal.
 #![allow(unsafe_code, reason = "signal handlers are a C interface")]
 
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub fn install() {
-    // SAFETY: the handler makes only async-signal-safe calls, and never returns.
+    // SAFETY: the handlers make only async-signal-safe calls.
     unsafe {
         libc::signal(libc::SIGBUS, capture_shrank as extern "C" fn(_) as libc::sighandler_t);
+        libc::signal(libc::SIGABRT, aborted as extern "C" fn(_) as libc::sighandler_t);
         // A write past `ulimit -f` then fails as one to a full disk does.
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
+}
+
+/// Running out of memory aborts without a panic. `abort` ends the process once this returns.
+extern "C" fn aborted(_: libc::c_int) {
+    crate::tui::restore_terminal();
 }
 
 /// Reading a mapped page that its file no longer has raises SIGBUS, perhaps on several threads at once.

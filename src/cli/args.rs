@@ -99,11 +99,11 @@ impl Decoding {
 }
 
 /// Where a report goes.
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct Output {
     /// Write to this file, whole or not at all, in place of standard output
-    #[arg(short, long = "output", id = "output", value_name = "PATH")]
+    #[arg(short = 'o', long = "output", id = "output", value_name = "PATH")]
     pub path: Option<PathBuf>,
     /// Replace the output file if it exists
     #[arg(long)]
@@ -123,6 +123,22 @@ impl Output {
         }
     }
 
+    /// As [`Self::write`], with a progress bar: `fill` says how many of `total` steps are done.
+    /// A pipe gets no bar, since a pager at its other end owns the terminal.
+    pub fn write_long(
+        &self,
+        captures: &[FileId],
+        total: u64,
+        fill: impl FnOnce(&dyn Fn(u64), &mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        let write = |done: &dyn Fn(u64)| self.write(captures, |out| fill(done, out));
+        if self.file().is_some() || FileId::of_stdout().is_some() {
+            progress::counting("writing", total, write)
+        } else {
+            write(&|_| {})
+        }
+    }
+
     /// `None` for standard output.
     pub fn file(&self) -> Option<&std::path::Path> {
         self.path.as_deref().filter(|path| path.as_os_str() != "-")
@@ -130,7 +146,7 @@ impl Output {
 }
 
 /// The format of a report, and where it goes.
-#[derive(Args)]
+#[derive(Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct Report {
     /// Print CSV

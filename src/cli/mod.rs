@@ -3,21 +3,44 @@
 mod annotate;
 mod args;
 mod cfg;
+mod counters;
 mod diff;
 mod disasm;
+mod events;
 mod export;
+mod extract;
+mod manual;
 mod progress;
+mod shaders;
+mod shape;
+mod summary;
 mod top;
+mod unresolved;
 mod verify;
 mod view;
+mod waves;
 
 use anyhow::Result;
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
+
+const EXAMPLES: &str = "Examples:
+  rgp-tui --demo                                  Look around a modelled frame; ? lists the keys
+  rgp-tui frame.rgp                               Open on the costliest shader's hottest line
+  rgp-tui /tmp                                    Pick one of a folder's captures
+  ssh deck 'cat /tmp/frame.rgp' | rgp-tui -       Read standard input
+  rgp-tui top frame.rgp --stage ps -n 20          Rank the pixel shaders' instructions
+  rgp-tui export frame.rgp --wave 812 -o w.csv    Save one wave's timeline
+
+With no terminal on standard output, the viewer prints the summary.
+
+Exit status: 0 for a result, 1 for unusable input or a failed write, 2 for a wrong call,
+3 for a threshold that was crossed.";
 
 /// See which shader instruction costs a frame most, and why, in an AMD .rgp capture
 #[derive(Parser)]
 #[command(version, args_conflicts_with_subcommands = true, subcommand_negates_reqs = true)]
-#[command(arg_required_else_help = true, max_term_width = 100)]
+#[command(arg_required_else_help = true, max_term_width = 100, after_help = EXAMPLES)]
+#[command(override_usage = "rgp-tui [OPTIONS] <FILE|FOLDER|--demo>\n       rgp-tui <COMMAND> ...")]
 struct Cli {
     #[command(subcommand)]
     command: Option<Command>,
@@ -28,25 +51,43 @@ struct Cli {
 /// Each command's help is the doc comment of its arguments.
 #[derive(Subcommand)]
 enum Command {
+    Summary(summary::Args),
+    Shaders(shaders::Args),
     Top(top::Args),
     Annotate(annotate::Args),
+    Waves(waves::Args),
+    Events(events::Args),
     Export(export::Args),
+    Unresolved(unresolved::Args),
+    Counters(counters::Args),
     Diff(diff::Args),
     Disasm(disasm::Args),
     Cfg(cfg::Args),
+    Extract(extract::Args),
     Verify(verify::Args),
+    Completions(manual::Completions),
+    Man(manual::ManPage),
 }
 
 pub fn run() -> Result<()> {
     let cli = Cli::parse();
     match cli.command {
         None => view::run(cli.view),
+        Some(Command::Summary(args)) => summary::run(args),
+        Some(Command::Shaders(args)) => shaders::run(args),
         Some(Command::Top(args)) => top::run(args),
         Some(Command::Annotate(args)) => annotate::run(args),
+        Some(Command::Waves(args)) => waves::run(args),
+        Some(Command::Events(args)) => events::run(args),
         Some(Command::Export(args)) => export::run(args),
+        Some(Command::Unresolved(args)) => unresolved::run(args),
+        Some(Command::Counters(args)) => counters::run(args),
         Some(Command::Diff(args)) => diff::run(args),
         Some(Command::Disasm(args)) => disasm::run(args),
         Some(Command::Cfg(args)) => cfg::run(args),
+        Some(Command::Extract(args)) => extract::run(args),
         Some(Command::Verify(args)) => verify::run(args),
+        Some(Command::Completions(args)) => manual::completions(args, Cli::command()),
+        Some(Command::Man(args)) => manual::man(args, Cli::command()),
     }
 }

@@ -1,6 +1,7 @@
 //! A progress bar on standard error, if that is a terminal and the work is long.
 
 use std::io::{self, IsTerminal};
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
 
@@ -10,6 +11,13 @@ use indicatif::{ProgressBar, ProgressStyle};
 const FIRST_DRAW: Duration = Duration::from_millis(300);
 const REDRAW: Duration = Duration::from_millis(100);
 const STEPS: f64 = 1000.0;
+
+/// For work of `total` steps, which calls its argument with the number that are done.
+pub fn counting<T>(phase: &'static str, total: u64, work: impl FnOnce(&dyn Fn(u64)) -> T) -> T {
+    let done = AtomicU64::new(0);
+    let watch = || (phase, done.load(Relaxed) as f64 / total.max(1) as f64);
+    during(watch, || work(&|count| done.store(count, Relaxed)))
+}
 
 /// `watch` gives the phase of `work`, and how much of it is done from 0 to 1.
 pub fn during<T>(watch: impl Fn() -> (&'static str, f64) + Send, work: impl FnOnce() -> T) -> T {

@@ -1,9 +1,12 @@
 //! `rgp-tui FILE`: the viewer.
 
+use std::io::{self, IsTerminal};
+
 use anyhow::Result;
 use rgp_decoder::GpuAddress;
 
-use super::args::Input;
+use super::args::{Input, Report};
+use super::summary;
 use crate::session::Start;
 use crate::tui;
 
@@ -35,5 +38,14 @@ fn address(text: &str) -> Result<GpuAddress, &'static str> {
 pub fn run(args: Args) -> Result<()> {
     let Args { input, shader, event, wave, pc, options } = args;
     let start = Start { shader, event, wave, pc };
-    tui::run(input.request(), options, start)
+    let request = input.request();
+    if io::stdout().is_terminal() {
+        tui::run(request, options, start)
+    } else if request.folder().is_some() {
+        summary::list(&[request], start.shader.as_deref(), &Report::default())
+    } else {
+        let session = input.open()?;
+        start.find(session)?;
+        summary::page(session, &request.source, &Report::default())
+    }
 }

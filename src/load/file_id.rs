@@ -10,6 +10,11 @@ pub struct FileId {
 }
 
 impl FileId {
+    /// `None` unless standard output is redirected to a regular file.
+    pub fn of_stdout() -> Option<Self> {
+        Self::of_path(Path::new("/dev/stdout"))
+    }
+
     /// `None` unless there is a regular file at `path`.
     #[cfg(unix)]
     pub fn of_path(path: &Path) -> Option<Self> {

@@ -86,6 +86,17 @@ impl Cell {
         share.into().map(|share| 100.0 * share).into()
     }
 
+    /// With all 16 digits, as the drivers' tools print it.
+    pub fn hash(hash: u64) -> Self {
+        Self::Text(format!("{hash:#018x}"))
+    }
+
+    /// Unknown if there are no items.
+    pub fn list(items: impl IntoIterator<Item = impl AsRef<str>>, separator: &str) -> Self {
+        let items: Vec<_> = items.into_iter().map(|item| item.as_ref().to_owned()).collect();
+        (!items.is_empty()).then(|| items.join(separator)).into()
+    }
+
     /// As the text format shows it.
     pub fn text(&self) -> Cow<'_, str> {
         match self {
@@ -175,6 +186,10 @@ impl Table {
         &self.columns
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     pub fn position(&self, column: &str) -> Option<usize> {
         self.columns.iter().position(|name| name == column)
     }
@@ -235,6 +250,16 @@ pub struct Layout<'a> {
     pub name: &'a str,
     pub width: usize,
     pub right: bool,
+}
+
+impl<'a> Layout<'a> {
+    pub const fn left(name: &'a str, width: usize) -> Self {
+        Self { name, width, right: false }
+    }
+
+    pub const fn right(name: &'a str, width: usize) -> Self {
+        Self { name, width, right: true }
+    }
 }
 
 /// Writes rows as they come, for reports that are too long to hold.

@@ -19,7 +19,11 @@ const CHUNK_BYTES: usize = 1 << 16;
 
 /// Both `export` and the viewer write with this. It makes millions of rows a second, so the cells
 /// of a wave and of an instruction are each formatted once.
-pub fn write(session: &Session, waves: &[u32], out: &mut dyn Write) -> io::Result<()> {
+pub fn write<'a>(
+    session: &Session,
+    waves: impl IntoIterator<Item = &'a u32>,
+    out: &mut dyn Write,
+) -> io::Result<()> {
     let lines = PerLine::new(&session.program, line_cells);
     let mut lines = lines.cursor();
     let mut rows = Vec::from(HEADER);

@@ -1,0 +1,108 @@
+use std::io::{self, IsTerminal};
+use std::path::Path;
+
+use anyhow::{Context, Result, bail};
+use bytes::Bytes;
+use rgp_decoder::code::CodeObject;
+
+use super::args::{Input, Output, Shaders};
+use crate::analysis::shaders::ShaderKey;
+use crate::exit::{self, wrong_call};
+use crate::load::display_path;
+use crate::output::{self, file_name_part};
+use crate::session::Session;
+
+/// Save a shader's ELF, or all code objects and raw streams, for other tools
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rgp-tui extract --demo --shader Lighting --stage ps -o lighting.elf
+  rgp-tui extract --demo -o parts")]
+#[command(mut_arg("output", |arg| arg.help("The file for one shader's ELF, or else the folder to fill")))]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    shaders: Shaders,
+    #[command(flatten)]
+    output: Output,
+}
+
+/// A file's name and contents.
+type Part = (String, Bytes);
+
+pub fn run(args: Args) -> Result<()> {
+    let (path, one) = (args.output.file(), args.shaders.shader.is_some());
+    if path.is_none() && !one {
+        return Err(wrong_call("name a folder with -o, or one shader with --shader"));
+    } else if path.is_none() && io::stdout().is_terminal() {
+        return Err(wrong_call("an ELF is not text; name a file with -o, or redirect the output"));
+    }
+    let session = args.input.open()?;
+    let parts = if one || args.shaders.stage.is_some() || args.shaders.hw_stage.is_some() {
+        let functions =
+            args.shaders.rows(session)?.into_iter().filter_map(|row| row.key.function());
+        let objects =
+            functions.map(|id| session.program.object(session.program.function(id).object));
+        object_parts(session, objects)
+    } else {
+        all_parts(session)
+    };
+    let Some((_, first)) = parts.first() else {
+        bail!("there is nothing to extract: the capture holds no such code");
+    };
+    match path.filter(|path| !one || path.is_dir()) {
+        Some(folder) => fill(folder, &parts, args.output.force, session),
+        None => args.output.write(session.files(), |out| Ok(out.write_all(first)?)),
+    }
+}
+
+/// One for each ELF in the file, however often it was loaded, named after its last function.
+fn object_parts<'a>(session: &Session, objects: impl Iterator<Item = &'a CodeObject>) -> Vec<Part> {
+    let mut objects: Vec<_> = objects.collect();
+    objects.sort_by_key(|object| object.record);
+    objects.dedup_by_key(|object| object.record);
+    let part = |object: &CodeObject| {
+        let row = object.functions.last().and_then(|&id| session.shader(ShaderKey::Code(id)));
+        let label = row.and_then(|row| row.label.as_deref()).map(file_name_part);
+        let label = label.filter(|label| !label.is_empty()).map(|label| format!("-{label}"));
+        (format!("code-{:04}{}.elf", object.record, label.unwrap_or_default()), object.elf.clone())
+    };
+    objects.into_iter().map(part).collect()
+}
+
+/// Also the code objects that could not be parsed, since another tool may do better.
+fn all_parts(session: &Session) -> Vec<Part> {
+    let objects = session.program.objects();
+    let mut parts = object_parts(session, objects.iter());
+    let Some(capture) = &session.capture else { return parts };
+    let parsed: std::collections::HashSet<_> = objects.iter().map(|object| object.record).collect();
+    let records =
+        capture.code_objects.iter().enumerate().filter(|(index, _)| !parsed.contains(index));
+    let records = records.map(|(index, record)| (format!("code-{index:04}.elf"), &record.data));
+    let streams = capture.streams.iter().enumerate();
+    let streams = streams
+        .map(|(index, s)| (format!("stream-{index:02}-se{}.sqtt", s.shader_engine), &s.data));
+    for (name, blob) in records.chain(streams) {
+        match blob.bytes() {
+            Ok(bytes) => parts.push((name, bytes)),
+            Err(problem) => exit::warn(format_args!("{name} is left out: {problem}")),
+        }
+    }
+    parts
+}
+
+/// Writes nothing if any of the names is taken. Prints the paths.
+fn fill(folder: &Path, parts: &[Part], force: bool, session: &Session) -> Result<()> {
+    let failed = || format!("cannot make the folder {}", display_path(folder));
+    std::fs::create_dir_all(folder).with_context(failed)?;
+    let paths: Vec<_> = parts.iter().map(|(name, _)| folder.join(name)).collect();
+    for path in &paths {
+        output::check(path, force, session.files())?;
+    }
+    for (path, (_, bytes)) in paths.iter().zip(parts) {
+        output::write_file(path, force, session.files(), |out| Ok(out.write_all(bytes)?))?;
+    }
+    output::write_stdout(session.files(), |out| {
+        Ok(paths.iter().try_for_each(|path| writeln!(out, "{}", display_path(path)))?)
+    })
+}

@@ -1,0 +1,54 @@
+use anyhow::Result;
+
+use super::args::{Input, Report, Shaders};
+use super::shape::Shape;
+use crate::exit;
+use crate::report::shaders;
+use crate::report::table::Format;
+
+/// Shaders whose warnings the text format prints.
+const MAX_WARNED: usize = 10;
+
+/// List the shaders with their cost, registers and occupancy
+#[derive(clap::Args)]
+#[command(after_help = "Examples:
+  rgp-tui shaders --demo --stage ps
+  rgp-tui shaders --demo --sort occupancy --reverse --columns shader,vgprs,occupancy,limiter
+  rgp-tui shaders --demo --csv -o shaders.csv")]
+pub struct Args {
+    #[command(flatten)]
+    input: Input,
+    #[command(flatten)]
+    shaders: Shaders,
+    /// Add the functions that shaders call, each with the cost of its own lines
+    #[arg(long)]
+    functions: bool,
+    #[command(flatten)]
+    shape: Shape,
+    #[command(flatten)]
+    report: Report,
+}
+
+pub fn run(args: Args) -> Result<()> {
+    let session = args.input.open_timed()?;
+    let mut rows = args.shaders.rows(session)?;
+    if args.shaders.shader.is_none() && (args.functions || session.shaders().is_empty()) {
+        rows.extend(session.called().iter().filter(|row| args.shaders.has_stage(row)));
+    }
+    let format = args.report.format();
+    let table = args.shape.apply(shaders::table(session, &rows), shaders::BRIEF, format)?;
+    args.report.write(session, &table)?;
+    if format == Format::Text && table.position("warnings").is_none() {
+        let warnings = rows.iter().map(|row| (&row.id, shaders::warnings(session, row)));
+        let mut warned = warnings.filter(|(_, warnings)| !warnings.is_empty());
+        for (id, warnings) in warned.by_ref().take(MAX_WARNED) {
+            exit::warn(format_args!("shader {id}: {}", warnings.join("; ")));
+        }
+        if let more @ 1.. = warned.count() {
+            exit::warn(format_args!(
+                "{more} more shaders have some; see --columns shader,warnings"
+            ));
+        }
+    }
+    Ok(())
+}
