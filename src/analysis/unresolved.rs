@@ -20,7 +20,7 @@ pub struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, wave: u32, records: u64, cycles: u64) {
+    pub fn add(&mut self, wave: u32, records: u64, cycles: u64) {
         self.records += records;
         self.cycles += cycles;
         self.waves.push(wave);
@@ -116,7 +116,8 @@ fn tally<K: Ord>(groups: &mut BTreeMap<K, Tally>, key: K) -> &mut Tally {
     groups.entry(key).or_default()
 }
 
-fn ranked<K>(groups: BTreeMap<K, Tally>) -> Vec<(K, Tally)> {
+/// The most records first.
+pub fn ranked<K>(groups: BTreeMap<K, Tally>) -> Vec<(K, Tally)> {
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by_key(|(_, tally)| std::cmp::Reverse(tally.records));
     groups

@@ -71,6 +71,11 @@ impl<R: Send + Sync + 'static> Table<R> {
         self.order.iter().copied().skip(self.state.top).zip(self.area.rows().skip(1))
     }
 
+    /// Says that it is not on the screen, so that it takes no clicks.
+    pub fn hide(&mut self) {
+        self.area.width = 0;
+    }
+
     /// The filter, or else the cursor's place if the rows do not all fit.
     pub fn note(&self) -> String {
         let shown = text::grouped(self.order.len() as u64);
@@ -228,7 +233,9 @@ pub(super) fn fit<R>(
     });
     let gap = if spare >= shown { 2 } else { 1 };
     spare -= (gap - 1) * shown;
-    grow(&mut spare, &|column| if is_bar(column) { COMFORTABLE_BAR } else { column.natural });
-    grow(&mut spare, &|column| if is_bar(column) { usize::MAX } else { 0 });
+    grow(&mut spare, &|column| {
+        if is_bar(column) { COMFORTABLE_BAR.min(column.most) } else { column.natural }
+    });
+    grow(&mut spare, &|column| if is_bar(column) { column.most } else { 0 });
     (widths, gap)
 }

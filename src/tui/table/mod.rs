@@ -3,6 +3,8 @@
 mod cell;
 mod draw;
 mod sheet;
+#[cfg(test)]
+mod tests;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;

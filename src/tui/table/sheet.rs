@@ -36,6 +36,8 @@ pub struct Column<R> {
     /// Hidden while the rows are a tree, which says the same.
     pub(super) only_when_flat: bool,
     pub(super) least: usize,
+    /// The width at which a bar stops growing.
+    pub(super) most: usize,
     /// Its width when there is room.
     pub(super) natural: usize,
     get: Getter<R>,
@@ -51,7 +53,7 @@ macro_rules! kinds {
         ) -> Self {
             let (title, get) = (name.replace('_', " "), Box::new(get));
             let (name, kind, rank, least) = (name.into(), Kind::$kind, Some(0), $least);
-            Self { title, name, kind, rank, only_when_flat: false, least, natural: 0, get }
+            Self { title, name, kind, rank, only_when_flat: false, least, most: usize::MAX, natural: 0, get }
         }
     )*};
 }
@@ -87,6 +89,10 @@ impl<R> Column<R> {
     /// The cells that text or a bar gets before any column of higher rank is shown.
     pub fn at_least(self, least: usize) -> Self {
         Self { least, ..self }
+    }
+
+    pub fn at_most(self, most: usize) -> Self {
+        Self { most, ..self }
     }
 }
 

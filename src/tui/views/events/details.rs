@@ -1,0 +1,106 @@
+//! All that is known of one row of the events.
+
+use rgp_decoder::container::{QueueEvent, QueueEventKind};
+use rgp_decoder::trace::{Barrier, Event};
+
+use super::sheet::{Row, queue_event};
+use crate::analysis::events::{Figures, Item, label_path};
+use crate::tui::text;
+use crate::tui::view::Context;
+use crate::tui::views::facts::Facts;
+use crate::tui::views::naming;
+
+pub fn of(row: &Row, cx: &Context) -> Facts {
+    let (session, trace) = (&*cx.session, &cx.session.trace);
+    let mut facts = Facts::new(match row.node.item {
+        Item::Label(index) => trace.labels[index].text.clone(),
+        Item::Event(index) => format!("Event {index} · {}", naming::call(&trace.events[index])),
+        Item::Barrier(index) => {
+            format!("Barrier before event {}", trace.barriers[index].next_event)
+        }
+        Item::QueueEvent(index) => format!("Queue {}", queue_event(session, index).kind.name()),
+    });
+    if let Some(label) = row.label(session) {
+        facts.title += &format!(" · {}", label_path(trace, Some(label)));
+    }
+    match row.node.item {
+        Item::Label(index) => {
+            let inside = &session.events().nodes[..row.node.end];
+            let inside = inside.iter().rev().take_while(|node| node.item != Item::Label(index));
+            let events = inside.filter(|node| matches!(node.item, Item::Event(_))).count();
+            waves(&mut facts, row.node.figures, cx);
+            facts.add("events", text::grouped(events as u64));
+        }
+        Item::Event(index) => {
+            waves(&mut facts, row.node.figures, cx);
+            event(&mut facts, &trace.events[index], cx);
+        }
+        Item::Barrier(index) => barrier(&mut facts, &trace.barriers[index]),
+        Item::QueueEvent(index) => submission(&mut facts, queue_event(session, index)),
+    }
+    facts.add("issued at", row.node.issued.map(|time| cx.cycles(time as f64, usize::MAX)));
+    if !matches!(row.node.item, Item::Label(_)) {
+        facts.add("queue", row.queue(session));
+    }
+    facts
+}
+
+fn waves(facts: &mut Facts, figures: Figures, cx: &Context) {
+    if figures.waves_launched == Some(0) {
+        facts.add("waves", "none launched".to_owned());
+        return;
+    }
+    let bound = if figures.at_least { "at least " } else { "" };
+    let cycles = |cycles: u64| format!("{bound}{}", cx.cycles(cycles as f64, usize::MAX));
+    let launched = figures.waves_launched.map_or(text::UNKNOWN.into(), text::grouped);
+    facts.add("duration", figures.duration().map(cycles)).add("work", figures.work.map(cycles));
+    facts.add("waves", format!("{} traced of {launched}", text::grouped(figures.waves_traced)));
+}
+
+fn event(facts: &mut Facts, event: &Event, cx: &Context) {
+    facts.break_line();
+    for (stage, key) in naming::shaders_of(event) {
+        let waves =
+            event.waves_launched[stage as usize].map(|waves| text::count(waves.into(), "wave"));
+        let waves = waves.map_or(String::new(), |waves| format!(" ({waves})"));
+        facts.add("", naming::shader(&cx.session, key) + &waves);
+    }
+    facts.break_line();
+    if event.is_dispatch {
+        facts.add("dimensions", event.dimensions.map(|[x, y, z]| format!("{x} × {y} × {z}")));
+    }
+    if let Some([vertices, instances]) = event.draw_size {
+        facts.add("vertices", text::grouped(vertices.into()));
+        facts.add("instances", text::grouped(instances.into()));
+    }
+    facts.add("pipeline", event.pipeline_hash.map(|hash| format!("{hash:016x}")));
+}
+
+fn barrier(facts: &mut Facts, barrier: &Barrier) {
+    let list = |names: &[&str]| if names.is_empty() { "none".into() } else { names.join(", ") };
+    let origin = barrier.by_driver.map(|driver| if driver { "driver" } else { "application" });
+    let transitions = &barrier.layout_transitions;
+    facts
+        .add("reason", barrier.reason.clone())
+        .add("origin", origin.map(str::to_owned))
+        .line("waits for", barrier.waits.as_deref().map(list))
+        .add("flushes", barrier.flushes.as_deref().map(list))
+        .add("invalidates", barrier.invalidations.as_deref().map(list))
+        .line(
+            "layout transitions",
+            if transitions.is_empty() { "none recorded".into() } else { list(transitions) },
+        );
+}
+
+fn submission(facts: &mut Facts, event: &QueueEvent) {
+    facts.add("frame", event.frame.to_string());
+    let handle = (event.api_handle != 0).then(|| format!("{:#x}", event.api_handle));
+    match event.kind {
+        QueueEventKind::Submit => facts
+            .add("command buffer", handle)
+            .add("position in submission", event.position.to_string()),
+        QueueEventKind::Signal | QueueEventKind::Wait => facts.add("semaphore", handle),
+        _ => facts,
+    }
+    .break_line();
+}

@@ -1,0 +1,80 @@
+//! How the views speak of shaders, lines and events.
+
+use rgp_decoder::HwStage;
+use rgp_decoder::code::Line;
+use rgp_decoder::trace::Event;
+
+use crate::analysis::shaders::ShaderKey;
+use crate::session::Session;
+use crate::tui::table::{Cell, Ink};
+
+/// Such as `PS 3fa9c2`.
+pub fn shader(session: &Session, key: ShaderKey) -> String {
+    match (session.shader(key), key) {
+        (Some(row), _) => format!("{} {}", row.stage, row.id),
+        (None, ShaderKey::Code(id)) => session.program.function(id).name.clone(),
+        (None, _) => "unknown".into(),
+    }
+}
+
+/// Such as `PS 3fa9c2 Lighting`.
+pub fn labelled_shader(session: &Session, key: ShaderKey) -> String {
+    match session.shader(key).and_then(|row| row.label.as_deref()) {
+        Some(label) => format!("{} {label}", shader(session, key)),
+        None => shader(session, key),
+    }
+}
+
+/// Each hardware stage has one colour in all views.
+pub fn stage_ink(stage: Option<HwStage>) -> Ink {
+    stage.map_or(Ink::Dim, |stage| Ink::Series([0, 4, 1, 3, 2][stage as usize]))
+}
+
+pub fn address(session: &Session, line: Line) -> Option<u64> {
+    let (id, index) = session.program.resolve(line)?;
+    Some(session.program.listing(id).address(index).get())
+}
+
+pub fn instruction(session: &Session, line: Line) -> Option<String> {
+    let (id, index) = session.program.resolve(line)?;
+    let mut text = String::new();
+    session.program.listing(id).write_text(index, &mut text);
+    Some(text)
+}
+
+pub fn instruction_cell(session: &Session, line: Line) -> Option<Cell> {
+    instruction(session, line).map(|text| Cell::text(text).ink(Ink::Code))
+}
+
+/// Such as `0x1a40  s_waitcnt vmcnt(0)`.
+pub fn placed_instruction(session: &Session, line: Line) -> Option<String> {
+    Some(format!("{:#x}  {}", address(session, line)?, instruction(session, line)?))
+}
+
+/// The API call, and the kernel if the runtime named it.
+pub fn call(event: &Event) -> String {
+    match &event.object_name {
+        Some(name) => format!("{} {name}", event.call),
+        None => event.call.clone(),
+    }
+}
+
+/// An event's shaders in the order of the pipeline.
+pub fn shaders_of(event: &Event) -> impl Iterator<Item = (HwStage, ShaderKey)> {
+    let stages = [HwStage::Hs, HwStage::Gs, HwStage::Vs, HwStage::Ps, HwStage::Cs].into_iter();
+    stages.filter_map(|stage| Some((stage, ShaderKey::Code(event.shaders[stage as usize]?))))
+}
+
+/// Says so if times across shader engines rest on an assumption.
+pub fn approximation(session: &Session) -> &'static str {
+    let matters = session.clock().is_approximate() && session.trace.streams.len() > 1;
+    if matters { " · approximate: no wall clock" } else { "" }
+}
+
+/// Why there is no timing and what to change, as a sentence.
+pub fn no_trace(session: &Session) -> String {
+    match session.why_no_timing(None) {
+        Some(reason) => format!("No timing: {reason}."),
+        None => "No timing.".into(),
+    }
+}
