@@ -71,7 +71,7 @@ fn absurd_metadata_gives_a_limit_within_the_slots() {
     assert_eq!(absurd.waves, 1);
 }
 
-/// Kernels that claim so many registers, threads and bytes of LDS, by the name `kN`.
+/// Kernels that claim so many registers, threads and bytes of LDS, in LLVM's IR.
 fn kernels() -> String {
     let mut random = fastrand::Rng::with_seed(5);
     let mut source = String::new();
@@ -80,13 +80,16 @@ fn kernels() -> String {
             (random.u32(2..if number % 2 == 0 { 256 } else { 48 }), random.u32(60..100));
         let threads =
             if vgpr < 48 { random.choice([32, 64, 128, 192, 320, 1024]).unwrap() } else { 64 };
-        let lds = random.choice([4, 4, 2048, 5000, 13_000, 21_840, 65_536]).unwrap();
+        // The hardware rounds LDS up to its step and clang does not, so these are whole steps.
+        let lds = random.choice([4, 4, 2560, 5120, 12_800, 23_040, 64_000]).unwrap();
         writeln!(
             source,
-            "__attribute__((reqd_work_group_size({threads}, 1, 1))) kernel void k{number}(int i) {{
-                volatile local char lds[{lds}]; lds[i] = 1;
-                __asm volatile(\"\" ::: \"v{vgpr}\", \"s{sgpr}\");
-            }}"
+            r#"@lds{number} = internal addrspace(3) global [{lds} x i8] poison
+            define amdgpu_kernel void @k{number}() "amdgpu-flat-work-group-size"="{threads},{threads}" {{
+                store volatile i8 1, ptr addrspace(3) @lds{number}
+                call void asm sideeffect "", "~{{v{vgpr}}},~{{s{sgpr}}}"()
+                ret void
+            }}"#
         )
         .unwrap();
     }
@@ -97,7 +100,7 @@ fn kernels() -> String {
 #[ignore = "needs clang-22 and ld.lld-22"]
 fn every_chip_agrees_with_the_occupancy_that_clang_states() {
     let folder = tempfile::tempdir().unwrap();
-    std::fs::write(folder.path().join("k.cl"), kernels()).unwrap();
+    std::fs::write(folder.path().join("k.ll"), kernels()).unwrap();
     let run = |program: &str, args: &[&str]| {
         let status = Command::new(program).args(args).current_dir(&folder).status().expect(program);
         assert!(status.success(), "{program} {args:?}");
@@ -109,16 +112,16 @@ fn every_chip_agrees_with_the_occupancy_that_clang_states() {
             if is_rdna { &[&[], &["-mwavefrontsize64", "-mcumode"]] } else { &[&[]] };
         for mode in modes {
             let cpu = format!("-mcpu={}", target.name());
-            let common = [&["--target=amdgcn-amd-amdhsa", "-nogpulib", &cpu], *mode].concat();
-            run("clang-22", &[&common[..], &["-O1", "-S", "k.cl", "-o", "k.s"]].concat());
-            run("clang-22", &[&common[..], &["-w", "-c", "k.s", "-o", "k.o"]].concat());
+            let common = [&["--target=amdgcn-amd-amdhsa", "-nogpulib", "-w", &cpu], *mode].concat();
+            run("clang-22", &[&common[..], &["-O1", "-S", "k.ll", "-o", "k.s"]].concat());
+            run("clang-22", &[&common[..], &["-c", "k.s", "-o", "k.o"]].concat());
             run("ld.lld-22", &["-shared", "k.o", "-o", "k.elf"]);
             let assembly = std::fs::read_to_string(folder.path().join("k.s")).unwrap();
             let stated = assembly.lines().filter_map(|line| line.strip_prefix("; Occupancy: "));
             let program =
                 Program::from_elf(std::fs::read(folder.path().join("k.elf")).unwrap().into())
                     .unwrap();
-            let functions = program.functions().iter().zip(stated).filter(|(f, _)| f.is_shader());
+            let functions = program.functions().iter().zip(stated);
             assert_eq!(functions.clone().count(), 48);
             for (function, stated) in functions {
                 let ours = Limits::of(function).unwrap();
