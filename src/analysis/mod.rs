@@ -22,7 +22,7 @@ pub mod occupancy;
 pub mod per_line;
 pub mod range;
 pub mod resources;
-mod sample;
+pub mod sample;
 pub mod shaders;
 pub mod source;
 pub mod states;

@@ -27,6 +27,14 @@ pub fn frame(area: Rect, buffer: &mut Buffer, theme: &Theme, title: &str, focuse
     inner
 }
 
+/// A titled line across a frame, on the screen's row `y`.
+pub fn divider(area: Rect, y: u16, buffer: &mut Buffer, theme: &Theme, title: &str, focused: bool) {
+    let cells = usize::from(area.width) - 2;
+    let style = if focused { theme.accent } else { theme.dim };
+    buffer.set_string(area.x, y, format!("├{}┤", "─".repeat(cells)), style);
+    buffer.set_string(area.x + 1, y, format!(" {} ", text::clip(title, cells - 2)), Style::reset());
+}
+
 /// A few words at the right end of a frame's bottom edge.
 pub fn footnote(area: Rect, buffer: &mut Buffer, theme: &Theme, note: &str) {
     if !note.is_empty() && area.width > 4 && area.height > 0 {

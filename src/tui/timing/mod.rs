@@ -1,25 +1,398 @@
-//! The Timing pane.
+//! The Timing pane: shaders, their waves, and the listing with each line's figures.
+
+mod arrows;
+mod columns;
+mod details;
+mod draw;
+mod footer;
+mod layout;
+mod links;
+mod listing;
+mod measurements;
+mod navigation;
+mod outline;
+mod position;
+mod rows;
+mod scene;
+mod shader_list;
+mod source;
+#[cfg(test)]
+mod tests;
+mod wave_list;
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use rgp_decoder::code::{FunctionId, Line};
 
-use super::action::Action;
-use super::pane;
-use super::view::{Context, View};
+use super::action::{Action, Direction, Motion};
+use super::query::Query;
+use super::table::{self, Queried};
+use super::view::{Context, Jump, Mouse, Place, Rows, View};
+use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::Pick;
+use details::Details;
+use layout::{Arrangement, Focus, Panes};
+use measurements::{Analyses, WaveSet, wave_set};
+use outline::Outline;
+use position::Position;
+use scene::Scene;
+use shader_list::ShaderList;
+use source::Source;
+use wave_list::WaveList;
+
+const ROWS_PER_WHEEL_STEP: usize = 3;
 
 #[derive(Default)]
-pub struct Timing {}
+pub struct Timing {
+    arrangement: Arrangement,
+    position: Position,
+    with_registers: bool,
+    shaders: ShaderList,
+    waves: WaveList,
+    details: Details,
+    source: Source,
+    analyses: Analyses,
+    outline: Outline,
+    /// What `outline` was made from.
+    outlined: Option<(FunctionId, Arc<BTreeSet<usize>>, Option<Query>)>,
+    /// The selection as this view last left it, to tell what others changed.
+    seen: Option<(WaveSet, Option<Line>)>,
+    untimed: Option<String>,
+    /// A list is searching or filtering, and the selection goes to its cursor when it is done.
+    leader: Option<(Focus, Option<usize>)>,
+    are_lists_ready: bool,
+    drawn: draw::Drawn,
+}
+
+/// For Esc.
+struct Saved {
+    arrangement: Arrangement,
+    position: Position,
+    lists: [table::State; 2],
+}
+
+impl Timing {
+    fn scene<'a>(&'a self, cx: &'a Context) -> Option<Scene<'a>> {
+        Some(Scene {
+            cx,
+            function: self.position.function?,
+            listing: self.position.listing(&cx.session.program)?,
+            position: &self.position,
+            results: &self.analyses.results,
+            untimed: self.untimed.as_deref(),
+            with_registers: self.with_registers,
+            with_source: self.arrangement.with_source,
+        })
+    }
+
+    fn update_lists(&mut self, cx: &mut Context) {
+        let shaders = self.shaders.update(self.leader.is_some(), cx);
+        self.are_lists_ready = self.waves.update(self.leader.is_some(), cx) && shaders;
+        let Some((list, row)) = self.leader.take_if(|_| self.are_lists_ready) else { return };
+        match list {
+            Focus::Shaders => self.shaders.lead(cx),
+            _ if row != self.waves.table.cursor() => self.waves.lead(cx),
+            _ => {}
+        }
+        self.update_lists(cx);
+    }
+
+    fn await_list(&mut self) {
+        let focus = self.arrangement.focus;
+        let is_list = matches!(focus, Focus::Shaders | Focus::Waves);
+        self.leader = is_list.then(|| (focus, self.waves.table.cursor()));
+    }
+
+    /// Starts afresh on another shader, and goes to the line that another view chose.
+    fn follow_selection(&mut self, cx: &mut Context) {
+        let (set, program) = (wave_set(&cx.selection), &cx.session.program);
+        let function = cx.selection.shader.and_then(ShaderKey::function);
+        if self.seen.is_none() {
+            let has_source = function.is_some_and(|function| program.has_source(function));
+            self.arrangement.with_source = has_source && !cx.options.source_dir.is_empty();
+        }
+        let (seen_set, seen_line) = self.seen.unzip();
+        if seen_set.map(|seen| seen.0) != Some(set.0) {
+            self.position = Position { function, ..Position::default() };
+        } else if seen_set != Some(set) {
+            (self.position.iteration, self.position.links) = (None, None);
+        }
+        self.analyses.measure(self.position.iteration.clone(), cx);
+        let measured = self.analyses.results.measurements.as_deref();
+        self.untimed = why_untimed(cx, measured.map(|measured| measured.figures.waves));
+        match (cx.selection.line, measured) {
+            (Some(line), _)
+                if Some(line) != self.position.line(program) || seen_line != Some(Some(line)) =>
+            {
+                self.position.reveal(program, line);
+            }
+            (None, Some(measured)) => {
+                self.position.heat = measured.ranking(cx.selection.metric).first().copied();
+                let start = function.map(|function| program.line(function, 0));
+                self.position
+                    .heat
+                    .or(start)
+                    .into_iter()
+                    .for_each(|line| self.position.reveal(program, line));
+            }
+            _ => {}
+        }
+        if cx.selection.line.is_some() || measured.is_some() {
+            cx.selection.line = self.position.line(program);
+        }
+        self.seen = Some((set, cx.selection.line));
+    }
+
+    /// Makes the cursor's line the selection's, after a move within this view.
+    fn publish(&mut self, cx: &mut Context) {
+        if let Some((set, line @ Some(_))) = &mut self.seen
+            && set.0 == cx.selection.shader
+            && cx.selection.line == *line
+        {
+            *line = self.position.line(&cx.session.program);
+            cx.selection.line = *line;
+        }
+    }
+
+    fn update_outline(&mut self, cx: &Context) {
+        let Position { function, folded, filter, .. } = &self.position;
+        let key = function.map(|function| (function, Arc::clone(folded), filter.clone()));
+        if key != self.outlined {
+            let listing = self.position.listing(&cx.session.program);
+            self.outline =
+                listing.map(|it| Outline::new(it, folded, filter.as_ref())).unwrap_or_default();
+            self.outlined = key;
+        }
+    }
+
+    fn act_anywhere(&mut self, action: Action, cx: &mut Context) -> bool {
+        let Arrangement { focus, widened, .. } = &mut self.arrangement;
+        match action {
+            Action::Left | Action::Right => self.move_focus(action == Action::Right, cx),
+            Action::Widen => *widened = !*widened,
+            Action::Details | Action::Back if *focus == Focus::Details => *focus = Focus::Listing,
+            Action::Details if self.position.function.is_some() => *focus = Focus::Details,
+            Action::Shader(direction) => self.shaders.step(direction, cx),
+            Action::Event(direction) if !cx.selection.step_event(&cx.session, direction) => {
+                cx.complain("No draw or dispatch is known to use this shader");
+            }
+            Action::Event(_) => {}
+            Action::Wave(direction) => {
+                if cx.selection.pick == Pick::All {
+                    cx.remember(self.place());
+                }
+                if !self.waves.step(direction, cx) {
+                    cx.complain("There is no traced wave to choose");
+                }
+            }
+            Action::WaveSet => {
+                cx.selection.pick = match cx.selection.pick {
+                    Pick::All => Pick::Fastest,
+                    Pick::Fastest => Pick::Median,
+                    Pick::Median => Pick::Slowest,
+                    _ => Pick::All,
+                };
+            }
+            Action::Metric => {
+                self.position.heat = None;
+                return false;
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn move_focus(&mut self, rightward: bool, cx: &Context) {
+        let mut order = vec![Focus::Shaders, Focus::Waves, Focus::Listing, Focus::Details];
+        order.retain(|&focus| match focus {
+            Focus::Waves => !cx.session.trace.waves.is_empty(),
+            Focus::Details => !self.drawn.panes.details.is_empty(),
+            _ => true,
+        });
+        let here = order.iter().position(|&focus| focus == self.arrangement.focus).unwrap_or(0);
+        let motion = if rightward { Motion::Down } else { Motion::Up };
+        self.arrangement.focus = order[motion.apply(here, order.len(), 1)];
+    }
+
+    fn act_in_focus(&mut self, action: Action, cx: &mut Context) -> bool {
+        match (self.arrangement.focus, action) {
+            (Focus::Shaders, Action::Move(_) | Action::Sort | Action::ReverseSort) => {
+                self.shaders.table.act(action);
+                self.leader = matches!(action, Action::Move(_)).then_some((Focus::Shaders, None));
+            }
+            (Focus::Waves, Action::Move(motion)) => self.waves.move_cursor(motion, cx),
+            (Focus::Waves, Action::Sort | Action::ReverseSort) => _ = self.waves.table.act(action),
+            (Focus::Details, Action::Move(motion)) => self.details.scroll(motion),
+            (Focus::Waves, Action::Open) if let Some(wave) = self.waves.chosen() => {
+                cx.jump(Jump::Wave(wave))
+            }
+            (Focus::Shaders | Focus::Waves, Action::Open) => {
+                cx.remember(self.place());
+                (self.arrangement.focus, self.arrangement.widened) = (Focus::Listing, false);
+            }
+            (_, Action::Sort | Action::ReverseSort) => {
+                cx.say("The listing keeps its order: Tab goes by heat, and h leads to the lists that sort");
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    fn move_with_mouse(&mut self, mouse: Mouse, cx: &mut Context) {
+        let (Mouse::Click(at) | Mouse::Scroll(at, _)) = mouse;
+        let Panes { shaders, waves, listing, source, details } = self.drawn.panes;
+        let panes = [(shaders, Focus::Shaders), (waves, Focus::Waves), (details, Focus::Details)];
+        let over = panes.into_iter().find(|(area, _)| area.contains(at));
+        let focus = over.map_or(Focus::Listing, |(_, focus)| focus);
+        match (focus, mouse) {
+            (Focus::Listing, _) if !listing.contains(at) && !source.contains(at) => return,
+            (Focus::Shaders, _) => {
+                self.shaders.table.mouse(mouse);
+                self.leader = Some((Focus::Shaders, None));
+            }
+            (Focus::Waves, _) => self.waves.mouse(mouse, cx),
+            (_, Mouse::Scroll(_, direction)) => {
+                let motion = if direction == Direction::Next { Motion::Down } else { Motion::Up };
+                for _ in 0..ROWS_PER_WHEEL_STEP {
+                    match focus {
+                        Focus::Details => self.details.scroll(motion),
+                        _ => self.move_cursor(motion, cx),
+                    }
+                }
+            }
+            (Focus::Listing, Mouse::Click(_)) => self.click(at, cx),
+            (Focus::Details, Mouse::Click(_)) => {}
+        }
+        if matches!(mouse, Mouse::Click(_)) {
+            self.arrangement.focus = focus;
+        }
+    }
+}
+
+/// Why the chosen waves give no figures. `counted` is `None` until they are measured.
+fn why_untimed(cx: &Context, counted: Option<u32>) -> Option<String> {
+    let (session, shader) = (&cx.session, cx.selection.shader);
+    let has_waves = shader.is_some_and(|shader| !session.waves_of(shader).is_empty());
+    if counted.map_or(has_waves, |counted| counted > 0) {
+        return None;
+    }
+    let narrowed = "no complete wave is in this set; { and } change the event, f the pick, and :waves all the range";
+    session.why_no_timing(shader.and_then(ShaderKey::function)).or(Some(narrowed.into()))
+}
 
 impl View for Timing {
-    fn act(&mut self, _: Action, _: &mut Context) -> bool {
-        false
+    fn update(&mut self, cx: &mut Context) {
+        self.update_lists(cx);
+        self.follow_selection(cx);
+        self.update_outline(cx);
+        self.analyses.look_around(&self.position, cx);
+        let mut source = std::mem::take(&mut self.source);
+        self.scene(cx)
+            .filter(|scene| scene.with_source)
+            .into_iter()
+            .for_each(|scene| source.update(&scene));
+        self.source = source;
+    }
+
+    fn act(&mut self, action: Action, cx: &mut Context) -> bool {
+        let acted = self.act_in_focus(action, cx)
+            || self.act_anywhere(action, cx)
+            || self.act_in_listing(action, cx);
+        self.publish(cx);
+        acted
+    }
+
+    fn acts_while_busy(&self, action: Action) -> bool {
+        let has_cursor = self.seen.is_some_and(|(_, line)| line.is_some());
+        match (action, self.arrangement.focus) {
+            (
+                Action::Show(_) | Action::Help | Action::Statistic | Action::Unit | Action::Widen,
+                _,
+            ) => true,
+            (Action::Move(_), Focus::Listing) => has_cursor && self.position.links.is_none(),
+            (Action::Move(_), Focus::Shaders | Focus::Waves) => self.are_lists_ready,
+            (Action::Shader(_) | Action::Stage | Action::Left | Action::Right, _) => {
+                self.are_lists_ready
+            }
+            (Action::Wave(_) | Action::Event(_) | Action::WaveSet, _) => {
+                self.are_lists_ready && has_cursor
+            }
+            _ => false,
+        }
+    }
+
+    fn mouse(&mut self, mouse: Mouse, cx: &mut Context) {
+        self.move_with_mouse(mouse, cx);
+        self.publish(cx);
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
-        pane::frame(area, buffer, &cx.theme, "", true);
+        self.draw_panes(area, buffer, cx);
     }
 
-    fn hints(&self, _: &Context) -> Vec<(Action, &'static str)> {
-        Vec::new()
+    fn hints(&self, cx: &Context) -> Vec<(Action, &'static str)> {
+        self.key_hints(cx)
+    }
+
+    fn search(&mut self, query: &Query, direction: Direction, cx: &mut Context) -> bool {
+        let found = match self.arrangement.focus {
+            Focus::Shaders => self.shaders.table.search(query, direction),
+            Focus::Waves => self.waves.table.search(query, direction),
+            _ => self.search_listing(query, direction, cx),
+        };
+        self.await_list();
+        self.publish(cx);
+        found
+    }
+
+    fn filter(&mut self, query: Option<Query>, cx: &mut Context) -> bool {
+        let has_rows = match self.arrangement.focus {
+            Focus::Shaders => self.shaders.table.filter(query),
+            Focus::Waves => self.waves.table.filter(query),
+            _ => self.filter_listing(query, cx),
+        };
+        self.await_list();
+        self.publish(cx);
+        has_rows
+    }
+
+    fn command(&mut self, command: &str, cx: &mut Context) -> bool {
+        let is_known = match self.arrangement.focus {
+            Focus::Waves => self.waves.table.command(command, cx),
+            _ => self.shaders.table.command(command, cx),
+        } || self.go_to(command, cx);
+        self.publish(cx);
+        is_known
+    }
+
+    fn rows(&self, cx: &Context) -> Option<Rows> {
+        match self.arrangement.focus {
+            Focus::Shaders => self.shaders.table.rows("shaders", cx),
+            Focus::Waves => self.waves.table.rows("waves", cx),
+            _ => self.scene(cx).map(|scene| rows::of_listing(&scene)),
+        }
+    }
+
+    fn arrive(&mut self, _: &mut Context) {
+        (self.arrangement.focus, self.arrangement.widened) = (Focus::Listing, false);
+        (self.position.anchor, self.position.iteration) = (None, None);
+        self.seen.iter_mut().for_each(|(_, line)| *line = None);
+    }
+
+    fn place(&self) -> Place {
+        let lists = [self.shaders.table.state(), self.waves.table.state()];
+        Box::new(Saved { arrangement: self.arrangement, position: self.position.clone(), lists })
+    }
+
+    fn restore(&mut self, place: Place, cx: &mut Context) {
+        let Ok(saved) = place.downcast::<Saved>() else { return };
+        let Saved { arrangement, position, lists: [shaders, waves] } = *saved;
+        (self.arrangement, self.position) = (arrangement, position);
+        self.shaders.table.restore(shaders);
+        self.waves.table.restore(waves);
+        self.seen = Some((wave_set(&cx.selection), cx.selection.line));
     }
 }

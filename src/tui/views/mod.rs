@@ -31,7 +31,7 @@ mod events;
 mod facts;
 mod folder;
 mod hot;
-mod naming;
+pub mod naming;
 mod occupancy;
 #[cfg(test)]
 mod tests;

@@ -1,0 +1,167 @@
+//! The source beside the ISA, with each line's cost.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::Arc;
+
+use ratatui::buffer::Buffer;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use rgp_decoder::code::FunctionId;
+
+use super::measurements::{WaveSet, wave_set};
+use super::position::Iteration;
+use super::scene::Scene;
+use crate::analysis::lines::Metric;
+use crate::analysis::source::SourceMap;
+use crate::source_files::{SourceFile, SourceFiles};
+use crate::tui::highlight::{self, Roles};
+use crate::tui::jobs::Job;
+use crate::tui::{pane, text};
+
+/// Lines are highlighted this many at a time, with as many again on each side.
+const STRETCH: u32 = 150;
+
+/// By file and line: the share of the metric, and the instruction that has most of it.
+type Costs = BTreeMap<String, BTreeMap<u32, (Option<f64>, usize)>>;
+
+struct Excerpt {
+    file: Arc<SourceFile>,
+    /// Line numbers.
+    highlighted: Range<u32>,
+    roles: Vec<Roles>,
+}
+
+#[derive(Default)]
+pub struct Source {
+    summing: Job<(WaveSet, Option<Iteration>, FunctionId, Metric), Costs>,
+    reading: Job<(String, u32), Result<Excerpt, String>>,
+    costs: Option<Arc<Costs>>,
+    /// The source line of the cursor, or of the nearest instruction that has one.
+    place: Option<(String, u32)>,
+    /// The line numbers that were drawn, and where.
+    drawn: Vec<(Rect, u32)>,
+}
+
+impl Source {
+    pub fn update(&mut self, scene: &Scene) {
+        let (cx, function, index) = (scene.cx, scene.function, scene.position.row.index);
+        let mut nearest = (0..=index).rev().chain(index..scene.listing.len());
+        let place = nearest.find_map(|index| cx.session.program.source_line(function, index));
+        self.place = place.map(|place| (place.path.to_owned(), place.line));
+        self.costs = scene.results.measurements.clone().and_then(|measured| {
+            let (session, metric) = (Arc::clone(&cx.session), cx.selection.metric);
+            let key = (wave_set(&cx.selection), scene.position.iteration.clone(), function, metric);
+            self.summing.get(&cx.jobs, "summing source lines", key, move || {
+                let total =
+                    |index| measured.figures.total(session.program.line(function, index), metric);
+                let (mut costs, sum) = (Costs::new(), measured.figures.sum(metric));
+                let map = SourceMap::of(&session.program, function);
+                for cost in map.iter().flat_map(|map| map.costs(total)) {
+                    let hottest =
+                        cost.instructions.iter().copied().rev().max_by_key(|&index| total(index));
+                    let Some((source, hottest)) = cost.source.zip(hottest) else { continue };
+                    let share = (sum > 0).then(|| cost.cycles as f64 / sum as f64);
+                    costs
+                        .entry(source.path.into())
+                        .or_default()
+                        .insert(source.line, (share, hottest));
+                }
+                costs
+            })
+        });
+        let Some((path, line)) = self.place.clone() else { return };
+        let (folders, stretch) = (cx.options.source_dir.clone(), line / STRETCH);
+        self.reading.get(&cx.jobs, "reading source", (path.clone(), stretch), move || {
+            let file =
+                SourceFiles::open(&folders).map_err(|error| format!("{error:#}"))?.get(&path)?;
+            let first = (stretch.saturating_sub(1) * STRETCH).max(1);
+            let highlighted = first..first.saturating_add(3 * STRETCH);
+            let roles =
+                highlight::source(&path, highlighted.clone().map_while(|line| file.line(line)));
+            Ok(Excerpt { file, highlighted, roles })
+        });
+    }
+
+    /// The hottest instruction of the source line that is drawn at a cell.
+    pub fn instruction_at(&self, at: ratatui::layout::Position) -> Option<usize> {
+        let (_, line) = self.drawn.iter().find(|(row, _)| row.contains(at))?;
+        Some(self.costs.as_ref()?.get(&self.place.as_ref()?.0)?.get(line)?.1)
+    }
+
+    pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, scene: &Scene) {
+        let theme = &scene.cx.theme;
+        self.drawn.clear();
+        let Some((path, here)) = &self.place else {
+            let inner = pane::frame(area, buffer, theme, "Source", false);
+            return pane::notice(inner, buffer, crate::analysis::source::NO_LINE_TABLES, theme.dim);
+        };
+        let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
+        let title = format!("{name} · share of {}", scene.cx.selection.metric.name());
+        let mut inner = pane::frame(
+            area,
+            buffer,
+            theme,
+            if scene.untimed.is_some() { name } else { &title },
+            false,
+        );
+        let costs = self.costs.as_ref().and_then(|costs| costs.get(path));
+        let Some(read) = self.reading.value() else { return };
+        let excerpt = match &**read {
+            Ok(excerpt) if excerpt.file.line(*here).is_some() => Ok(excerpt),
+            Ok(_) => {
+                Err(format!("{name} has no line {here}, so it is not the file that was compiled"))
+            }
+            Err(reason) => Err(reason.clone()),
+        };
+        // Without the text, the lines that have code still have their cost.
+        let numbers: Vec<u32> = match &excerpt {
+            Ok(excerpt) => excerpt.highlighted.clone().take(excerpt.roles.len()).collect(),
+            Err(reason) => {
+                for part in text::wrap(reason, inner.width.into())
+                    .iter()
+                    .take(usize::from(inner.height / 2))
+                {
+                    buffer.set_string(inner.x, inner.y, part, theme.warning);
+                    inner = Rect { y: inner.y + 1, height: inner.height - 1, ..inner };
+                }
+                costs.iter().flat_map(|costs| costs.keys()).copied().collect()
+            }
+        };
+        let page = usize::from(inner.height);
+        let top = numbers.partition_point(|number| number < here).saturating_sub(page / 2);
+        let digits = numbers.last().map_or(1, |last| last.to_string().len());
+        let is_exact = scene
+            .cx
+            .session
+            .program
+            .source_line(scene.function, scene.position.row.index)
+            .is_some();
+        for (row, &number) in
+            inner.rows().zip(&numbers[top.min(numbers.len().saturating_sub(page))..])
+        {
+            let share = costs.and_then(|costs| costs.get(&number)?.0);
+            let marker = if number == *here && is_exact { "•" } else { " " };
+            let mut line = Line::default();
+            line.push_span(Span::styled(marker, theme.warning.bold()));
+            if scene.untimed.is_none() {
+                let cost = text::right(&share.map(text::percent).unwrap_or_default(), 5) + " ";
+                line.push_span(Span::styled(cost, theme.heat(share.unwrap_or(0.0))));
+            }
+            line.push_span(Span::styled(format!("{number:digits$} "), theme.dim));
+            if let Ok(excerpt) = excerpt {
+                let roles = &excerpt.roles[(number - excerpt.highlighted.start) as usize];
+                line.extend(highlight::paint(
+                    excerpt.file.line(number).unwrap_or_default(),
+                    roles,
+                    theme,
+                ));
+            }
+            buffer.set_line(row.x, row.y, &line, row.width);
+            if marker != " " {
+                buffer.set_style(row, theme.strong);
+            }
+            self.drawn.push((row, number));
+        }
+    }
+}

@@ -1,0 +1,1 @@
+//! The Timing pane, driven by keys.
