@@ -60,7 +60,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
             (Plain(KeyCode::BackTab), Action::ByHeat(Previous)),
         ]),
         bind("d", "causes of this line's delay, or the waits on this load", &[(key('d'), Action::Causes)]),
-        bind("i", "details of the line, then of the shader", &[(key('i'), Action::Details)]),
+        bind("i", "details of the line and of the shader", &[(key('i'), Action::Details)]),
         bind("m", "metric: latency, stall, idle, uncovered, blamed wait", &[(key('m'), Action::Metric)]),
         bind("t", "per hit, per wave, total, minimum, median, p95, maximum", &[(key('t'), Action::Statistic)]),
         bind("r", "live registers; H and Tab then visit their peaks", &[(key('r'), Action::Registers)]),
@@ -191,6 +191,18 @@ mod tests {
         for (key, action) in all() {
             assert_eq!(key.action(), Some(action), "{key:?}");
         }
+    }
+
+    #[test]
+    fn the_manual_lists_exactly_these_keys() {
+        let table = |(title, bindings): &(&str, &[Binding])| {
+            let row = |binding: &Binding| format!("| `{}` | {} |\n", binding.label, binding.help);
+            let rows: String = bindings.iter().map(row).collect();
+            format!("### {title}\n\n| Keys | Action |\n|---|---|\n{rows}\n")
+        };
+        let expected = format!("## Keys\n\n{}## ", GROUPS.iter().map(table).collect::<String>());
+        let manual = include_str!("../../docs/keys.md").replace('\r', "");
+        assert!(manual.contains(&expected), "docs/keys.md should hold:\n{expected}");
     }
 
     #[test]

@@ -14,13 +14,18 @@ const TERM_CELLS: usize = 16;
 #[rustfmt::skip]
 const FIGURES: &[(&str, &str)] = &[
     ("hits", "how often the chosen waves ran the line"),
-    ("cost", "the line's share of its shader's summed latency; with another metric, its share of that"),
+    ("cost", "the line's share of the chosen waves' summed latency"),
     ("latency", "cycles from this instruction's first attempt to issue until the wave's next. A load looks cheap, and the wait after it carries the delay"),
     ("stall", "cycles from that first attempt until it issued"),
     ("idle", "cycles just before it that no instruction accounts for"),
     ("uncovered", "latency during which no other wave of the SIMD did vector or scalar work"),
-    ("blame", "cycles of waiting, charged back to the loads, stores and exports that were waited for"),
-    ("bar", "the line's total: █ uncovered, ▒ covered by scalar work, ░ covered by vector work"),
+    ("blamed", "cycles of waiting, shared equally among the loads, stores and exports that the wait released"),
+    ("distance", "mean cycles from a cause's issue to the line that waited for it or read its result"),
+    ("~", "uncertain: a cause that need not be the one that held the wave, or a wave's likeliest event"),
+    ("•", "a line that the cursor's line waited for, or that waited for it"),
+    ("bar", "the line's total of the metric. Latency is divided by what the SIMD's other waves did: █ nothing, ▓ vector work, ░ scalar work, ▒ both"),
+    ("taken", "the share of a branch's hits that jumped"),
+    ("trips", "runs of a loop's first block each time that a wave entered the loop"),
     ("per hit", "the mean of one execution. Minimum, median, p95 and maximum are also over executions"),
     ("per wave", "the total divided by all chosen waves, even those that skipped the line"),
     ("range", "its minimum, median and p95 are over passes through it, never sums of lines"),
@@ -28,6 +33,8 @@ const FIGURES: &[(&str, &str)] = &[
     ("live", "VGPRs and SGPRs that hold a value that is still to be read"),
     ("occupancy", "waves per SIMD that the shader's registers and LDS leave room for"),
     ("waves", "traced, of launched. One SIMD per shader engine is traced and waves overlap, so summed cycles are not frame time"),
+    ("lifetime", "cycles from a wave's start to its end. A wave marked ! is incomplete, and enters no statistics"),
+    ("wait", "the share of a wave's latency at waits and barriers"),
     ("exact", "no other code fits the wave's tokens"),
     ("inferred", "a rule that hardware has not confirmed chose between candidates"),
     ("ambiguous", "several candidates fit, and nothing chose"),
@@ -43,6 +50,7 @@ const COMMANDS: &[(&str, &str)] = &[
     (":wave 812", "choose one wave"),
     (":event 41", "narrow to one event; `:event all` undoes it"),
     (":shader 3fa9", "choose a shader by id, label or pipeline hash"),
+    (":sort VGPRs", "sort a table by the column of that name"),
     (":w FILE :q", "export the chosen waves; quit"),
 ];
 
@@ -108,6 +116,23 @@ fn section<'a>(
         for part in text::wrap(meaning, cells.saturating_sub(TERM_CELLS + 3)) {
             let term = format!("  {}", text::left(std::mem::take(&mut term), TERM_CELLS));
             lines.push(Line::from(vec![Span::styled(term, theme.accent), part.into()]));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::lines::Metric;
+
+    #[test]
+    fn every_metric_is_defined_and_every_command_is_in_the_manual() {
+        for metric in Metric::ALL {
+            assert!(FIGURES.iter().any(|(name, _)| *name == metric.name()), "{metric:?}");
+        }
+        for (command, meaning) in COMMANDS {
+            let row = format!("| `{command}` | {meaning} |");
+            assert!(include_str!("../../../docs/keys.md").contains(&row), "{row}");
         }
     }
 }

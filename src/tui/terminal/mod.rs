@@ -156,3 +156,38 @@ pub fn restore() {
         }
     }
 }
+
+#[cfg(all(test, unix))]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    /// Runs itself again on a pseudo-terminal, where it panics.
+    #[test]
+    fn a_panic_on_any_thread_restores_the_terminal_and_ends_the_process() {
+        const IS_CHILD: &str = "RGP_TUI_TEST_PANICS";
+        if std::env::var_os(IS_CHILD).is_some() {
+            let _terminal = Terminal::take(true, &std::sync::mpsc::channel().0).unwrap();
+            _ = std::thread::spawn(|| panic!("on purpose")).join();
+            return;
+        }
+        let pty = native_pty_system().openpty(PtySize::default()).unwrap();
+        let modes = || pty.master.get_termios().unwrap().local_flags;
+        let before = modes();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["--nocapture", "--exact", std::thread::current().name().unwrap()]);
+        command.env(IS_CHILD, "1");
+        let mut child = { pty.slave }.spawn_command(command).unwrap();
+        let mut written = Vec::new();
+        _ = pty.master.try_clone_reader().unwrap().read_to_end(&mut written);
+
+        assert_eq!(child.wait().unwrap().exit_code(), 101);
+        assert_eq!(modes(), before);
+        let written = String::from_utf8(written).unwrap();
+        let (taken, restored) = written.split_once(str::from_utf8(LEAVE).unwrap()).unwrap();
+        assert!(taken.contains(str::from_utf8(ENTER).unwrap()) && restored.contains("on purpose"));
+    }
+}

@@ -94,7 +94,7 @@ fn of_line(scene: &Scene, cells: usize) -> Vec<Note> {
     let Some(figures) = scene.figures(index) else {
         let remark = scene.hits(index).map(|hits| match hits {
             0 => "None of these waves ran it.",
-            _ => "It leaves no token, so its time is in the line before.",
+            _ => "No token: any delay is the next line's idle.",
         });
         notes.extend(remark.map(|remark| vec![Line::styled(remark, scene.cx.theme.dim)]));
         return notes;

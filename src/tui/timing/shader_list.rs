@@ -81,11 +81,13 @@ fn sheet(session: &Arc<Session>, selection: &Selection) -> Sheet<ShaderKey> {
         Some(label) => Cell::text(label),
         None => Cell::text(&row.id),
     };
+    let is_labelled = rows.clone().any(|row| row.label.is_some());
+    let id = Column::text("shader", of(|row| Cell::text(&row.id).ink(Ink::Dim))).at_least(8);
     let mut columns = vec![
         Column::text("stage", of(|row| Cell::text(&row.stage).ink(stage_ink(row.hw_stage))))
             .at_least(5),
-        Column::text("shader", of(|row| Cell::text(&row.id).ink(Ink::Dim))).at_least(8).rank(2),
-        Column::text("label", of(name)).at_least(8),
+        if is_labelled { id.rank(2) } else { id.only_exported() },
+        Column::text("name", of(name)).at_least(8),
     ];
     if session.capture.is_some() && !session.trace.streams.is_empty() {
         let cost = |row: &ShaderRow| {
@@ -105,7 +107,7 @@ fn sheet(session: &Arc<Session>, selection: &Selection) -> Sheet<ShaderKey> {
     columns.extend([
         resource("vgprs", |used| used.vgprs).titled("VGPRs").rank(rank(4, 1)),
         resource("sgprs", |used| used.sgprs).titled("SGPRs").rank(7),
-        Column::number("occupancy", occupancy).rank(rank(5, 2)),
+        Column::number("occupancy", occupancy).titled("occup").rank(rank(5, 2)),
         resource("lds_bytes", |used| used.lds_bytes).titled("LDS").rank(7),
         resource("scratch_bytes", |used| used.scratch_bytes).titled("scratch").rank(6),
     ]);
