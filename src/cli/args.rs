@@ -74,16 +74,15 @@ fn warn_of(session: &Session, source: &Source) {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Decoding")]
 pub struct Decoding {
     /// Add token rules, which override the built-in ones; may be repeated
-    #[arg(long, value_name = "FILE")]
+    #[arg(long, value_name = "FILE", help_heading = "Decoding")]
     patch: Vec<PathBuf>,
     /// Drop the built-in token rules that hardware has not confirmed
-    #[arg(long)]
+    #[arg(long, help_heading = "Decoding")]
     no_patches: bool,
     /// Take the waves from your copy of AMD's rocprof-trace-decoder
-    #[arg(long, value_name = "PATH")]
+    #[arg(long, value_name = "PATH", help_heading = "Decoding")]
     pub decoder_lib: Option<PathBuf>,
 }
 
@@ -100,13 +99,13 @@ impl Decoding {
 
 /// Where a report goes.
 #[derive(Args, Default)]
-#[command(next_help_heading = "Output")]
 pub struct Output {
     /// Write to this file, whole or not at all, in place of standard output
     #[arg(short = 'o', long = "output", id = "output", value_name = "PATH")]
+    #[arg(help_heading = "Output")]
     pub path: Option<PathBuf>,
     /// Replace the output file if it exists
-    #[arg(long)]
+    #[arg(long, help_heading = "Output")]
     pub force: bool,
 }
 
@@ -147,13 +146,12 @@ impl Output {
 
 /// The format of a report, and where it goes.
 #[derive(Args, Default)]
-#[command(next_help_heading = "Output")]
 pub struct Report {
     /// Print CSV
-    #[arg(long, conflicts_with = "json")]
+    #[arg(long, conflicts_with = "json", help_heading = "Output")]
     csv: bool,
     /// Print JSON
-    #[arg(long)]
+    #[arg(long, help_heading = "Output")]
     json: bool,
     #[command(flatten)]
     pub output: Output,
@@ -175,16 +173,16 @@ impl Report {
 
 /// Which shaders.
 #[derive(Args)]
-#[command(next_help_heading = "Selection")]
 pub struct Shaders {
     /// Only this shader: an id, a unique prefix of one, a label or a pipeline hash
-    #[arg(long, value_name = "ID")]
+    #[arg(long, value_name = "ID", help_heading = "Selection")]
     pub shader: Option<String>,
     /// Only shaders of this API stage
     #[arg(long, ignore_case = true, value_parser = one_of(ApiStage::ALL, ApiStage::name))]
+    #[arg(help_heading = "Selection")]
     pub stage: Option<ApiStage>,
     /// Only shaders of this hardware stage
-    #[arg(long, value_name = "STAGE", ignore_case = true)]
+    #[arg(long, value_name = "STAGE", ignore_case = true, help_heading = "Selection")]
     #[arg(value_parser = one_of(&HwStage::ALL, HwStage::name))]
     pub hw_stage: Option<HwStage>,
 }
@@ -212,15 +210,14 @@ impl Shaders {
 
 /// Which waves.
 #[derive(Args)]
-#[command(next_help_heading = "Selection")]
 pub struct Waves {
     #[command(flatten)]
     pub shaders: Shaders,
     /// Only the waves of this draw or dispatch
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", help_heading = "Selection")]
     pub event: Option<u32>,
     /// A wave's number, all, fastest, median, slowest, or lifetimes such as p95.. or 1000..2000
-    #[arg(long, value_name = "WAVES", default_value = "all")]
+    #[arg(long, value_name = "WAVES", default_value = "all", help_heading = "Selection")]
     pub wave: Pick,
 }
 
@@ -266,7 +263,9 @@ impl Waves {
         waves.retain(|&wave| verdict(wave).enters_statistics());
         if let left_out @ 1.. = all - waves.len() {
             let advice = "`rgp-tui unresolved` says why";
-            exit::warn(format_args!("{left_out} of {all} waves are incomplete and left out; {advice}"));
+            exit::warn(format_args!(
+                "{left_out} of {all} waves are incomplete and left out; {advice}"
+            ));
         }
         Ok(waves)
     }

@@ -5,6 +5,7 @@ use std::io::{self, Write};
 use anyhow::Result;
 use clap::Command;
 use clap_mangen::Man;
+use clap_mangen::roff::{Roff, roman};
 
 use super::args::Output;
 
@@ -49,15 +50,26 @@ fn write_man(command: Command, out: &mut dyn Write) -> io::Result<()> {
     page.render_name_section(out)?;
     page.render_synopsis_section(out)?;
     page.render_options_section(out)?;
-    page.render_extra_section(out)?;
+    write_examples(&command, out)?;
     for subcommand in command.get_subcommands() {
         let (page, mut text) = (Man::new(subcommand.clone()), Vec::new());
         page.render_description_section(&mut text)?;
         page.render_synopsis_section(&mut text)?;
         page.render_options_section(&mut text)?;
-        page.render_extra_section(&mut text)?;
+        write_examples(subcommand, &mut text)?;
         writeln!(out, ".SH \"RGP-TUI {}\"", subcommand.get_name().to_uppercase())?;
         out.write_all(String::from_utf8_lossy(&text).replace("\n.SH ", "\n.SS ").as_bytes())?;
     }
     Ok(())
+}
+
+/// Their lines must not be filled, as those of clap_mangen's own section for them are.
+fn write_examples(command: &Command, out: &mut dyn Write) -> io::Result<()> {
+    let help = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+    let mut roff = Roff::new();
+    roff.control("SH", ["EXAMPLES"]).control("nf", []);
+    for line in help.lines().skip(1) {
+        roff.text([roman(line.trim_start())]);
+    }
+    roff.control("fi", []).to_writer(out)
 }

@@ -24,17 +24,17 @@ use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 
 const EXAMPLES: &str = "Examples:
-  rgp-tui --demo                                  Look around a modelled frame; ? lists the keys
-  rgp-tui frame.rgp                               Open on the costliest shader's hottest line
-  rgp-tui /tmp                                    Pick one of a folder's captures
-  ssh deck 'cat /tmp/frame.rgp' | rgp-tui -       Read standard input
-  rgp-tui top frame.rgp --stage ps -n 20          Rank the pixel shaders' instructions
-  rgp-tui export frame.rgp --wave 812 -o w.csv    Save one wave's timeline
+  rgp-tui --demo                   # a modelled frame; ? lists the keys
+  rgp-tui frame.rgp                # opens on the hottest instruction
+  rgp-tui /tmp                     # pick one of a folder's captures
+  ssh deck 'cat /tmp/frame.rgp' | rgp-tui -
+  rgp-tui top frame.rgp --stage ps -n 20
+  rgp-tui export frame.rgp --wave 812 -o wave.csv
 
 With no terminal on standard output, the viewer prints the summary.
 
-Exit status: 0 for a result, 1 for unusable input or a failed write, 2 for a wrong call,
-3 for a threshold that was crossed.";
+Exit status: 0 for a result, 1 for unusable input or a failed write,
+2 for a wrong call, 3 for a threshold that was crossed.";
 
 /// See which shader instruction costs a frame most, and why, in an AMD .rgp capture
 #[derive(Parser)]

@@ -6,19 +6,18 @@ use crate::exit::wrong_call;
 use crate::report::table::{Format, Table};
 
 #[derive(clap::Args)]
-#[command(next_help_heading = "Table")]
 pub struct Shape {
     /// Sort by this column: numbers from the largest down, text from A to Z
-    #[arg(long, value_name = "COLUMN")]
+    #[arg(long, value_name = "COLUMN", help_heading = "Table")]
     sort: Option<String>,
     /// Sort the other way round
-    #[arg(long, requires = "sort")]
+    #[arg(long, requires = "sort", help_heading = "Table")]
     reverse: bool,
-    /// Print only the first N rows
-    #[arg(short = 'n', long, value_name = "N")]
+    /// Print only the first N rows; 0 prints all
+    #[arg(short = 'n', long, value_name = "N", help_heading = "Table")]
     limit: Option<usize>,
     /// Print these columns, separated by commas, or all [default: all, but fewer in text]
-    #[arg(long, value_name = "COLUMNS")]
+    #[arg(long, value_name = "COLUMNS", help_heading = "Table")]
     columns: Option<String>,
 }
 
@@ -28,7 +27,7 @@ impl Shape {
         if let Some(column) = &self.sort {
             table.sort(position(&table, column)?, self.reverse);
         }
-        table.truncate(self.limit.unwrap_or(usize::MAX));
+        table.truncate(self.limit.filter(|&rows| rows > 0).unwrap_or(usize::MAX));
         let default = if format == Format::Text { brief } else { "all" };
         match self.columns.as_deref().unwrap_or(default) {
             "all" => Ok(table),

@@ -23,7 +23,7 @@ pub struct Args {
     metric: Metric,
     /// How many instructions to list; 0 lists all
     #[arg(short = 'n', long, value_name = "N", default_value_t = 20)]
-    count: usize,
+    limit: usize,
     #[command(flatten)]
     waves: Waves,
     #[command(flatten)]
@@ -35,8 +35,8 @@ pub fn run(args: Args) -> Result<()> {
     let waves = args.waves.counted(session)?;
     let rank = || hot::rank(&session.program, &session.trace, &waves, args.metric);
     let mut lines = progress::during(|| ("ranking", 0.0), rank);
-    if args.count > 0 {
-        lines.truncate(args.count);
+    if args.limit > 0 {
+        lines.truncate(args.limit);
     }
     if lines.iter().any(|line| line.ambiguous > 0) {
         exit::warn("some hits are of waves that fit other code too; see the column `ambiguous`");
