@@ -5,10 +5,13 @@
 pub mod code;
 pub mod container;
 mod decode;
+mod diagnose;
 pub mod isa;
 mod problem;
 mod progress;
 mod rule;
+mod sequence;
+mod sqtt;
 mod target;
 #[cfg(feature = "testing")]
 pub mod testing;
@@ -19,5 +22,6 @@ pub use decode::decode;
 pub use problem::Problem;
 pub use progress::Progress;
 pub use rule::{Effect, Emission, Rule, Subject};
+pub use sqtt::{RawToken, tokens};
 pub use target::{ApiStage, Generation, GpuAddress, HwStage, Target, WaveSize};
 pub use text::printable;

@@ -134,3 +134,7 @@ impl fmt::Display for Instruction {
         f.pad(&text)
     }
 }
+
+pub fn mnemonics(generation: Generation) -> impl Iterator<Item = (&'static str, Class)> {
+    table(generation).values().map(|opcode| (opcode.name, opcode.class))
+}

@@ -56,6 +56,26 @@ pub struct Event {
     pub waves_launched: [Option<u32>; 5],
 }
 
+impl Event {
+    /// One of which only the number is known.
+    pub(crate) fn lost(queue: Queue) -> Self {
+        Self {
+            call: "lost".into(),
+            is_dispatch: queue != Queue::Graphics,
+            queue,
+            issued: None,
+            command_buffer: None,
+            label: None,
+            object_name: None,
+            pipeline_hash: None,
+            dimensions: None,
+            draw_size: None,
+            shaders: [None; 5],
+            waves_launched: [None; 5],
+        }
+    }
+}
+
 /// Index into [`Trace::labels`](super::Trace::labels).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LabelId(pub(crate) u32);

@@ -37,6 +37,7 @@ pub struct Stream {
     pub stray_tokens: u64,
     /// Cycles during which the trace held shaders back because its buffer was behind.
     pub stalled_cycles: u64,
+    pub(crate) generation: crate::Generation,
     pub(crate) launches: Buffer<Launch>,
     pub(crate) store: Store,
 }

@@ -1,0 +1,111 @@
+//! Says what is wrong with a decoded trace, and where.
+
+use crate::Problem;
+use crate::container::Capture;
+use crate::sqtt::{self, Recording};
+use crate::trace::{FaultKind, Trace, Verdict};
+
+/// Waves of each verdict in a stream whose offset is found, which takes a second pass over it.
+const MAX_LOCATED: [(Verdict, usize); 3] =
+    [(Verdict::Failed, usize::MAX), (Verdict::Partial, 4), (Verdict::Truncated, 4)];
+
+/// Finds the token at which each walk stopped. Tokens are not stored, so they are read again.
+pub(crate) fn locate_mismatches(capture: &Capture, recording: &mut Recording) {
+    let Recording { waves, stream, .. } = recording;
+    let mut wanted = Vec::new();
+    for (verdict, most) in MAX_LOCATED {
+        let waves = waves.iter().map(|timed| &timed.wave).enumerate();
+        let stopped = waves.filter_map(|(index, wave)| {
+            Some((index, wave, wave.mismatch.as_ref()?.record as usize))
+        });
+        for (index, wave, record) in stopped.filter(|it| it.1.verdict == verdict).take(most) {
+            let records = stream.store.records(wave);
+            let is_end =
+                records.iter().nth(record).is_none_or(|it| it.token == crate::trace::Token::End);
+            let time = match wave.end {
+                Some(end) if is_end => {
+                    end - 4 * u64::from(stream.generation == crate::Generation::Gfx9)
+                }
+                _ if is_end => continue,
+                _ => {
+                    wave.start
+                        + u64::from(records.timed(record).time)
+                        + u64::from(records.timed(record).stall)
+                }
+            };
+            wanted.push((time, wave.slot, index));
+        }
+    }
+    wanted.sort_unstable();
+    let (mut tokens, mut here) = (sqtt::tokens(capture, stream).peekable(), Vec::new());
+    for group in wanted.chunk_by(|a, b| a.0 == b.0) {
+        while tokens.next_if(|token| token.time < group[0].0).is_some() {}
+        here.clear();
+        here.extend(
+            std::iter::from_fn(|| tokens.next_if(|token| token.time == group[0].0))
+                .filter(|it| it.slots != 0),
+        );
+        for &(_, slot, index) in group {
+            let token = here.iter().find(|token| token.slots >> slot & 1 == 1);
+            if let Some(mismatch) = &mut waves[index].wave.mismatch {
+                mismatch.offset = token.map(|token| token.offset);
+            }
+        }
+    }
+}
+
+/// One warning for each sort of fault in a stream.
+pub(crate) fn report(capture: &Capture, recording: &Recording, problems: &mut Vec<Problem>) {
+    let (stream, payload) = (&recording.stream, &capture.streams[recording.stream.payload]);
+    let engine = format!("shader engine {}", stream.shader_engine);
+    let lost = recording.waves.iter().filter(|timed| timed.wave.verdict == Verdict::Lost).count();
+    let mut said = Vec::new();
+    for fault in &stream.faults {
+        let sort = std::mem::discriminant(&fault.kind);
+        if said.contains(&sort) {
+            continue;
+        }
+        said.push(sort);
+        let more =
+            stream.faults.iter().filter(|it| std::mem::discriminant(&it.kind) == sort).count() > 1;
+        let consequence = match fault.kind {
+            FaultKind::UnknownKind(_) => {
+                "such tokens make no record until a patch file gives them a meaning".to_owned()
+            }
+            FaultKind::LostData => {
+                format!("traced waves left out: {lost}; capture less work, or with a larger buffer")
+            }
+            _ => format!("the stream may be damaged; traced waves left out: {lost}"),
+        };
+        let (kind, cycle, offset) = (fault.kind, fault.cycle, fault.offset);
+        let later = if more { ", and more later" } else { "" };
+        problems.push(Problem::new(format!(
+            "{engine}: {kind} at cycle {cycle} (stream offset {offset:#x}){later}; {consequence}"
+        )));
+    }
+    if recording.out_of_memory {
+        let message = format!(
+            "{engine}: the trace after cycle {} is left out because it does not fit in memory",
+            stream.cycles
+        );
+        problems.push(Problem::at(payload.offset, message));
+    }
+    if stream.stalled_cycles > stream.cycles / 100 {
+        problems.push(Problem::new(format!(
+            "{engine}: tracing held the shaders back for {} of {} cycles, which lengthens their stalls",
+            stream.stalled_cycles, stream.cycles
+        )));
+    }
+}
+
+pub(crate) fn count_waves(trace: &mut Trace) {
+    let mut counts = std::collections::BTreeMap::new();
+    for wave in &trace.waves {
+        *counts.entry((wave.stage, wave.verdict, wave.decided_by)).or_insert(0) += 1;
+    }
+    for ((stage, verdict, decided_by), count) in counts {
+        let (stage, by) =
+            (stage.map_or("unknown", |it| it.name()), decided_by.map_or("nothing", |it| it.name()));
+        trace.evidence.add("waves", format!("{stage}, {}, decided by {by}", verdict.name()), count);
+    }
+}

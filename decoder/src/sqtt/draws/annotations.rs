@@ -1,0 +1,105 @@
+//! The labels, barriers and command buffers around one stream's events.
+
+use super::super::marker::Marker;
+use super::super::signal::{QueueId, Signal, Signals};
+use super::commands::Work;
+use super::names;
+use crate::container::ApiKind;
+use crate::trace::{Barrier, CommandBuffer, Label, LabelId, Moment, Trace};
+
+/// Labels and command buffers nested deeper than this are left out.
+const MAX_DEPTH: usize = 64;
+
+#[derive(Default)]
+struct Open {
+    labels: Vec<LabelId>,
+    /// Pushes past [`MAX_DEPTH`], whose pops must close nothing.
+    excess: usize,
+    barrier: Option<usize>,
+    buffers: Vec<usize>,
+}
+
+/// `works` have their numbers, and the trace has their events.
+pub(super) fn annotate(
+    signals: &Signals,
+    works: &[Work],
+    stream: u32,
+    api: ApiKind,
+    trace: &mut Trace,
+) {
+    let mut queues: [Open; QueueId::COUNT] = Default::default();
+    let mut works = works.iter().filter_map(|work| Some((work.signal, work.event?))).peekable();
+    for (index, logged) in signals.0.iter().enumerate() {
+        let open = &mut queues[logged.queue.index()];
+        let label = open.labels.last().copied();
+        if let Some((_, event)) = works.next_if(|&(signal, _)| signal == index) {
+            trace.events[event as usize].label = label;
+        }
+        let next_event = works.peek().map_or(trace.events.len() as u32, |&(_, event)| event);
+        let (queue, now) = (logged.queue.queue(), Moment { stream, cycle: logged.cycle });
+        let marker = match &logged.signal {
+            Signal::Marker(marker) => &**marker,
+            // Pops may be missing, and a wrong label is worse than none.
+            Signal::Loss => {
+                queues = Default::default();
+                continue;
+            }
+            _ => continue,
+        };
+        match marker {
+            Marker::Push(_) if open.labels.len() == MAX_DEPTH => open.excess += 1,
+            Marker::Pop if open.excess > 0 => open.excess -= 1,
+            Marker::Pop => _ = open.labels.pop(),
+            Marker::Push(text) | Marker::Point(text) => {
+                let is_point = matches!(marker, Marker::Point(_));
+                open.labels.extend((!is_point).then_some(LabelId(trace.labels.len() as u32)));
+                let text = text.clone();
+                trace.labels.push(Label { text, parent: label, is_point, begin: now, next_event });
+            }
+            Marker::BarrierStart { reason } => {
+                open.barrier = Some(trace.barriers.len());
+                let (reason, by_driver) = names::barrier_reason(api, *reason).unzip();
+                trace.barriers.push(Barrier {
+                    queue,
+                    begin: now,
+                    end: None,
+                    next_event,
+                    label,
+                    reason,
+                    by_driver,
+                    waits: None,
+                    flushes: None,
+                    invalidations: None,
+                    layout_transitions: Vec::new(),
+                });
+            }
+            Marker::LayoutTransition(flags) => {
+                if let Some(barrier) = open.barrier {
+                    trace.barriers[barrier].layout_transitions.extend(names::transitions(*flags));
+                }
+            }
+            Marker::BarrierEnd(bits) => {
+                if let Some(barrier) = open.barrier.take().map(|index| &mut trace.barriers[index]) {
+                    let [waits, flushes, invalidations] = names::barrier_actions(*bits);
+                    let has_cache_actions = flushes.len() + invalidations.len() > 0;
+                    barrier.end = Some(now);
+                    barrier.waits = (!waits.is_empty()).then_some(waits);
+                    barrier.flushes = has_cache_actions.then_some(flushes);
+                    barrier.invalidations = has_cache_actions.then_some(invalidations);
+                }
+            }
+            Marker::BufferStart(id) if open.buffers.len() < MAX_DEPTH => {
+                open.buffers.push(trace.command_buffers.len());
+                trace.command_buffers.push(CommandBuffer { id: *id, queue, begin: now, end: None });
+            }
+            Marker::BufferEnd(id) => {
+                let buffers = &mut trace.command_buffers;
+                if let Some(depth) = open.buffers.iter().rposition(|&at| buffers[at].id == *id) {
+                    buffers[open.buffers[depth]].end = Some(now);
+                    open.buffers.truncate(depth);
+                }
+            }
+            _ => {}
+        }
+    }
+}

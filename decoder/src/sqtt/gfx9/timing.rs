@@ -1,0 +1,140 @@
+//! One gfx9 wave's tokens to its timed records, as AMD's decoder times them.
+//!
+//! An instruction has two tokens: ISSUE gives its time, and a later INST its kind.
+
+use std::collections::VecDeque;
+
+use super::super::kinds::{Kinds, pseudo};
+use super::super::recorder::Timeline;
+use crate::trace::{Timed, Token};
+
+/// The clock's step, and so the shortest duration.
+pub(super) const STEP: u32 = 4;
+/// More issued instructions than this cannot be waiting for their kind.
+const MAX_AWAITING: usize = 64;
+const AWAITING: u8 = pseudo::READY;
+const JUMP: u8 = 7;
+const MESSAGE: u8 = 15;
+const TRAP: u8 = 29;
+
+/// Times count from the wave's start.
+#[derive(Default)]
+pub(super) struct Timer {
+    pub timeline: Timeline,
+    /// Indices of the records that have no kind yet.
+    awaiting: VecDeque<usize>,
+    stall_starts: VecDeque<u32>,
+    /// Its two sorts of token do not pair up.
+    pub contradicted: bool,
+}
+
+fn trim(record: &mut Timed, to: u32) {
+    if record.end() > to {
+        record.duration = to.saturating_sub(record.time).max(STEP);
+        record.stall = record.stall.min(record.duration);
+    }
+}
+
+impl Timer {
+    pub fn stall(&mut self, at: u32) {
+        self.stall_starts.push_back(at);
+    }
+
+    pub fn issue(&mut self, at: u32) {
+        self.contradicted |= self.awaiting.len() == MAX_AWAITING;
+        if !self.contradicted {
+            self.awaiting.push_back(self.timeline.len);
+            self.timeline.push(Timed { time: at, stall: 0, duration: STEP, kind: AWAITING });
+        }
+    }
+
+    pub fn immediate(&mut self, at: u32) {
+        if self.timeline.suspended {
+            return;
+        }
+        let last = self.timeline.last_mut().filter(|last| last.kind != AWAITING);
+        let time = last.map_or(at, |last| {
+            trim(last, at);
+            last.end().min(at)
+        });
+        let duration = at - time + STEP;
+        self.timeline.push(Timed { time, stall: duration, duration, kind: pseudo::IMMEDIATE });
+    }
+
+    /// Gives the oldest issued instruction its kind. `phase` is one counter for the whole stream.
+    pub fn complete(&mut self, at: u32, kind: u8, kinds: &Kinds, phase: &mut u32, simd: u32) {
+        let Some(index) = self.awaiting.pop_front() else { return };
+        if self.timeline.suspended || matches!(kind, 19..=24 | pseudo::UNKNOWN) {
+            return self.discard(index, at, kind, kinds);
+        }
+        let records = self.timeline.records();
+        let issued = records[index].time;
+        let last_end = index.checked_sub(1).map(|before| {
+            *phase = phase.wrapping_add(u32::from(issued < records[before].end()));
+            trim(&mut records[before], issued);
+            records[before].end()
+        });
+        let token = kinds.tokens[usize::from(kind)];
+        let lag = match token {
+            Token::Salu | Token::Smem => 5,
+            Token::Valu => 2,
+            Token::Lds | Token::BranchTaken | Token::BranchNotTaken | Token::Message => 1,
+            _ => 0,
+        };
+        let reported_late = (phase.wrapping_add(simd) % 4 + lag) / 4 * STEP;
+        let end = issued + STEP + at.saturating_sub(issued + reported_late);
+        let stalls = self.stall_starts.iter().take_while(|&&start| start < issued).count();
+        let stalled_since = self.stall_starts.drain(..stalls).next_back();
+        let time = stalled_since.map_or(issued, |start| start.max(last_end.unwrap_or(0)));
+        let (stall, duration) = (issued.saturating_sub(time), end.saturating_sub(time).max(STEP));
+        let stored = if token == Token::ContextSwitch { pseudo::CONTEXT } else { kind };
+        records[index] = Timed { time, stall, duration, kind: stored };
+        self.timeline.suspended = kind == TRAP;
+        if kind == JUMP {
+            self.timeline.anchors.open(index + 1);
+        }
+    }
+
+    /// The issue was a replay, in the trap handler, or of an unknown kind.
+    fn discard(&mut self, index: usize, at: u32, kind: u8, kinds: &Kinds) {
+        let timeline = &mut self.timeline;
+        timeline.records().copy_within(index + 1.., index);
+        timeline.len -= 1;
+        self.awaiting.iter_mut().for_each(|later| *later -= 1);
+        if timeline.suspended {
+            if kind == JUMP {
+                timeline.suspended = false;
+                timeline.anchors.open(index);
+            }
+        } else if kind == pseudo::UNKNOWN {
+            timeline.has_unknown_tokens = true;
+        } else {
+            let replayed = kinds.tokens[usize::from(kind)];
+            let mut recent = timeline.records()[..index].iter_mut().rev().take(MAX_AWAITING);
+            if let Some(first) = recent.find(|r| kinds.tokens[usize::from(r.kind)] == replayed) {
+                let extra = (at + STEP).saturating_sub(first.end());
+                (first.stall, first.duration) = (first.stall + extra, first.duration + extra);
+            }
+        }
+    }
+
+    pub fn finish(&mut self, ended: bool) {
+        if let Some(&first) = self.awaiting.front() {
+            self.timeline.len = first;
+            self.contradicted |= ended;
+        }
+        let records = self.timeline.records();
+        let last_end = records.iter().nth_back(1).map(Timed::end);
+        // The last message is `s_endpgm`, which takes up the gap before it.
+        if let Some(last) = records.last_mut().filter(|last| ended && last.kind == MESSAGE) {
+            let time = last_end.unwrap_or(last.time).min(last.end());
+            *last = Timed { time, stall: 0, duration: last.end() - time, kind: pseudo::END };
+        }
+        // A reset can turn the clock back by a step.
+        let mut latest = 0;
+        for record in records {
+            latest = record.time.max(latest);
+            record.time = latest;
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! A capture's payloads to recordings, each with the header that says how to read it.
+
+use std::ops::Range;
+
+use bytes::Bytes;
+use rayon::prelude::*;
+
+use super::gfx9::SoftwareHeader;
+use super::rdna::Header;
+use crate::container::{Capture, Stream};
+use crate::{Generation, Problem};
+
+/// Recordings in one capture.
+const MAX_RECORDINGS: usize = 1 << 14;
+/// The hardware writes in blocks of this many bytes.
+const BLOCK: usize = 32;
+
+/// One recording of one shader engine.
+pub(crate) struct Part {
+    pub shader_engine: u32,
+    pub recording: u32,
+    pub payload: usize,
+    pub range: Range<usize>,
+    pub bytes: Bytes,
+    pub(super) dialect: Dialect,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Dialect {
+    Rdna(Header),
+    Gfx9 { traced_cu: Option<u32> },
+}
+
+/// `code` is the generation of the capture's code, which tells siblings with one header apart.
+pub(crate) fn split(
+    capture: &Capture,
+    code: Option<Generation>,
+    problems: &mut Vec<Problem>,
+) -> Option<(Generation, Vec<Part>)> {
+    let described = match &capture.gpu {
+        Some(gpu) => Some(gpu.generation?),
+        None => code,
+    };
+    let read: Vec<_> = capture.streams.par_iter().map(|stream| stream.data.bytes()).collect();
+    let keep =
+        |bytes: Result<_, _>| bytes.map_err(|problem| problems.push(problem)).unwrap_or_default();
+    let payloads: Vec<Bytes> = read.into_iter().map(keep).collect();
+    let model = model_header(&payloads, described).filter(|_| described != Some(Generation::Gfx9));
+    let generation = match model.and_then(Header::generations) {
+        Some(siblings) => code.filter(|code| siblings.contains(code)).unwrap_or(siblings[0]),
+        None => described?,
+    };
+    let mut parts = Vec::new();
+    for (payload, (stream, bytes)) in capture.streams.iter().zip(&payloads).enumerate() {
+        if bytes.len() < 8 {
+            continue;
+        }
+        let (dialect, has_header) = if generation == Generation::Gfx9 {
+            let header = SoftwareHeader::read(bytes).map(|header| header.traced_cu);
+            (Dialect::Gfx9 { traced_cu: header.or(stream.detail_unit) }, header.is_some())
+        } else {
+            let Some((header, own)) = header(stream, bytes, model, problems) else { continue };
+            (Dialect::Rdna(header), own)
+        };
+        let shader_engine = stream.shader_engine;
+        let earlier = parts.last().filter(|last: &&Part| last.shader_engine == shader_engine);
+        let first = earlier.map_or(0, |last| last.recording + 1);
+        for (recording, range) in (first..).zip(recordings(bytes, has_header)) {
+            if parts.len() == MAX_RECORDINGS {
+                let message = format!(
+                    "the trace has more than {MAX_RECORDINGS} recordings, and the rest is left out; \
+                     capture fewer launches"
+                );
+                problems.push(Problem::at(stream.offset, message));
+                return Some((generation, parts));
+            }
+            let bytes = bytes.slice(range.clone());
+            parts.push(Part { shader_engine, recording, payload, range, bytes, dialect });
+        }
+    }
+    Some((generation, parts))
+}
+
+/// A header of the capture's version: the one that the container describes, or else the commonest.
+fn model_header(payloads: &[Bytes], described: Option<Generation>) -> Option<Header> {
+    let headers = || payloads.iter().filter_map(|bytes| Header::read(bytes));
+    let versions = (1..=4).filter_map(|version| {
+        let mut same = headers().filter(|header| header.version() == version);
+        let first = same.next()?;
+        let siblings = first.generations()?;
+        Some(((described.is_some_and(|it| siblings.contains(&it)), same.count()), first))
+    });
+    versions.max_by_key(|(rank, _)| *rank).map(|(_, header)| header)
+}
+
+/// The header to read a stream by, and whether it is the stream's own.
+fn header(
+    stream: &Stream,
+    bytes: &[u8],
+    model: Option<Header>,
+    problems: &mut Vec<Problem>,
+) -> Option<(Header, bool)> {
+    let own = Header::read(bytes);
+    if let Some(own) = own.filter(|own| Some(own.version()) == model.map(Header::version)) {
+        return Some((own, true));
+    }
+    let engine = stream.shader_engine;
+    let message = match (own, model) {
+        (_, Some(_)) => format!(
+            "the trace of shader engine {engine} has a damaged header, and is read by another engine's"
+        ),
+        (Some(own), None) => format!(
+            "the GPU is not supported, or the trace of shader engine {engine} is damaged: its tokens \
+             have version {}, and only 1 to 4 (gfx10 to gfx12) can be decoded",
+            own.version()
+        ),
+        (None, None) => {
+            format!("the trace of shader engine {engine} has no header, and is left out")
+        }
+    };
+    problems.push(Problem::at(stream.offset, message));
+    model.map(|model| (stream.detail_unit.map_or(model, |wgp| model.with_wgp(wgp)), false))
+}
+
+/// Some writers join recordings end to end. They must be cut apart before any token is read,
+/// because the last token of one can be cut off, and would swallow the header of the next.
+fn recordings(bytes: &[u8], has_header: bool) -> impl Iterator<Item = Range<usize>> + use<> {
+    let searched = if has_header { bytes } else { &[] };
+    let header = bytes.first_chunk::<8>();
+    let blocks = searched.par_chunks(BLOCK).with_min_len(1 << 16).enumerate().skip(1);
+    let later = blocks.filter(|(_, block)| block.first_chunk() == header);
+    let mut bounds = vec![0];
+    bounds.par_extend(later.map(|(index, _)| index * BLOCK));
+    bounds.push(bytes.len());
+    (1..bounds.len()).map(move |end| bounds[end - 1]..bounds[end])
+}

@@ -1,0 +1,10 @@
+//! The tokens of gfx10, gfx11 and gfx12.
+
+mod layout;
+mod scan;
+mod timing;
+mod tokens;
+
+pub(crate) use layout::Header;
+pub(super) use scan::scan;
+pub(super) use tokens::tokens;

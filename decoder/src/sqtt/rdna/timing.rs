@@ -1,0 +1,208 @@
+//! One wave's tokens to its timed records, as AMD's decoder times them. No code is needed.
+
+use super::super::kinds::{self, Kinds, Rates, pseudo};
+use super::super::recorder::{Anchors, Timeline};
+use crate::Generation;
+use crate::trace::{LaneChange, Timed, Token};
+
+/// A token of one wave. From the lowest bit: kind (8), wave64 flag, lanes (7), time (48).
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Pending(u64);
+
+impl Pending {
+    pub const WAVE64: u32 = 1 << 8;
+
+    #[inline]
+    pub fn new(time: u64, code: u32) -> Self {
+        Self(time << 16 | u64::from(code))
+    }
+
+    pub fn lanes(time: u64, lanes: u32) -> Self {
+        Self::new(time, u32::from(pseudo::LANES) | lanes << 9)
+    }
+
+    pub fn kind(self) -> u8 {
+        self.0 as u8
+    }
+
+    fn time(self) -> u64 {
+        self.0 >> 16
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Role {
+    Issue,
+    Immediate,
+    Ready,
+    /// Does more than the three above.
+    Rare,
+}
+
+/// The timing rules of one stream.
+pub(super) struct Timing {
+    /// By kind and wave64 flag.
+    rules: [(Role, u32); 512],
+    tokens: [Token; 256],
+    /// Before gfx12, a wave is ready one cycle before its token says so.
+    ready_lead: u32,
+    barriers_stay_open: bool,
+}
+
+/// Where a wave's timeline stands.
+#[derive(Clone, Copy)]
+struct State {
+    /// The time up to which the timeline is written.
+    mark: u32,
+    stalled: bool,
+    /// `u32::MAX` before the first record.
+    last_end: u32,
+}
+
+impl State {
+    /// Written without branches: the order of roles is as good as random.
+    #[inline(always)]
+    fn advance(&mut self, role: Role, at: u32, cycles: u32, kind: u8) -> Timed {
+        use std::hint::select_unpredictable as select;
+        let (immediate, ready) = (role == Role::Immediate, role == Role::Ready);
+        let stalled_since = select(self.stalled, self.mark, at);
+        let time = select(immediate, self.last_end, stalled_since).min(at);
+        self.mark = self.mark.max(at + u32::from(immediate));
+        self.stalled = ready;
+        self.last_end = select(ready, self.last_end, at + cycles);
+        Timed { time, stall: at - time, duration: at - time + cycles, kind }
+    }
+}
+
+impl Timing {
+    pub fn new(kinds: &Kinds, rates: Rates) -> Self {
+        let before_gfx12 = kinds.generation < Generation::Gfx12;
+        let rules = std::array::from_fn(|code| {
+            let kind = code as u8;
+            let cycles = kinds::describe(kinds.generation, kind, rates).map_or(1, |known| known.1);
+            match (kind, kinds.tokens[usize::from(kind)]) {
+                (pseudo::IMMEDIATE, _) => (Role::Immediate, 1),
+                (pseudo::READY, _) => (Role::Ready, 0),
+                (pseudo::NEW_PC..=pseudo::DROPPED | kinds::BARRIER | kinds::BARRIER_SIGNAL, _)
+                | (_, Token::Jump | Token::ContextSwitch) => (Role::Rare, 1),
+                _ => (Role::Issue, cycles << (code >> 8)),
+            }
+        });
+        let (tokens, ready_lead) = (kinds.tokens, before_gfx12.into());
+        Self { rules, tokens, ready_lead, barriers_stay_open: before_gfx12 }
+    }
+
+    /// Fills `out`. `addresses` are those of the NEW_PC tokens among `tokens`.
+    pub fn run(
+        &self,
+        (start, end): (u64, Option<u64>),
+        tokens: &mut [Pending],
+        addresses: &[Option<u64>],
+        out: &mut Timeline,
+    ) {
+        if self.ready_lead > 0 {
+            put_ready_first(tokens);
+        }
+        let since_start = |time: u64| time.saturating_sub(start).min(Timeline::MAX_CYCLES) as u32;
+        let time_of = |token: Pending| {
+            let lead = self.ready_lead * u32::from(token.kind() == pseudo::READY);
+            since_start(token.time()).saturating_sub(lead)
+        };
+        out.reset(tokens.len() + 1);
+        let mut state = State { mark: 0, stalled: false, last_end: u32::MAX };
+        let mut addresses = addresses.iter().copied();
+        let (mut len, mut next) = (0, 0);
+        while next < tokens.len() {
+            if !out.suspended {
+                let records = out.buffer();
+                while let Some(&token) = tokens.get(next) {
+                    let (role, cycles) = self.rules[token.0 as usize % 512];
+                    if role == Role::Rare {
+                        break;
+                    }
+                    records[len] = state.advance(role, time_of(token), cycles, token.kind());
+                    len += usize::from(role != Role::Ready);
+                    next += 1;
+                }
+            }
+            let Some(&token) = tokens.get(next) else { break };
+            next += 1;
+            out.len = len;
+            let at = time_of(token);
+            match token.kind() {
+                pseudo::NEW_PC => {
+                    let address = addresses.next().flatten();
+                    if !out.suspended {
+                        out.anchors.resolve(len, address);
+                    }
+                }
+                pseudo::SUSPEND => out.suspended = true,
+                pseudo::SAVE | kinds::TRAP => {
+                    out.push(state.advance(Role::Issue, at, 1, pseudo::CONTEXT));
+                    out.suspended = true;
+                }
+                kind @ (pseudo::RESTORE | kinds::TRAP_RETURN) => {
+                    if let Some(last) = out.last_mut().filter(|last| last.kind == pseudo::CONTEXT) {
+                        last.duration = (at + 1).saturating_sub(last.time);
+                        state.last_end = last.end();
+                    }
+                    out.suspended = kind == pseudo::RESTORE;
+                    if !out.suspended {
+                        out.anchors.open(len);
+                    }
+                }
+                _ if out.suspended => {}
+                pseudo::LANES => {
+                    let lanes = Some((token.0 >> 9 & 127) as u8).filter(|&lanes| lanes <= 64);
+                    out.lane_changes.push(LaneChange { record: len as u32, lanes });
+                }
+                pseudo::UNKNOWN => out.has_unknown_tokens = true,
+                kinds::BARRIER => {
+                    let mut record = state.advance(Role::Immediate, at, 1, kinds::BARRIER);
+                    let closer =
+                        tokens[next..].iter().find(|token| token.kind() != pseudo::SUSPEND);
+                    if let Some(&closer) = closer.filter(|_| self.barriers_stay_open) {
+                        let early = u32::from(closer.kind() == pseudo::READY);
+                        let until = time_of(closer).saturating_sub(early);
+                        record.duration = until.saturating_sub(record.time);
+                        (state.mark, state.last_end) = (state.mark.max(until + 1), record.end());
+                    }
+                    out.push(record);
+                }
+                kind => self.issue_rare(kind, state.advance(Role::Issue, at, 1, kind), out),
+            }
+            len = out.len;
+        }
+        out.len = len;
+        // `s_endpgm` has no token. It lasts from the end of the last record to that of the wave.
+        if let Some(end) =
+            end.map(since_start).filter(|&end| !out.suspended && state.last_end < end)
+        {
+            let (time, kind) = (state.last_end, pseudo::END);
+            out.push(Timed { time, stall: 0, duration: end - time, kind });
+        }
+    }
+
+    fn issue_rare(&self, kind: u8, mut record: Timed, out: &mut Timeline) {
+        match self.tokens[usize::from(kind)] {
+            Token::Jump => Anchors::open(&mut out.anchors, out.len + 1),
+            Token::ContextSwitch => record.kind = pseudo::CONTEXT,
+            _ => out.barrier_signals += 1,
+        }
+        out.push(record);
+    }
+}
+
+/// A ready token takes effect a cycle early, and so before the other tokens of its cycle.
+fn put_ready_first(tokens: &mut [Pending]) {
+    let mut at = 1;
+    while at < tokens.len() {
+        let time = tokens[at].time();
+        if (tokens[at - 1].time() == time) & (tokens[at].kind() == pseudo::READY) {
+            let first = at - tokens[..at].iter().rev().take_while(|t| t.time() == time).count();
+            at += tokens[at..].iter().take_while(|token| token.time() == time).count();
+            tokens[first..at].sort_by_key(|token| token.kind() != pseudo::READY);
+        }
+        at += 1;
+    }
+}

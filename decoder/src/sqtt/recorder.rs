@@ -1,0 +1,348 @@
+//! Collects what a pass over one stream keeps, whichever generation's tokens it reads.
+
+use std::collections::HashSet;
+
+use super::kinds::{Kinds, pseudo};
+use super::marker::Assembler;
+use super::signal::{QueueId, Signal, Signals};
+use crate::trace::{
+    Buffer, Cause, ClockSample, Confidence, Evidence, Fault, FaultKind, LaneChange, Launch,
+    OutOfMemory, Slab, Store, Stream, Timed, Verdict, Wave,
+};
+use crate::{GpuAddress, WaveSize};
+
+const MAX_FAULTS: usize = 1000;
+const NO_LAUNCH: u32 = u32::MAX;
+
+/// A stream with its waves timed, but not yet placed.
+pub(crate) struct Recording {
+    pub stream: Stream,
+    /// In order of start.
+    pub waves: Vec<TimedWave>,
+    pub signals: Signals,
+    pub hides_barrier_waits: bool,
+    pub evidence: Evidence,
+    /// The stream was read only as far as memory allowed.
+    pub out_of_memory: bool,
+}
+
+pub(crate) struct TimedWave {
+    /// Its verdict is `Lost`, `Truncated` or else `Complete`, until the walk finds otherwise.
+    pub wave: Wave,
+    /// Index into the stream's launches.
+    pub launch: u32,
+    pub anchors: Anchors,
+    pub has_unknown_tokens: bool,
+}
+
+/// From this record on, the wave ran at this address.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Anchor {
+    pub record: u32,
+    /// `None` if the token with the address never came.
+    pub address: Option<GpuAddress>,
+}
+
+/// In order of record.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Anchors {
+    pub list: Vec<Anchor>,
+    resolved: usize,
+}
+
+impl Anchors {
+    pub(super) fn open(&mut self, record: usize) {
+        self.list.push(Anchor { record: record as u32, address: None });
+    }
+
+    /// An address belongs to the oldest jump that lacks one, or else to the next record.
+    pub(super) fn resolve(&mut self, next_record: usize, address: Option<u64>) {
+        if self.resolved == self.list.len() {
+            self.open(next_record);
+        }
+        self.list[self.resolved].address = address.map(GpuAddress::new);
+        self.resolved += 1;
+    }
+}
+
+/// One wave's records before they are stored.
+#[derive(Default)]
+pub(super) struct Timeline {
+    records: Vec<Timed>,
+    pub len: usize,
+    pub anchors: Anchors,
+    pub lane_changes: Vec<LaneChange>,
+    pub barrier_signals: u32,
+    pub suspended: bool,
+    pub has_unknown_tokens: bool,
+}
+
+impl Timeline {
+    /// The longest wave whose times fit a record: over a second on any GPU.
+    pub const MAX_CYCLES: u64 = 4_000_000_000;
+
+    /// Starts over, with a buffer for at least this many records.
+    pub fn reset(&mut self, room: usize) {
+        let mut records = std::mem::take(&mut self.records);
+        records.resize(room.max(records.len()), Timed::default());
+        *self = Self { records, ..Self::default() };
+    }
+
+    /// The records, and the room after them.
+    pub fn buffer(&mut self) -> &mut [Timed] {
+        &mut self.records
+    }
+
+    pub fn records(&mut self) -> &mut [Timed] {
+        &mut self.records[..self.len]
+    }
+
+    pub fn push(&mut self, record: Timed) {
+        match self.records.get_mut(self.len) {
+            Some(room) => *room = record,
+            None => self.records.push(record),
+        }
+        self.len += 1;
+    }
+
+    pub fn last_mut(&mut self) -> Option<&mut Timed> {
+        self.records().last_mut()
+    }
+}
+
+/// A wave on the traced SIMD that has not ended.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Live {
+    pub start: u64,
+    pub launch: u32,
+    pub simd: u8,
+    pub slot: u8,
+    pub wave_size: WaveSize,
+    pub lanes: u8,
+    pub lost: bool,
+    /// It came back from a context switch, so the trace lacks its beginning.
+    pub restored: bool,
+}
+
+pub(super) struct Recorder<'a> {
+    pub recording: Recording,
+    /// Bits 8 to 39 of every shader's address, as a register would hold them.
+    entries: &'a HashSet<u32>,
+    /// The launch that is alive in each wave slot of the shader engine.
+    alive: Box<[u32; 4096]>,
+    markers: [Assembler; QueueId::COUNT],
+    skipped_kinds: [u64; 256],
+    stalled_since: Option<u64>,
+}
+
+impl<'a> Recorder<'a> {
+    pub fn new(part: &super::Part, kinds: &Kinds, entries: &'a HashSet<u32>) -> Self {
+        let stream = Stream {
+            shader_engine: part.shader_engine,
+            recording: part.recording,
+            payload: part.payload,
+            bytes: part.range.clone(),
+            cycles: 0,
+            waves_on_traced_simd: 0,
+            has_instruction_tokens: false,
+            has_population_tokens: false,
+            clock_samples: Vec::new(),
+            clock_bits: 48,
+            faults: Vec::new(),
+            losses: 0,
+            unknown_tokens: 0,
+            stray_tokens: 0,
+            stalled_cycles: 0,
+            generation: kinds.generation,
+            launches: Buffer::expecting(part.range.len() / 6),
+            store: Store::new(part.range.len() / 2, kinds.tokens),
+        };
+        let recording = Recording {
+            stream,
+            waves: Vec::new(),
+            signals: Signals::default(),
+            hides_barrier_waits: false,
+            evidence: Evidence::default(),
+            out_of_memory: false,
+        };
+        let (alive, markers) = (Box::new([NO_LAUNCH; 4096]), Default::default());
+        Self { recording, entries, alive, markers, skipped_kinds: [0; 256], stalled_since: None }
+    }
+
+    /// A wave starts in any slot. Returns its index among the launches.
+    #[inline]
+    pub fn launch(&mut self, place: usize, clock: u64, launcher: u8) -> Result<u32, OutOfMemory> {
+        // The end of the slot's last wave can have been lost.
+        self.retire(place, clock.saturating_sub(1));
+        let launches = &mut self.recording.stream.launches;
+        let index = u32::try_from(launches.len()).or(Err(OutOfMemory))?;
+        launches.grow(1)?[0] = Launch::new(clock, launcher);
+        self.alive[place % 4096] = index;
+        Ok(index)
+    }
+
+    #[inline]
+    pub fn retire(&mut self, place: usize, clock: u64) {
+        let index = std::mem::replace(&mut self.alive[place % 4096], NO_LAUNCH);
+        if index != NO_LAUNCH {
+            self.recording.stream.launches.as_mut_slice()[index as usize].set_end(clock);
+        }
+    }
+
+    /// Stores a traced wave, and returns its index unless it has no records.
+    pub fn keep(
+        &mut self,
+        live: Live,
+        end: Option<u64>,
+        timeline: &mut Timeline,
+    ) -> Result<Option<usize>, OutOfMemory> {
+        let Recording { stream, waves, .. } = &mut self.recording;
+        stream.waves_on_traced_simd += 1;
+        let Some(last_end) = timeline.last_mut().map(|last| last.end()) else { return Ok(None) };
+        stream.has_instruction_tokens = true;
+        let lost = live.lost || u64::from(last_end) >= Timeline::MAX_CYCLES;
+        let verdict = match end {
+            _ if lost => Verdict::Lost,
+            Some(_) if !timeline.suspended && !live.restored => Verdict::Complete,
+            _ => Verdict::Truncated,
+        };
+        let mut slab = Slab::default();
+        let spare = timeline.barrier_signals;
+        stream.store.write(&mut slab, timeline.records(), spare)?;
+        slab.lane_changes = std::mem::take(&mut timeline.lane_changes).into();
+        let kinds = stream.store.kinds_and_lines(&slab).0;
+        let context_switches = kinds.iter().filter(|&&kind| kind == pseudo::CONTEXT).count() as u32;
+        let wave = Wave {
+            stream: 0,
+            simd: live.simd,
+            slot: live.slot,
+            start: live.start,
+            end: end.filter(|_| !lost),
+            wave_size: live.wave_size,
+            lanes: live.lanes,
+            stage: None,
+            shader: None,
+            entry: None,
+            event: None,
+            event_is_certain: false,
+            verdict,
+            confidence: Confidence::Inferred,
+            cause: lost.then_some(Cause::LostData),
+            decided_by: None,
+            mismatch: None,
+            resolved: 0,
+            unresolved: slab.len() as u32 - context_switches,
+            context_switches,
+            slab,
+        };
+        let (anchors, has_unknown_tokens) =
+            (std::mem::take(&mut timeline.anchors), timeline.has_unknown_tokens);
+        waves.push(TimedWave { wave, launch: live.launch, anchors, has_unknown_tokens });
+        Ok(Some(waves.len() - 1))
+    }
+
+    /// The address of a wave's last jump can arrive after its end.
+    pub fn late_address(&mut self, wave: usize, address: Option<u64>) {
+        let TimedWave { wave, anchors, .. } = &mut self.recording.waves[wave];
+        anchors.resolve(wave.slab.len(), address);
+    }
+
+    pub fn signal(&mut self, clock: u64, queue: QueueId, signal: Signal) {
+        let launches = self.recording.stream.launches.len() as u32;
+        self.recording.signals.push(launches, clock, queue, signal);
+    }
+
+    /// `address` is the register's dword address. `flagged` writes come through the compute pipe.
+    pub fn register(
+        &mut self,
+        clock: u64,
+        queue: QueueId,
+        address: u16,
+        flagged: bool,
+        value: u32,
+    ) {
+        let assembler = &mut self.markers[queue.index()];
+        let marker = match address {
+            0xc342 | 0xc343 => assembler.word(clock, value, address == 0xc343),
+            0xc347 => assembler.draw_size(clock, value),
+            _ => {
+                if let Some(signal) = Signal::of_register(address, flagged, value, self.entries) {
+                    self.signal(clock, queue, signal);
+                }
+                None
+            }
+        };
+        if let Some((begin, marker)) = marker {
+            self.signal(begin, queue, Signal::Marker(Box::new(marker)));
+        }
+    }
+
+    pub fn wall_clock(&mut self, cycle: u64, ticks: u64) {
+        let stream = &mut self.recording.stream;
+        let wrap = 1 << stream.clock_bits;
+        let last = stream.clock_samples.last().copied().unwrap_or(ClockSample { cycle, ticks });
+        let step = ticks.wrapping_sub(last.ticks) & (wrap - 1);
+        let advances = cycle > last.cycle && (1..wrap / 2).contains(&step);
+        if ticks != 0 && (advances || stream.clock_samples.is_empty()) {
+            stream
+                .clock_samples
+                .push(ClockSample { cycle, ticks: last.ticks.saturating_add(step) });
+        }
+    }
+
+    /// The trace began or stopped holding shaders back.
+    pub fn stall(&mut self, clock: u64, begins: bool) {
+        if let Some(since) = std::mem::replace(&mut self.stalled_since, begins.then_some(clock)) {
+            self.recording.stream.stalled_cycles += clock.saturating_sub(since);
+        }
+    }
+
+    /// An instruction token that makes no record, because of a rule or for want of one.
+    #[cold]
+    pub fn skip_kind(&mut self, kind: u8, unknown: bool, clock: u64, offset: usize) {
+        self.skipped_kinds[usize::from(kind)] += 1;
+        self.recording.stream.unknown_tokens += u64::from(unknown);
+        if unknown && self.skipped_kinds[usize::from(kind)] == 1 {
+            self.fault(FaultKind::UnknownKind(kind), clock, offset);
+        }
+    }
+
+    /// Any token may be missing here. The caller marks its live waves.
+    #[cold]
+    pub fn lose(&mut self, kind: FaultKind, clock: u64, offset: usize) {
+        match kind {
+            FaultKind::LostData => self.recording.stream.losses += 1,
+            FaultKind::UnknownPrefix(_) => self.recording.stream.unknown_tokens += 1,
+            _ => {}
+        }
+        self.fault(kind, clock, offset);
+        self.markers.iter_mut().for_each(Assembler::lose);
+        self.signal(clock, QueueId::GRAPHICS, Signal::Loss);
+    }
+
+    /// `offset` counts from the start of this recording.
+    pub fn fault(&mut self, kind: FaultKind, cycle: u64, offset: usize) {
+        let stream = &mut self.recording.stream;
+        if stream.faults.len() < MAX_FAULTS {
+            stream.faults.push(Fault { kind, cycle, offset: (stream.bytes.start + offset) as u64 });
+        }
+    }
+
+    pub fn finish(mut self, clock: u64, outcome: Result<(), OutOfMemory>) -> Recording {
+        self.stall(clock, false);
+        let mut recording = self.recording;
+        recording.stream.cycles = clock;
+        recording.out_of_memory = outcome.is_err();
+        recording.waves.sort_unstable_by_key(|wave| wave.launch);
+        for (kind, &count) in self.skipped_kinds.iter().enumerate().filter(|entry| *entry.1 > 0) {
+            recording.evidence.add("tokens without a record", format!("kind {kind}"), count);
+        }
+        let prefixes = recording.stream.faults.iter().filter_map(|fault| match fault.kind {
+            FaultKind::UnknownPrefix(bits) => Some(format!("{bits:#04x}")),
+            _ => None,
+        });
+        recording.evidence.add("unassigned prefixes", "all", prefixes.clone().count() as u64);
+        prefixes.for_each(|prefix| recording.evidence.add("unassigned prefixes", prefix, 1));
+        recording
+    }
+}
