@@ -6,3 +6,8 @@ pub mod assembler;
 pub mod container;
 pub mod elf;
 mod put;
+mod scenario;
+mod script;
+pub mod tokens;
+
+pub use scenario::{Decoded, Scenario, export_rules};

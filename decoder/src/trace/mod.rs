@@ -3,6 +3,7 @@
 mod buffer;
 mod event;
 mod evidence;
+mod foreign;
 mod records;
 mod stream;
 mod wave;
@@ -12,6 +13,7 @@ use std::collections::BTreeMap;
 pub(crate) use buffer::{Buffer, OutOfMemory};
 pub use event::{Barrier, CommandBuffer, Event, Label, LabelId, Moment, Queue};
 pub use evidence::Evidence;
+pub use foreign::{ForeignRecord, ForeignWave};
 pub use records::{LaneChange, Record, Records, Token};
 pub(crate) use records::{Slab, Store, Timed};
 pub use stream::{ClockSample, Fault, FaultKind, Launch, Stream};

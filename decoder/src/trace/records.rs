@@ -139,10 +139,6 @@ impl Store {
         Self { words: Buffer::expecting(expected_records * 13 / 4), tokens }
     }
 
-    pub(crate) fn tokens(&self) -> &[Token; 256] {
-        &self.tokens
-    }
-
     /// Replaces a slab's records, all unresolved. A new slab gets room for `spare` more.
     pub(crate) fn write(
         &mut self,

@@ -6,3 +6,6 @@ mod common;
 mod container;
 mod container_corpus;
 mod container_damage;
+mod draws;
+mod sequence;
+mod timing;

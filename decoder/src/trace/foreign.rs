@@ -1,0 +1,132 @@
+//! Another decoder's waves, in the place of ours.
+
+use std::collections::HashMap;
+
+use super::{Cause, Confidence, DecidedBy, Slab, Store, Timed, Token, Trace, Verdict, Wave};
+use crate::code::{Line, Program};
+use crate::{GpuAddress, Problem, WaveSize};
+
+/// A wave as another decoder reports it. Nothing in it is trusted.
+#[derive(Clone, Debug)]
+pub struct ForeignWave {
+    /// Index into [`Trace::streams`].
+    pub stream: u32,
+    pub simd: u8,
+    pub slot: u8,
+    pub start: u64,
+    pub end: u64,
+    pub records: Vec<ForeignRecord>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ForeignRecord {
+    pub time: u64,
+    pub stall: u32,
+    pub duration: u32,
+    pub token: Token,
+    pub address: Option<GpuAddress>,
+}
+
+impl Trace {
+    /// Events and launches stay, and so does what the tokens say of a wave's stage and event.
+    /// The lines are not checked, so none is better than inferred.
+    pub fn replace_waves(&mut self, program: &Program, mut waves: Vec<ForeignWave>) {
+        let ours = std::mem::take(&mut self.waves).into_iter();
+        let ours: HashMap<_, _> =
+            ours.map(|it| ((it.stream, it.simd, it.slot, it.start), it)).collect();
+        waves
+            .retain(|wave| !wave.records.is_empty() && (wave.stream as usize) < self.streams.len());
+        waves.sort_by_key(|wave| (wave.stream, wave.start));
+        // Here a record's kind is its token's own number.
+        let mut tokens = [Token::Other; 256];
+        waves
+            .iter()
+            .flat_map(|wave| &wave.records)
+            .for_each(|it| tokens[it.token as usize] = it.token);
+        self.streams.iter_mut().for_each(|stream| stream.store = Store::new(1 << 16, tokens));
+        let mut lines = HashMap::new();
+        for theirs in waves {
+            let (store, mut slab) =
+                (&mut self.streams[theirs.stream as usize].store, Slab::default());
+            if store.write(&mut slab, &timed(&theirs), 0).is_err() {
+                return self
+                    .problems
+                    .push(Problem::new("the library's waves do not fit in memory"));
+            }
+            let own = ours.get(&(theirs.stream, theirs.simd, theirs.slot, theirs.start));
+            let pipeline = own.and_then(|own| self.events[own.event? as usize].pipeline_hash);
+            let placed = store.kinds_and_lines(&slab).1;
+            for (line, record) in placed.iter_mut().zip(&theirs.records) {
+                if let Some(address) =
+                    record.address.filter(|_| record.token != Token::ContextSwitch)
+                {
+                    let found = || line_at(program, address, pipeline).unwrap_or(Line::NONE);
+                    *line = *lines.entry((address, pipeline)).or_insert_with(found);
+                }
+            }
+            self.waves.push(adopt(&theirs, own, placed, slab, program));
+        }
+    }
+}
+
+fn timed(wave: &ForeignWave) -> Vec<Timed> {
+    const MAX: u32 = i32::MAX as u32;
+    let mut time = 0;
+    let timed = |record: &ForeignRecord| {
+        time = (record.time.saturating_sub(wave.start).min(MAX.into()) as u32).max(time);
+        let duration = record.duration.min(MAX);
+        Timed { time, stall: record.stall.min(duration), duration, kind: record.token as u8 }
+    };
+    wave.records.iter().map(timed).collect()
+}
+
+fn line_at(program: &Program, address: GpuAddress, pipeline: Option<u64>) -> Option<Line> {
+    let function = program.locate(address, pipeline)?;
+    let offset = address.get() - program.function(function).address.get();
+    Some(program.line(function, program.listing(function).index_at(offset as u32)?))
+}
+
+fn adopt(
+    theirs: &ForeignWave,
+    own: Option<&Wave>,
+    lines: &[Line],
+    slab: Slab,
+    program: &Program,
+) -> Wave {
+    let context_switches =
+        theirs.records.iter().filter(|it| it.token == Token::ContextSwitch).count() as u32;
+    let resolved = lines.iter().filter(|line| !line.is_none()).count() as u32;
+    let unresolved = lines.len() as u32 - resolved - context_switches;
+    let first = lines.iter().find_map(|&line| program.resolve(line)).map(|(function, _)| function);
+    let shader = first.filter(|&function| program.function(function).is_shader());
+    let start = theirs.start.min(1 << 48);
+    let is_whole = own.is_none_or(|own| !matches!(own.verdict, Verdict::Lost | Verdict::Truncated));
+    Wave {
+        stream: theirs.stream,
+        simd: theirs.simd,
+        slot: theirs.slot,
+        start,
+        end: is_whole.then(|| theirs.end.clamp(start, start + u64::from(u32::MAX))),
+        wave_size: own.map_or(WaveSize::Wave64, |own| own.wave_size),
+        lanes: own.map_or(64, |own| own.lanes),
+        stage: shader
+            .map_or(own.and_then(|own| own.stage), |shader| program.function(shader).hw_stage),
+        shader,
+        entry: theirs.records[0].address,
+        event: own.and_then(|own| own.event),
+        event_is_certain: own.is_some_and(|own| own.event_is_certain),
+        verdict: match unresolved {
+            _ if !is_whole => Verdict::Truncated,
+            0 => Verdict::Complete,
+            _ => Verdict::Partial,
+        },
+        confidence: Confidence::Inferred,
+        cause: (unresolved > 0).then_some(Cause::NoCode),
+        decided_by: Some(DecidedBy::Library),
+        mismatch: None,
+        resolved,
+        unresolved,
+        context_switches,
+        slab,
+    }
+}
