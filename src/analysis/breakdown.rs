@@ -233,3 +233,59 @@ fn split(record: &Record, reach: &mut u64, opens_wait: bool) -> Cycles {
     let (idle, waiting) = if opens_wait { (0, waiting + gap) } else { (gap, waiting) };
     Cycles { stall, duration, latency, stalled, waiting, idle }
 }
+
+#[cfg(test)]
+mod tests {
+    use rgp_decoder::HwStage;
+    use rgp_decoder::testing::Scenario;
+
+    use super::*;
+
+    fn breakdown(scenario: Scenario) -> Breakdown {
+        let decoded = scenario.decode();
+        Breakdown::new(&decoded.program, &decoded.trace)
+    }
+
+    #[test]
+    fn each_cycle_is_in_one_state_and_one_category() {
+        let all = breakdown(
+            Scenario::new("gfx1100")
+                .shader("a", HwStage::Cs, "v_nop; v_nop; s_waitcnt vmcnt(0); s_endpgm")
+                .script("dispatch a; start cs; +5 valu; +11 ready; +6 valu; +101 imm; +2 end"),
+        );
+        let [executing, stalled, waiting, idle] = all.total.cycles.states();
+        assert_eq!([executing, stalled, waiting, idle], [4, 7, 100, 9]);
+        assert_eq!(all.categories[Category::Wait as usize], 101);
+        assert_eq!(all.categories.iter().sum::<u64>(), all.total.cycles.latency);
+    }
+
+    #[test]
+    fn a_function_has_its_own_lines_and_its_caller_has_all() {
+        let all = breakdown(
+            Scenario::new("gfx1100")
+                .shader("a", HwStage::Cs, "s_swappc_b64; s_swappc_b64; s_endpgm")
+                .function("f", "v_nop; s_setpc_b64")
+                .script(
+                    "dispatch a; run cs jump=f +10 valu +7 jump=a+4 +3 jump=f +10 valu +7 jump=a+8",
+                ),
+        );
+        let function = all.called.values().next().unwrap();
+        assert_eq!(
+            (function.records(), &function.waves[..], function.waves_counted),
+            (4, &[0][..], 1)
+        );
+        assert!((17..all.total.cycles.latency - 20).contains(&function.cycles.latency));
+        assert_eq!(all.shaders.values().next(), Some(&all.total));
+    }
+
+    #[test]
+    fn a_wave_with_no_end_is_counted_but_costs_nothing() {
+        let all = breakdown(
+            Scenario::new("gfx1100")
+                .shader("a", HwStage::Cs, "v_nop; v_nop; s_endpgm")
+                .script("dispatch a; start cs; valu; +50 valu"),
+        );
+        assert_eq!((all.total.records(), all.total.known_cycles()), (2, None));
+        assert_eq!(all.categories, [0; Category::ALL.len()]);
+    }
+}

@@ -6,7 +6,7 @@ use crate::report::{perfetto, timeline};
 /// Write the timeline of one wave or many, as CSV or for Perfetto
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
-  rgp-tui export --demo --wave 812 -o wave.csv
+  rgp-tui export --demo --wave 213 -o wave.csv
   rgp-tui export --demo --stage ps --event 27 --wave slowest
   rgp-tui export --demo --event 27 --format perfetto -o frame.json")]
 pub struct Args {

@@ -14,6 +14,7 @@ mod progress;
 mod shaders;
 mod shape;
 mod summary;
+mod tokens;
 mod top;
 mod unresolved;
 mod verify;
@@ -63,6 +64,7 @@ enum Command {
     Diff(diff::Args),
     Disasm(disasm::Args),
     Cfg(cfg::Args),
+    Tokens(tokens::Args),
     Extract(extract::Args),
     Verify(verify::Args),
     Completions(manual::Completions),
@@ -85,6 +87,7 @@ pub fn run() -> Result<()> {
         Some(Command::Diff(args)) => diff::run(args),
         Some(Command::Disasm(args)) => disasm::run(args),
         Some(Command::Cfg(args)) => cfg::run(args),
+        Some(Command::Tokens(args)) => tokens::run(args),
         Some(Command::Extract(args)) => extract::run(args),
         Some(Command::Verify(args)) => verify::run(args),
         Some(Command::Completions(args)) => manual::completions(args, Cli::command()),

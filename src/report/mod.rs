@@ -1,18 +1,19 @@
 //! Text, CSV and JSON for people and scripts. Their columns and keys are promises, so they are
 //! spelled out here and never derived from an analysis's types.
 
-mod measured;
 pub mod annotate;
 pub mod cfg;
 pub mod counters;
 pub mod diff;
 pub mod disasm;
 pub mod events;
+mod measured;
 pub mod perfetto;
 pub mod shaders;
 pub mod summary;
 pub mod table;
 pub mod timeline;
+pub mod tokens;
 pub mod top;
 pub mod unresolved;
 pub mod verify;

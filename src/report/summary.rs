@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use indicatif::HumanCount;
+use rgp_decoder::trace::DecidedBy::{Cursor, Library, Queue, Register, Search};
 use rgp_decoder::trace::{DecidedBy, Stream, Verdict};
 use serde::Serialize;
 
@@ -66,7 +67,8 @@ impl Summary {
             Verdict::Failed,
         ];
         let mut verdicts = BTreeMap::from(verdicts.map(|verdict| (verdict.name(), 0)));
-        let mut decided_by = BTreeMap::new();
+        let deciders = [Register, Queue, Cursor, Search, Library];
+        let mut decided_by = BTreeMap::from(deciders.map(|decider| (decider.name(), 0)));
         for wave in &trace.waves {
             *verdicts.entry(wave.verdict.name()).or_default() += 1;
             if let Some(decider) = wave.decided_by.map(DecidedBy::name) {

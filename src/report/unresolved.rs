@@ -7,6 +7,7 @@ use indicatif::HumanCount;
 use rgp_decoder::code::Line;
 use rgp_decoder::trace::{Cause, Confidence};
 use serde::Serialize;
+use textwrap::{fill, indent};
 
 use super::summary::resolved_percent;
 use super::table::{Cell, Column, Format, Table};
@@ -16,6 +17,8 @@ use crate::session::Session;
 
 /// Groups that the text explains, and faults that it lists. JSON has them all.
 const MAX_SHOWN: usize = 20;
+/// Of paragraphs.
+const WIDTH: usize = 80;
 
 /// The fields are the JSON keys.
 #[derive(Serialize)]
@@ -141,13 +144,15 @@ impl<'a> Report<'a> {
             table.write(Format::Text, out)?;
         }
         for (cause, _) in &account.by_cause {
-            writeln!(out, "\n{}: {}", cause.name(), advice(*cause))?;
+            writeln!(out, "\n{}", fill(&format!("{}: {}", cause.name(), advice(*cause)), WIDTH))?;
         }
         Group::all(session, account).take(MAX_SHOWN).try_for_each(|group| group.write_text(out))?;
         writeln!(out, "\nCounted apart")?;
         for &(kind, count) in &account.apart {
-            let advice = if count > 0 { kind.advice() } else { "" };
-            writeln!(out, "{}", format!("  {:17}{count:>6}  {advice}", kind.name()).trim_end())?;
+            writeln!(out, "  {:17}{count}", kind.name())?;
+            if count > 0 {
+                writeln!(out, "{}", indent(&fill(kind.advice(), WIDTH - 4), "    "))?;
+            }
         }
         if !self.faults.is_empty() {
             let mut first = self.faults.clone();

@@ -33,26 +33,40 @@ impl Start {
     pub fn find(&self, session: &Session) -> Result<Place> {
         let event = self.event.map(|event| session.find_event(event)).transpose()?;
         let wave = self.wave.map(|wave| session.find_wave(wave)).transpose()?;
-        let in_event = |row: &ShaderRow| event.is_none_or(|event| row.events.contains(&event));
-        let named =
-            match &self.shader {
-                Some(query) => Some(session.find_shader(query).or_else(|error| {
-                    session.find_shader_among(query, in_event).map_err(|_| error)
-                })?),
-                None => None,
-            };
-        if let Some((number, wave)) = self.wave.zip(wave) {
-            let ran = |key| session.waves_of(key).contains(&number);
-            if !named.is_none_or(ran) || event.is_some_and(|event| wave.event != Some(event)) {
-                let message =
-                    format!("wave {number} is not of that shader or event; give --wave alone");
-                return Err(wrong_call(message));
-            }
-        }
+        let breakdown = session.breakdown();
+        // Only waves tie a called function to a shader or an event.
+        let waves_in = |key: ShaderKey| {
+            let called = key.function().and_then(|function| breakdown.called.get(&function));
+            breakdown.shaders.get(&key).into_iter().chain(called).flat_map(|totals| &totals.waves)
+        };
+        let fits = |row: &ShaderRow| {
+            let in_event = |&wave: &u32| session.trace.waves[wave as usize].event == event;
+            event.is_none_or(|event| row.events.contains(&event) || waves_in(row.key).any(in_event))
+                && self.wave.is_none_or(|wave| waves_in(row.key).any(|&other| other == wave))
+        };
+        let find =
+            |query| session.find_shader_among(query, fits).or_else(|_| session.find_shader(query));
+        let named = self.shader.as_deref().map(find).transpose()?;
         let chosen = named.or(wave.map(ShaderKey::of));
         let at_pc = self.pc.map(|pc| instruction_at(session, pc, chosen)).transpose()?;
-        let shader = match (at_pc, wave, event) {
-            (Some((function, _)), None, _) => Some(ShaderKey::Code(function)),
+        let holder = at_pc.map(|(function, _)| ShaderKey::Code(function));
+
+        let is_reached = |key: ShaderKey| {
+            let from_named =
+                |&wave: &u32| named == Some(ShaderKey::of(&session.trace.waves[wave as usize]));
+            named.is_none_or(|named| named == key || waves_in(key).any(from_named))
+        };
+        let agree = named.iter().chain(&holder).all(|&key| session.shader(key).is_some_and(fits))
+            && holder.is_none_or(is_reached)
+            && wave.is_none_or(|wave| event.is_none() || wave.event == event);
+        if !agree {
+            let flags = "--shader, --event, --wave and --pc";
+            return Err(wrong_call(format!(
+                "{flags} name different places here; give fewer of them"
+            )));
+        }
+        let shader = match (holder, wave, event) {
+            (Some(_), None, _) => holder,
             _ if chosen.is_some() => chosen,
             (_, _, Some(event)) => Some(costliest_of_event(session, event)?),
             _ => session.shaders().first().or(session.called().first()).map(|row| row.key),
@@ -93,4 +107,51 @@ fn instruction_at(
     instruction.ok_or_else(|| {
         wrong_call(format!("no instruction starts at {pc}; `rgp-tui disasm` shows the addresses"))
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_event_opens_on_its_costliest_shader_unless_one_is_named() {
+        let session = Session::demo();
+        let stage = |start: Start| {
+            session.shader(start.find(&session).unwrap().shader?).map(|row| &*row.stage)
+        };
+        let event = Start { event: Some(24), ..Start::default() };
+        let pixel = session.shaders().iter().rfind(|row| row.events == [24]).unwrap();
+        assert_eq!(stage(event.clone()), Some("VS+GS/GS"));
+        assert_eq!(stage(Start { shader: Some(pixel.id.clone()), ..event }), Some("PS"));
+    }
+
+    #[test]
+    fn an_address_opens_on_its_line() {
+        let session = Session::demo();
+        let shader = session.shaders()[3].key;
+        let function = shader.function().unwrap();
+        let listing = session.program.listing(function);
+        for index in [0, listing.len() - 1] {
+            let start = Start { pc: Some(listing.address(index)), ..Start::default() };
+            let Place { shader: found, line, .. } = start.find(&session).unwrap();
+            assert_eq!((found, line), (Some(shader), Some(session.program.line(function, index))));
+        }
+    }
+
+    #[test]
+    fn flags_that_contradict_each_other_are_refused() {
+        let session = Session::demo();
+        let [first, second] = [0, 1].map(|row| &session.shaders()[row]);
+        let entry = session.program.function(second.key.function().unwrap()).address;
+        let (shader, wave) = (Some(first.id.clone()), Some(first.totals.waves[0]));
+        for start in [
+            Start { shader: Some(second.id.clone()), wave, ..Start::default() },
+            Start { event: Some(second.events[0]), wave, ..Start::default() },
+            Start { event: Some(second.events[0]), shader: shader.clone(), ..Start::default() },
+            Start { pc: Some(entry), wave, ..Start::default() },
+            Start { pc: Some(entry), shader, ..Start::default() },
+        ] {
+            assert!(start.find(&session).is_err(), "{start:?}");
+        }
+    }
 }

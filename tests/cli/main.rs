@@ -3,4 +3,11 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod damage;
+mod hostile;
 mod input;
+mod interface;
+mod no_timing;
+mod output;
+mod patches;
+mod reports;
