@@ -118,7 +118,7 @@ impl Operation {
 }
 
 /// The fields of `s_waitcnt`, in the order that they are printed.
-pub(crate) fn waitcnt_fields(generation: Generation) -> [(Counter, Field); 3] {
+pub fn waitcnt_fields(generation: Generation) -> [(Counter, Field); 3] {
     let (vm, exp, lgkm) = match generation {
         Generation::Gfx9 => (Field::new(0, 4).and(14, 2), Field::new(4, 3), Field::new(8, 4)),
         Generation::Gfx10_1 | Generation::Gfx10_3 => {
@@ -180,6 +180,7 @@ impl Instruction {
         };
         match self.name() {
             _ if self.family == Some(Family::Vinterp) => wait(Exp, self.words[0] >> 8 & 7),
+            // The waits built into a parameter load are for ALU results, which no counter tracks.
             _ if self.class() != Class::Wait => {}
             "s_waitcnt" if generation < Generation::Gfx12 => {
                 for (counter, field) in waitcnt_fields(generation) {

@@ -5,14 +5,14 @@ use super::field::{Field, Words};
 use crate::Generation;
 
 /// Source codes that stand for a further word of the instruction.
-pub(super) const LITERAL: u32 = 0xff;
+pub const LITERAL: u32 = 0xff;
 const DPP16: u32 = 0xfa;
 const DPP8: u32 = 0xe9;
 const DPP8_FETCH_INACTIVE: u32 = 0xea;
-const SDWA: u32 = 0xf9;
+pub const SDWA: u32 = 0xf9;
 
 /// An encoding family, by the name that AMD's instruction set manuals give it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
     Sop1,
     Sop2,
@@ -44,6 +44,10 @@ pub enum Family {
     /// gfx12's image instructions that take a sampler.
     Vsample,
     Exp,
+}
+
+impl Family {
+    pub(super) const COUNT: usize = Self::Exp as usize + 1;
 }
 
 /// A field whose listed values each give an opcode another form.
@@ -88,9 +92,9 @@ impl Encoding {
         self
     }
 
-    const fn addresses(mut self, address_words: Field) -> Self {
-        self.address_words = address_words;
-        self
+    const fn addresses(mut self, selector: &'static [Selector; 1]) -> Self {
+        self.address_words = selector[0].0;
+        self.forms(selector)
     }
 
     /// Flat, scratch and global share a prefix before gfx12, and differ in two bits from `low`.
@@ -101,8 +105,13 @@ impl Encoding {
         self
     }
 
+    pub fn matches(&self, words: &Words) -> bool {
+        words[0] & self.mask == self.prefix
+            && (self.family != Vop3px2 || matches!(words[2] >> 16, 0xd3ad | 0xd3ae))
+    }
+
     /// Which of its opcode's forms an instruction has. The first selector counts fastest.
-    pub(super) fn variant(&self, words: &Words) -> usize {
+    pub fn variant(&self, words: &Words) -> usize {
         self.selectors.iter().rev().fold(0, |variant, (field, values)| {
             let value = field.get(words);
             let choice = values.iter().position(|&listed| listed == value);
@@ -110,11 +119,29 @@ impl Encoding {
         })
     }
 
+    /// The variants to print an instruction as, best first. A selector that its opcode does not use
+    /// is ignored, as the hardware does, unless it calls for a further word.
+    pub(super) fn fallbacks(&self, words: &Words) -> impl Iterator<Item = usize> + use<> {
+        let variant = self.variant(words);
+        let is_binding = self.has_lane_controls(words) || self.address_words.is_set(words);
+        let selectors = if is_binding { &[] } else { self.selectors };
+        let counts = selectors.iter().rev().map(|(_, values)| values.len() + 1);
+        let mut stride: usize = counts.clone().product();
+        let simpler = counts.map(move |count| {
+            stride /= count;
+            variant % stride
+        });
+        std::iter::once(variant).chain(simpler)
+    }
+
     /// The first words of an opcode in each variant, with every other field zero.
     #[cfg(feature = "testing")]
     pub fn variants(&self, opcode: u32) -> Vec<Words> {
         let mut plain = Words::default();
         plain[0] = self.prefix;
+        if self.family == Vop3px2 {
+            plain[2] = 0xd380_0000;
+        }
         self.opcode.set(&mut plain, opcode);
         let mut variants = vec![plain];
         for (field, values) in self.selectors {
@@ -130,7 +157,7 @@ impl Encoding {
     }
 
     /// The length in words by the family's rules alone.
-    pub(super) fn length(&self, words: &Words) -> usize {
+    pub fn length(&self, words: &Words) -> usize {
         let has_literal = self.sources.iter().any(|source| source.get(words) == LITERAL);
         let has_controls = self.has_lane_controls(words);
         usize::from(self.words)
@@ -139,7 +166,7 @@ impl Encoding {
     }
 
     /// Whether a DPP or SDWA word follows.
-    pub(super) fn has_lane_controls(&self, words: &Words) -> bool {
+    fn has_lane_controls(&self, words: &Words) -> bool {
         matches!(self.family, Vop1 | Vop2 | Vopc | Vop3 | Vop3p) && self.variant(words) != 0
     }
 }
@@ -157,7 +184,7 @@ pub fn encodings(generation: Generation) -> &'static [Encoding] {
 use Family::*;
 
 const SET: &[u32] = &[1];
-const SRC0: Field = bits(0, 9);
+pub const SRC0: Field = bits(0, 9);
 const VOP3_SOURCES: &[Field] = &[bits(32, 9), bits(41, 9), bits(50, 9)];
 
 const SOPP: Encoding = family(Sopp, 0xbf80_0000, 9, bits(16, 7), 1);
@@ -231,7 +258,7 @@ const GFX10: &[Encoding] = &[
     FLAT.forms(&[(bits(16, 1), SET)]),
     family(Mubuf, 0xe000_0000, 6, bits(18, 8), 2).forms(GFX9_BUFFER),
     family(Mtbuf, 0xe800_0000, 6, bits(16, 3).and(53, 1), 2).forms(&[(bits(12, 2), &[1, 2, 3])]),
-    family(Mimg, 0xf000_0000, 6, bits(18, 7).and(0, 1), 2).addresses(bits(1, 2)),
+    family(Mimg, 0xf000_0000, 6, bits(18, 7).and(0, 1), 2).addresses(&[(bits(1, 2), &[1, 2, 3])]),
     GFX10_EXP,
 ];
 
@@ -273,7 +300,7 @@ const GFX11: &[Encoding] = &[
     FLAT.forms(&[(bits(14, 1), SET)]),
     family(Mubuf, 0xe000_0000, 6, bits(18, 8), 2).forms(GFX11_BUFFER),
     family(Mtbuf, 0xe800_0000, 6, bits(15, 4), 2).forms(GFX11_BUFFER),
-    family(Mimg, 0xf000_0000, 6, bits(18, 8), 2).addresses(bits(0, 1)),
+    family(Mimg, 0xf000_0000, 6, bits(18, 8), 2).addresses(&[(bits(0, 1), SET)]),
     GFX10_EXP,
 ];
 

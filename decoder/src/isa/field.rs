@@ -8,7 +8,7 @@ pub type Words = [u32; MAX_WORDS];
 
 /// Up to two runs of bits, joined with the first as the low part. Bits are numbered from the first
 /// word's lowest, and no run crosses a word.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Field {
     /// (lowest bit, width)
     runs: [(u8, u8); 2],
@@ -42,7 +42,7 @@ impl Field {
 
     /// Inverts these bits of the value. On [`Field::NONE`] it makes a constant.
     pub const fn flipped(mut self, flip: u16) -> Self {
-        self.flip = flip;
+        self.flip ^= flip;
         self
     }
 
@@ -77,6 +77,16 @@ impl Field {
         }
     }
 
+    /// The bits that the field covers in the first four words.
+    pub fn mask(self) -> u128 {
+        self.runs.iter().map(|&(low, width)| ((1u128 << width) - 1) << low).sum()
+    }
+
+    /// Whether `other` has bits, and all are this field's too.
+    pub(super) fn contains(self, other: Self) -> bool {
+        other.width() > 0 && other.mask() & !self.mask() == 0
+    }
+
     /// Reads `LOW:WIDTH[+LOW:WIDTH][<SHIFT][^FLIP]`, as the tables spell a field.
     pub fn parse(text: &str) -> Option<Self> {
         let run = |text: &str| {
@@ -88,5 +98,23 @@ impl Field {
         let (first, second) = text.split_once('+').unwrap_or((text, "0:0"));
         let runs = [run(first)?, run(second)?];
         Some(Self { runs, shift: shift.parse().ok()?, flip: flip.parse().ok()? })
+    }
+}
+
+#[cfg(feature = "testing")]
+impl std::fmt::Display for Field {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let [first, second] = self.runs;
+        write!(f, "{}:{}", first.0, first.1)?;
+        if second.1 != 0 {
+            write!(f, "+{}:{}", second.0, second.1)?;
+        }
+        if self.shift != 0 {
+            write!(f, "<{}", self.shift)?;
+        }
+        if self.flip != 0 {
+            write!(f, "^{}", self.flip)?;
+        }
+        Ok(())
     }
 }

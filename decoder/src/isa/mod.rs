@@ -1,84 +1,75 @@
 //! Bytes to instructions: length, class, operands and text, for gfx9 to gfx12.
-#![allow(dead_code)]
+//!
+//! `encoding` knows the families of each generation. All else about an opcode is data in `tables/`,
+//! which `cargo xtask tables` learns from LLVM's disassembler: its name and its *forms*, each a list
+//! of operands that say which bits they come from and how they print.
+
 mod class;
+mod constants;
 mod counters;
+mod dataflow;
 mod encoding;
 mod field;
+mod image;
+mod operand;
+mod print;
 mod registers;
-
-use std::collections::HashMap;
-use std::fmt::{self, Write};
-use std::sync::OnceLock;
+mod symbolic;
+mod table;
 
 pub use class::{Class, Flow};
-pub(crate) use counters::waitcnt_fields;
 pub use counters::{Counter, Operation};
-use encoding::Family;
-use field::Words;
+use encoding::{Encoding, Family};
+use field::{MAX_WORDS, Words};
+use operand::Operand;
 pub use registers::{RegisterFile, Registers};
+use table::{Form, Opcode, Table};
 
 use crate::{Generation, Target, WaveSize};
 
-#[derive(Debug)]
-pub(crate) struct Opcode {
-    pub name: &'static str,
-    class: Class,
-    pub words: Words,
+/// What the table generator and the test kit need. Not a stable interface.
+#[cfg(feature = "testing")]
+pub mod internals {
+    pub use super::constants::Precision;
+    pub use super::counters::waitcnt_fields;
+    pub use super::encoding::{Encoding, Family, LITERAL, SDWA, SRC0, encodings};
+    pub use super::field::{Field, Words};
+    pub use super::image::ImageFields;
+    pub use super::operand::{Format, Kind, Operand, Role, Texts};
+    pub use super::print::operand_text;
+    pub use super::registers::{CODE_GROUPS, VCC, VGPR};
+    pub use super::table::{Form, Opcode, Table};
 }
 
-pub(crate) fn table(generation: Generation) -> &'static HashMap<(usize, u32), Opcode> {
-    static TABLES: [OnceLock<HashMap<(usize, u32), Opcode>>; 6] = [const { OnceLock::new() }; 6];
-    TABLES[generation as usize].get_or_init(|| {
-        let rows = include_str!("tables/names.txt")
-            .lines()
-            .map(|line| line.split(' ').collect::<Vec<_>>());
-        rows.filter(|row| row[0] == generation.name())
-            .map(|row| {
-                let word = |index: usize| u32::from_str_radix(row[index], 16).unwrap();
-                let words = [word(1), word(2), 0, 0, 0];
-                let (index, encoding) = find(generation, &words).unwrap();
-                let class = Class::of_opcode(generation, encoding.family, row[3]);
-                ((index, encoding.opcode.get(&words)), Opcode { name: row[3], class, words })
-            })
-            .collect()
-    })
-}
-
-fn find(generation: Generation, words: &Words) -> Option<(usize, &'static encoding::Encoding)> {
-    encoding::encodings(generation).iter().enumerate().find(|(_, e)| words[0] & e.mask == e.prefix)
-}
-
-pub(crate) fn blank(generation: Generation, words: &Words) -> usize {
-    find(generation, words).map_or(1, |(_, e)| e.length(words))
-}
-
-/// Decodes the instruction at the start of `code`. Never fails: see [`Instruction::is_raw`].
+/// Decodes the instruction at the start of `code`.
+///
+/// This never fails. The hardware runs words with unused bits set and opcodes that nobody documents,
+/// so the first are named all the same, and the second are [raw](Instruction::is_raw), with the
+/// length and class of their family. The instruction never reaches past `code`, rounded up to a word.
 pub fn decode(target: Target, wave_size: WaveSize, code: &[u8]) -> Instruction {
-    let generation = target.generation();
-    let mut words = Words::default();
-    for (index, byte) in code.iter().take(20).enumerate() {
-        words[index / 4] |= u32::from(*byte) << (index % 4 * 8);
+    let mut bytes = [0; 4 * MAX_WORDS];
+    let available = code.len().min(bytes.len());
+    bytes[..available].copy_from_slice(&code[..available]);
+    let words = bytemuck::cast::<_, Words>(bytes).map(u32::from_le);
+
+    let mut instruction = Instruction::blank(target.generation(), wave_size, words);
+    let length = instruction.identify(Table::of(target));
+    if 4 * length > available {
+        instruction.forms = [None; 2];
     }
-    let found = find(generation, &words);
-    let mut opcode =
-        found.and_then(|(index, e)| table(generation).get(&(index, e.opcode.get(&words))));
-    let family = found.map(|(_, e)| e.family);
-    let mut length = blank(generation, &words);
-    let name = opcode.map_or("", |opcode| opcode.name);
-    if ["madak", "madmk", "fmaak", "fmamk", "imm32"].iter().any(|k| name.contains(k))
-        || family == Some(Family::VopdX) && matches!(words[0] >> 17 & 31, 1 | 2)
-    {
-        length = usize::from(found.unwrap().1.words) + 1;
-    }
-    if length * 4 > code.len() {
-        length = code.len().div_ceil(4).max(1);
-        opcode = None;
-    }
-    Instruction { words, length: length as u8, generation, wave_size, family, opcode }
+    instruction.length = length.min(available.div_ceil(4)).max(1) as u8;
+    instruction.words[usize::from(instruction.length)..].fill(0);
+    instruction
 }
 
-/// One decoded instruction.
-#[derive(Clone, Debug)]
+/// The name and class of every opcode that some chip of a generation has, spelt as
+/// [`Instruction::mnemonic`] spells it. A name can come more than once.
+pub fn mnemonics(generation: Generation) -> impl Iterator<Item = (&'static str, Class)> {
+    Table::all_of(generation).flat_map(Table::opcodes).map(|opcode| (opcode.name, opcode.class))
+}
+
+/// One decoded instruction. It displays as LLVM's disassembler prints it.
+#[derive(Clone)]
 pub struct Instruction {
     words: Words,
     length: u8,
@@ -86,55 +77,102 @@ pub struct Instruction {
     wave_size: WaveSize,
     family: Option<Family>,
     opcode: Option<&'static Opcode>,
+    /// The second half of a VOPD pair.
+    partner: Option<&'static Opcode>,
+    /// Of `opcode` and `partner`. None if the instruction is raw.
+    forms: [Option<&'static Form>; 2],
 }
 
 impl Instruction {
+    fn blank(generation: Generation, wave_size: WaveSize, words: Words) -> Self {
+        let (family, opcode, partner, forms) = (None, None, None, [None; 2]);
+        Self {
+            words,
+            length: MAX_WORDS as u8,
+            generation,
+            wave_size,
+            family,
+            opcode,
+            partner,
+            forms,
+        }
+    }
+
+    /// Fills in the family, opcodes and forms, and returns the length in words.
+    fn identify(&mut self, table: &'static Table) -> usize {
+        let mut encodings = encoding::encodings(self.generation).iter();
+        let Some(encoding) = encodings.find(|encoding| encoding.matches(&self.words)) else {
+            return 1;
+        };
+        let look_up = |encoding: &Encoding| {
+            let opcode = table.opcode(encoding.family, encoding.opcode.get(&self.words));
+            (
+                opcode,
+                opcode.and_then(|opcode| {
+                    encoding.fallbacks(&self.words).find_map(|variant| opcode.form(variant))
+                }),
+            )
+        };
+        let first = look_up(encoding);
+        let second = encodings.next().filter(|_| encoding.family == Family::VopdX).map(look_up);
+        self.family = Some(encoding.family);
+        self.opcode = first.0;
+        self.partner = second.and_then(|(opcode, _)| opcode);
+        self.forms = [first.1, second.and_then(|(_, form)| form)];
+
+        let has_literal = self.operands().any(|operand| operand.is_literal(&self.words));
+        let by_form = first.1.map(|form| usize::from(form.words) + usize::from(has_literal));
+        let is_known = first.1.is_some() && second.is_none_or(|(_, form)| form.is_some());
+        let length = match by_form {
+            Some(length) if is_known => length,
+            _ => encoding
+                .length(&self.words)
+                .max(usize::from(encoding.words + u8::from(has_literal))),
+        };
+        if !is_known || !self.operands().all(|operand| self.can_print(operand)) {
+            self.forms = [None; 2];
+        }
+        length
+    }
+
     /// In bytes: 4 to 20.
     pub fn size(&self) -> u32 {
-        u32::from(self.length) * 4
+        4 * u32::from(self.length)
     }
+
     pub fn words(&self) -> &[u32] {
         &self.words[..usize::from(self.length)]
     }
-    /// The opcode's name, without a suffix such as `_e32`. `None` if it prints as raw words.
+
+    /// The opcode's name without a suffix such as `_e32`, or the first name of a VOPD pair.
+    /// `None` if the instruction is raw.
     pub fn mnemonic(&self) -> Option<&'static str> {
-        self.opcode.map(|opcode| opcode.name)
+        (!self.is_raw()).then(|| self.name())
     }
-    fn name(&self) -> &'static str {
-        self.mnemonic().unwrap_or("")
-    }
-    /// Whether it could not be named, or is cut off by the end of the code.
+
+    /// Whether this prints as raw words: its opcode is unknown, an operand has a reserved value, or
+    /// the end of the code cuts it off.
     pub fn is_raw(&self) -> bool {
-        self.opcode.is_none()
+        self.forms[0].is_none()
     }
-    /// The operand of a SOPP or SOPK instruction.
+
+    /// The 16-bit operand of a SOPP or SOPK instruction.
     pub fn simm16(&self) -> Option<u16> {
         matches!(self.family, Some(Family::Sopp | Family::Sopk)).then_some(self.words[0] as u16)
     }
-    /// Appends the text. A branch shows `branch_label`, or else LLVM's numeric operand.
-    pub fn write_text(&self, out: &mut String, branch_label: Option<&str>) {
-        out.push_str(self.mnemonic().unwrap_or(".long"));
-        match branch_label {
-            Some(label) => _ = write!(out, " {label}"),
-            None => self.words().iter().for_each(|word| _ = write!(out, " {word:#010x}")),
-        }
+
+    /// The opcode's name even if the instruction is raw; empty if the opcode is unknown.
+    fn name(&self) -> &'static str {
+        self.opcode.map_or("", |opcode| opcode.name)
     }
-    pub fn reads(&self) -> impl Iterator<Item = Registers> + use<> {
-        std::iter::empty()
-    }
-    pub fn writes(&self) -> impl Iterator<Item = Registers> + use<> {
-        std::iter::empty()
+
+    fn operands(&self) -> impl Iterator<Item = &'static Operand> + use<> {
+        self.forms.into_iter().flatten().flat_map(|form| form.operands.iter().copied())
     }
 }
 
-impl fmt::Display for Instruction {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let mut text = String::new();
-        self.write_text(&mut text, None);
-        f.pad(&text)
+impl std::fmt::Debug for Instruction {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{self} {:08x?}", self.words())
     }
-}
-
-pub fn mnemonics(generation: Generation) -> impl Iterator<Item = (&'static str, Class)> {
-    table(generation).values().map(|opcode| (opcode.name, opcode.class))
 }

@@ -5,6 +5,7 @@
 pub mod assembler;
 pub mod container;
 pub mod elf;
+pub mod llvm;
 mod put;
 mod scenario;
 mod script;

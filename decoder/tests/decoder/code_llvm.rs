@@ -1,10 +1,9 @@
 //! Code objects that LLVM has just compiled.
 
+use crate::common::run;
 use rgp_decoder::code::Program;
 use rgp_decoder::{ApiStage, HwStage, WaveSize};
 use std::collections::BTreeMap;
-use std::path::Path;
-use std::process::Command;
 
 const HEADER: &str = "static inline float square(float x) {\n  return x * x;\n}\n";
 
@@ -25,13 +24,6 @@ kernel void second(global float *out) {
   out[0] = square(out[1]);
 }
 "#;
-
-fn run(folder: &Path, command: &str) -> String {
-    let words: Vec<&str> = command.split_whitespace().collect();
-    let output = Command::new(words[0]).args(&words[1..]).current_dir(folder).output().unwrap();
-    assert!(output.status.success(), "{command}: {}", String::from_utf8_lossy(&output.stderr));
-    String::from_utf8(output.stdout).unwrap()
-}
 
 /// Compiles the kernels to `k.elf` in a new folder.
 fn compile(options: &str) -> (tempfile::TempDir, Program) {

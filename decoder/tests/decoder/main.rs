@@ -9,3 +9,5 @@ mod container_damage;
 mod draws;
 mod sequence;
 mod timing;
+mod isa_llvm;
+mod isa_sweep;

@@ -1,0 +1,107 @@
+//! The data and address operands of image instructions, whose lengths follow from other fields.
+//!
+//! Both operands have the same `texts`: a data length for each [`ImageFields::data_case`], an address
+//! shape for each [`ImageFields::address_case`], and a last length and shape. A shape has a base-36
+//! digit for each address field, the number of registers that start there. An empty text marks a case
+//! that the opcode does not have. LLVM prints the last length and shape then, and when the
+//! registers would run past `v255`.
+
+use super::encoding::Family;
+use super::field::{Field, Words};
+use super::operand::Operand;
+use super::{Instruction, RegisterFile, Registers};
+use crate::Generation;
+
+/// The fields that decide how many registers an image instruction takes.
+pub struct ImageFields {
+    pub dmask: Field,
+    pub d16: Field,
+    pub tfe: Field,
+    pub dim: Field,
+    pub a16: Field,
+}
+
+impl ImageFields {
+    pub const DATA_CASES: usize = 20;
+    pub const ADDRESS_CASES: usize = 16;
+
+    pub fn of(generation: Generation, family: Option<Family>) -> Self {
+        let (dmask, d16, tfe, dim, a16) = match generation {
+            Generation::Gfx9 => (8, 63, 16, Field::NONE, Field::NONE),
+            Generation::Gfx10_1 | Generation::Gfx10_3 => {
+                (8, 63, 16, Field::new(3, 3), Field::bit(62))
+            }
+            Generation::Gfx11 | Generation::Gfx11_5 => {
+                (8, 17, 53, Field::new(2, 3), Field::bit(16))
+            }
+            Generation::Gfx12 => {
+                let tfe = if family == Some(Family::Vsample) { 3 } else { 55 };
+                (22, 5, tfe, Field::new(0, 3), Field::bit(6))
+            }
+        };
+        Self { dmask: Field::new(dmask, 4), d16: Field::bit(d16), tfe: Field::bit(tfe), dim, a16 }
+    }
+
+    pub fn data_case(&self, words: &Words) -> usize {
+        (self.dmask.get(words).count_ones() * 4 + self.d16.get(words) * 2 + self.tfe.get(words))
+            as usize
+    }
+
+    pub fn address_case(&self, words: &Words) -> usize {
+        (self.dim.get(words) * 2 + self.a16.get(words)) as usize
+    }
+}
+
+impl Instruction {
+    /// The data's length and the addresses' shape.
+    fn image_shape(&self, operand: &Operand) -> (&'static str, &'static str) {
+        let fields = ImageFields::of(self.generation, self.family);
+        let (data, rest) = operand.texts.split_at(ImageFields::DATA_CASES);
+        let (addresses, last) = rest.split_at(ImageFields::ADDRESS_CASES);
+        match (data[fields.data_case(&self.words)], addresses[fields.address_case(&self.words)]) {
+            ("", _) | (_, "") => (last[0], last[1]),
+            (data, addresses) => {
+                // Both operands decide this, so it reads the fields itself.
+                let low = if self.generation == Generation::Gfx12 { 32 } else { 40 };
+                let mut runs = self.runs(addresses).chain([self.run(low, lengths(data).sum())]);
+                if runs.all(|run| run.first + run.count <= 256) {
+                    (data, addresses)
+                } else {
+                    (last[0], last[1])
+                }
+            }
+        }
+    }
+
+    pub(super) fn image_data_length(&self, operand: &Operand) -> u16 {
+        lengths(self.image_shape(operand).0).sum()
+    }
+
+    pub(super) fn image_addresses(&self, operand: &Operand) -> impl Iterator<Item = Registers> {
+        self.runs(self.image_shape(operand).1)
+    }
+
+    fn runs(&self, shape: &'static str) -> impl Iterator<Item = Registers> {
+        lengths(shape).zip(0..).map(|(count, index)| {
+            let low = match (self.generation, index) {
+                (Generation::Gfx12, 4) => 56,
+                (Generation::Gfx12, _) => 64 + 8 * index,
+                (_, 0) => 32,
+                _ => 56 + 8 * index,
+            };
+            self.run(low, count)
+        })
+    }
+
+    fn run(&self, low: u8, count: u16) -> Registers {
+        Registers {
+            file: RegisterFile::Vgpr,
+            first: Field::new(low, 8).get(&self.words) as u16,
+            count,
+        }
+    }
+}
+
+fn lengths(shape: &str) -> impl Iterator<Item = u16> {
+    shape.chars().filter_map(|digit| Some(digit.to_digit(36)? as u16))
+}

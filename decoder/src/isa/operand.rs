@@ -1,0 +1,182 @@
+//! One piece of an instruction's text: a register, a number, a modifier.
+
+use super::constants::Precision;
+use super::encoding::LITERAL;
+use super::field::{Field, Words};
+
+pub type Texts = &'static [&'static str];
+
+/// How an operand's field is read.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kind {
+    /// A register or constant, by operand code. `texts` are the lengths that `select` picks from.
+    Code,
+    /// An export's source: `off` unless `select` is set.
+    ExportSource,
+    /// An image instruction's data or addresses, whose lengths are in `texts` (see `image`).
+    ImageData,
+    ImageAddress,
+    /// The text that the field picks from `texts`. An empty one prints nothing, and `?` is reserved.
+    #[default]
+    Choice,
+    /// `texts[0]` and the number in the field, below that in `high`. `texts[1]` stands for zero.
+    Number(Format),
+}
+
+impl Kind {
+    const PLAIN: [(Self, &str); 5] = [
+        (Self::Code, "code"),
+        (Self::ExportSource, "export-source"),
+        (Self::ImageData, "image-data"),
+        (Self::ImageAddress, "image-address"),
+        (Self::Choice, "choice"),
+    ];
+
+    /// Every kind, with its name in the tables.
+    pub fn all() -> impl Iterator<Item = (Self, &'static str)> {
+        Self::PLAIN
+            .into_iter()
+            .chain(Format::ALL.map(|(format, name)| (Self::Number(format), name)))
+    }
+}
+
+/// How a number prints.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Decimal,
+    Signed,
+    Hex,
+    SignedHex,
+    /// Decimal up to 64, then hex.
+    Small,
+    /// Decimal up to 10, then hex.
+    Digit,
+    Waitcnt,
+    Depctr,
+    Delay,
+    /// The names of these two follow the first two `texts`.
+    HardwareRegister,
+    Message,
+    Swizzle,
+    GprIndex,
+    Version,
+    Dpp8,
+    /// Which vertex value `v_interp_mov_f32` reads.
+    Parameter,
+}
+
+impl Format {
+    pub const ALL: [(Self, &str); 16] = [
+        (Self::Decimal, "decimal"),
+        (Self::Signed, "signed"),
+        (Self::Hex, "hex"),
+        (Self::SignedHex, "signed-hex"),
+        (Self::Small, "small"),
+        (Self::Digit, "digit"),
+        (Self::Waitcnt, "waitcnt"),
+        (Self::Depctr, "depctr"),
+        (Self::Delay, "delay"),
+        (Self::HardwareRegister, "hwreg"),
+        (Self::Message, "message"),
+        (Self::Swizzle, "swizzle"),
+        (Self::GprIndex, "gpr-index"),
+        (Self::Version, "version"),
+        (Self::Dpp8, "dpp8"),
+        (Self::Parameter, "parameter"),
+    ];
+}
+
+/// What the field of a register operand is for.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Role {
+    #[default]
+    Source,
+    Destination,
+    /// A load's destination, a store's source, or both in an atomic.
+    Data,
+}
+
+/// Most of these members matter only to [`Kind::Code`]. A field that is absent reads as 0.
+#[derive(Clone, Debug, Default)]
+pub struct Operand {
+    pub kind: Kind,
+    pub field: Field,
+    /// Whether a comma comes before it.
+    pub comma: bool,
+    pub texts: Texts,
+    pub role: Role,
+    /// The number of registers in wave32 and in wave64.
+    pub count: [u8; 2],
+    pub precision: Precision,
+    pub neg: Field,
+    pub abs: Field,
+    pub sext: Field,
+    /// Makes a vector register an AGPR.
+    pub acc: Field,
+    /// Whether a VGPR prints as a 16-bit half, which `high` picks.
+    pub half: bool,
+    pub high: Field,
+    /// Unused `op_sel` bits of the first word. With any of them set, LLVM names no half.
+    pub whole: u32,
+    pub select: Field,
+    /// If this is set, the operand is `vcc` whatever its field holds.
+    pub vcc: Field,
+    /// A bit for each of the `CODE_GROUPS` that LLVM remarks on as invalid here.
+    pub invalid: u32,
+    /// LLVM's name for the registers that are valid.
+    pub class: &'static str,
+}
+
+impl Operand {
+    /// Reads `KIND FIELD` and then the other members, as `NAME` or `NAME=VALUE`.
+    pub fn parse(line: &'static str, texts: &[Texts]) -> Option<Self> {
+        let mut parts = line.split(' ');
+        let name = parts.next()?;
+        let kind = Kind::all().find(|kind| kind.1 == name)?.0;
+        let mut operand = Self { kind, field: Field::parse(parts.next()?)?, ..Self::default() };
+        for part in parts {
+            let (name, value) = part.split_once('=').unwrap_or((part, ""));
+            match name {
+                "comma" => operand.comma = true,
+                "half" => operand.half = true,
+                "destination" => operand.role = Role::Destination,
+                "data" => operand.role = Role::Data,
+                "texts" => operand.texts = texts.get(value.parse::<usize>().ok()?)?,
+                "count" => operand.count = [value.parse().ok()?; 2],
+                "wave64" => operand.count[1] = value.parse().ok()?,
+                "precision" => operand.precision = Precision::ALL.iter().find(|p| p.1 == value)?.0,
+                "invalid" => operand.invalid = u32::from_str_radix(value, 16).ok()?,
+                "whole" => operand.whole = u32::from_str_radix(value, 16).ok()?,
+                "class" => operand.class = value,
+                _ => {
+                    *operand.flags().into_iter().find(|flag| flag.0 == name)?.1 =
+                        Field::parse(value)?
+                }
+            }
+        }
+        Some(operand)
+    }
+
+    /// The fields beside the main one, with their names in the tables.
+    pub fn flags(&mut self) -> [(&'static str, &mut Field); 7] {
+        let Self { neg, abs, sext, acc, high, select, vcc, .. } = self;
+        [
+            ("neg", neg),
+            ("abs", abs),
+            ("sext", sext),
+            ("acc", acc),
+            ("high", high),
+            ("select", select),
+            ("vcc", vcc),
+        ]
+    }
+
+    pub(super) fn is_literal(&self, words: &Words) -> bool {
+        self.kind == Kind::Code && self.field.get(words) == LITERAL
+    }
+
+    /// The text that a [`Kind::Choice`] picks, unless its value is reserved.
+    pub(super) fn choice(&self, words: &Words) -> Option<&'static str> {
+        self.texts.get(self.field.get(words) as usize).copied().filter(|&text| text != "?")
+    }
+}

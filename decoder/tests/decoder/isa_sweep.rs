@@ -1,0 +1,159 @@
+//! Every form of every opcode with random operands, against `llvm-objdump-22`.
+
+use std::collections::BTreeMap;
+
+use fastrand::Rng;
+use rgp_decoder::isa::internals::{Encoding, Family, Form, Kind, LITERAL, Operand, Words};
+use rgp_decoder::isa::{self, Instruction};
+use rgp_decoder::testing::assembler::forms;
+use rgp_decoder::testing::llvm::{self, Answer};
+use rgp_decoder::{Generation, Target, WaveSize};
+
+use crate::common::target;
+
+/// Literals that print in some special way.
+const LITERALS: [u32; 9] =
+    [0, 64, 65, 0xffff_fff0, 0xfff0, 0x3c00, 0x3f80, 0x3f80_0000, 0x3ff0_0000];
+
+/// Random values in the form's fields. A quarter also get one bit flipped within the family, which finds
+/// fields and opcodes that the tables lack.
+fn random_words(random: &mut Rng, encoding: &Encoding, form: &Form, mut words: Words) -> Words {
+    words[usize::from(form.words)..].fill_with(|| random.u32(..));
+    for operand in &form.operands {
+        for (_, flag) in (*operand).clone().flags() {
+            flag.set(&mut words, random.u32(..));
+        }
+        let value = match operand.kind {
+            // Reserved values are left to the flipped bit, because many of them crash LLVM.
+            Kind::Choice => std::iter::repeat_with(|| random.usize(..operand.texts.len()))
+                .find(|&value| operand.texts[value] != "?")
+                .unwrap() as u32,
+            _ => random.u32(..),
+        };
+        operand.field.set(&mut words, value);
+        if operand.kind == Kind::ImageAddress {
+            words[2..].fill_with(|| random.u32(..));
+            words[1] ^= random.u32(..256);
+        }
+    }
+    if encoding.family == Family::VopdX {
+        words[0] = words[0] & !(31 << 17) | random.u32(..19) << 17;
+        words[1] |= random.u32(..1 << 24);
+    }
+    let is_literal =
+        |operand: &&Operand| operand.kind == Kind::Code && operand.field.get(&words) == LITERAL;
+    if form.operands.iter().any(is_literal) && form.words < 5 && random.u8(..4) == 0 {
+        words[usize::from(form.words)] = random.choice(LITERALS).unwrap();
+    }
+    if random.u8(..4) == 0 {
+        let (word, bit) = (random.usize(..usize::from(form.words)), 1 << random.u32(..32));
+        words[word] ^= if word == 0 { bit & !encoding.mask } else { bit };
+    }
+    words
+}
+
+#[derive(Default)]
+struct Tally {
+    accepted: usize,
+    wrong_lengths: Vec<String>,
+    /// By mnemonic: how many, and the first.
+    wrong_texts: BTreeMap<String, (usize, String)>,
+}
+
+impl Tally {
+    fn add(&mut self, ours: &Instruction, answer: Answer) {
+        let Answer::Accepted { text, words } = answer else { return };
+        // With stray bits in its SDWA or DPP word, LLVM takes a `v_nop` for a plain one.
+        if ours.mnemonic() == Some("v_nop") && text == "v_nop" && ours.size() == 8 && words == 1 {
+            return;
+        }
+        self.accepted += 1;
+        let both = || format!("ours {ours:?}\nLLVM {text} ({words} words)");
+        if words != ours.words().len() {
+            self.wrong_lengths.push(both());
+        } else if text != ours.to_string() {
+            let mnemonic = text.split(' ').next().unwrap().to_owned();
+            self.wrong_texts.entry(mnemonic).or_insert_with(|| (0, both())).0 += 1;
+        }
+    }
+}
+
+/// Prints what differs, and says whether the promise holds.
+fn sweep(target: Target, wave_size: WaveSize, count: usize) -> bool {
+    let mut random =
+        Rng::with_seed(u64::from(target.machine()) << 8 | u64::from(wave_size.lanes()));
+    let forms: Vec<_> = forms(target).collect();
+    let instructions: Vec<Instruction> = (forms.iter().cycle().take(count))
+        .map(|&(encoding, _, form, words)| random_words(&mut random, encoding, form, words))
+        .map(|words| isa::decode(target, wave_size, &words.map(u32::to_le_bytes).concat()))
+        .collect();
+    let words: Vec<&[u32]> = instructions.iter().map(Instruction::words).collect();
+    let answers = llvm::disassemble(target, wave_size, &words).unwrap();
+    let mut tally = Tally::default();
+    instructions.iter().zip(answers).for_each(|(ours, answer)| tally.add(ours, answer));
+
+    let Tally { accepted, wrong_lengths, wrong_texts } = tally;
+    let wrong: usize = wrong_texts.values().map(|(count, _)| count).sum();
+    wrong_texts.values().for_each(|(count, first)| println!("{count} like\n{first}"));
+    wrong_lengths.iter().for_each(|both| println!("another length\n{both}"));
+    let share = 100.0 * (accepted - wrong) as f64 / accepted as f64;
+    println!(
+        "{} wave{}: LLVM accepts {accepted} of {count}; {} lengths and {wrong} texts differ ({share:.3}% agree)",
+        target.name(),
+        wave_size.lanes(),
+        wrong_lengths.len(),
+    );
+    wrong_lengths.is_empty() && accepted > count / 2 && share >= 99.9
+}
+
+/// `count` instructions for each chip in each of its wave sizes.
+fn sweep_chips(chips: &[&str], count: usize) {
+    let mut holds = true;
+    for chip in chips.iter().map(|chip| target(chip)) {
+        holds &= chip.generation() == Generation::Gfx9 || sweep(chip, WaveSize::Wave32, count);
+        holds &= sweep(chip, WaveSize::Wave64, count);
+    }
+    assert!(holds, "too many instructions differ from LLVM's");
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn vega() {
+    sweep_chips(&["gfx900", "gfx906"], 80_000);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn cdna() {
+    sweep_chips(&["gfx908", "gfx90a", "gfx942", "gfx950"], 50_000);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn gfx10_1() {
+    sweep_chips(&["gfx1010", "gfx1013"], 40_000);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn gfx10_3() {
+    sweep_chips(&["gfx1030"], 80_000);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn gfx11_0() {
+    sweep_chips(&["gfx1100"], 80_000);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn gfx11_5() {
+    sweep_chips(&["gfx1151"], 80_000);
+}
+
+#[test]
+#[ignore = "needs LLVM 22"]
+fn gfx12() {
+    sweep_chips(&["gfx1201"], 80_000);
+}
