@@ -13,6 +13,7 @@ pub const INFO_STRING: &str = "rocprof_trace_decoder_get_info_string";
 pub type Status = u32;
 pub const SUCCESS: Status = 0;
 pub const OUT_OF_RESOURCES: Status = 2;
+pub const INVALID_ARGUMENT: Status = 3;
 
 /// The types of record that are read. The pointer of some others is no pointer at all.
 pub const WAVE: u32 = 3;

@@ -1,5 +1,8 @@
 //! The ways in which the two decoders can differ, and the known reasons for them.
 
+use rgp_decoder::GpuAddress;
+use rgp_decoder::trace::Token;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Kind {
     WaveOnlyOurs,
@@ -39,7 +42,7 @@ pub enum Reason {
     Fp64,
     Export,
     Graphics,
-    TextMatch,
+    RawWords,
     LostData,
 }
 
@@ -51,7 +54,7 @@ impl Reason {
             Self::Fp64 => "fp64",
             Self::Export => "export",
             Self::Graphics => "graphics",
-            Self::TextMatch => "text-match",
+            Self::RawWords => "raw-words",
             Self::LostData => "lost-data",
         }
     }
@@ -63,8 +66,8 @@ impl Reason {
                  as a plain immediate, which also moves an immediate after it."
             }
             Self::BarrierWait => {
-                "gfx12's s_barrier_wait may have no token. The library decides that once for each \
-                 address, and we for each execution."
+                "gfx12's s_barrier_wait may have no token. The library makes up its record only \
+                 where it has placed the wave, and loses its place if there was a token after all."
             }
             Self::Fp64 => "Up to 0.1.6 the library gives gfx11's fp64 instructions other cycles.",
             Self::Export => {
@@ -73,11 +76,32 @@ impl Reason {
             Self::Graphics => {
                 "The library knows no graphics stage, and starts such a wave at a compute address."
             }
-            Self::TextMatch => {
+            Self::RawWords => {
                 "The library matches records to the text of lines, and loses its place at one that \
-                 it cannot classify. Every token of these waves fits our path."
+                 is only raw words. Every token of these waves fits our path."
             }
             Self::LostData => "We place no record of a wave that was alive when data was lost.",
         }
     }
+}
+
+pub struct Example {
+    pub shader_engine: u32,
+    pub simd: u8,
+    pub slot: u8,
+    /// Our number for the wave, and the record's position in it.
+    pub wave: Option<u32>,
+    pub seq: Option<usize>,
+    pub ours: Option<Side>,
+    pub library: Option<Side>,
+}
+
+/// One decoder's version of a record, or of a whole wave.
+pub struct Side {
+    pub time: u64,
+    pub stall: Option<u32>,
+    pub duration: Option<u64>,
+    pub token: Option<Token>,
+    pub address: Option<GpuAddress>,
+    pub instruction: Option<String>,
 }

@@ -197,7 +197,7 @@ unsafe extern "C" fn give_isa(
         with_call(user, |call| {
             call.parent.send(Kind::Fetch, &[bytes_of(&pc)]);
             let answer = call.parent.receive();
-            let Some((&size, text)) = answer.split_first() else { leave() };
+            let Some((&size, text)) = answer.split_first() else { return abi::INVALID_ARGUMENT };
             *instruction_size = size.into();
             if text.len() as u64 > text_size.replace(text.len() as u64) {
                 return abi::OUT_OF_RESOURCES;

@@ -72,16 +72,13 @@ impl Library {
 
     fn collect(&mut self, program: &Program, stream_size: usize) -> Result<Vec<Wave>> {
         let (mut waves, mut room) = (Vec::new(), stream_size.saturating_mul(MAX_RECORDS_PER_BYTE));
+        let mut blanks = BTreeSet::new();
         loop {
             let Message { kind, body } = self.child.receive()?;
             match kind {
                 Kind::Fetch => {
-                    let address = read::<abi::Pc>(&body)?.address();
-                    // Empty text makes the library give up on that wave, where an error would abort it.
-                    let found = address.and_then(|address| instruction_at(program, address));
-                    let (size, text) =
-                        found.map_or((4, String::new()), |i| (i.size(), i.to_string()));
-                    self.child.send(Kind::Instruction, &[&[size as u8], text.as_bytes()]);
+                    let address = read::<abi::Pc>(&body)?.address().unwrap_or_default();
+                    self.child.send(Kind::Instruction, &[&answer(program, address, &mut blanks)]);
                 }
                 Kind::Wave => {
                     let (life, records) = body.split_at(size_of::<abi::Life>().min(body.len()));
@@ -127,6 +124,22 @@ fn start(path: &Path) -> Result<Child> {
     let mut child = Child::start(&std::path::absolute(path)?)?;
     ensure!(child.receive()?.kind == Kind::Ready, GARBLED);
     Ok(child)
+}
+
+/// The body of a [`Kind::Instruction`].
+///
+/// Releases differ over an address with no code. The open-source ones stop at empty text, and may
+/// abort on an error. 0.1.6 stops at an error, and steps over empty text for ever. So the text is
+/// empty, and the address goes into `blanks`, until the library has stepped over two in a row.
+fn answer(program: &Program, address: GpuAddress, blanks: &mut BTreeSet<GpuAddress>) -> Vec<u8> {
+    match instruction_at(program, address) {
+        Some(found) => [&[found.size() as u8], found.to_string().as_bytes()].concat(),
+        None if [-4, -8].iter().all(|&back| blanks.contains(&address.offset(back))) => Vec::new(),
+        None => {
+            blanks.insert(address);
+            vec![4]
+        }
+    }
 }
 
 /// The instruction that starts at an address.

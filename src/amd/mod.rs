@@ -8,13 +8,17 @@ mod compare;
 mod difference;
 mod host;
 mod library;
+mod pair;
 mod wire;
 
 use std::path::Path;
 
 use anyhow::Result;
+use rgp_decoder::Problem;
+use rgp_decoder::trace::{ForeignRecord, ForeignWave};
 
-pub use compare::{Comparison, Counts, Example, Side};
+pub use compare::{Comparison, Counts};
+pub use difference::{Example, Side};
 pub use host::serve_if_asked;
 pub use library::Library;
 
@@ -23,6 +27,35 @@ use crate::session::Session;
 const WHICH_FILE: &str = "--decoder-lib takes the path of librocprof-trace-decoder.so";
 
 /// Puts the library's waves in place of our decoder's. Events and occupancy stay ours.
-pub fn replace_waves(_: &Path, _: &mut Session) -> Result<()> {
-    anyhow::bail!("--decoder-lib is not built yet")
+pub fn replace_waves(path: &Path, session: &mut Session) -> Result<()> {
+    let mut library = Library::load(path)?;
+    let Some(capture) = &session.capture else { return Ok(()) };
+    let mut waves = Vec::new();
+    for (index, stream) in (0..).zip(&session.trace.streams) {
+        let theirs = library.decode(capture, &session.program, stream)?;
+        waves.extend(theirs.into_iter().map(|wave| foreign(index, &wave)));
+    }
+    session.trace.replace_waves(&session.program, waves);
+    let remarks = library.notes.iter().map(|note| format!("the decoder library says: {note}"));
+    session.trace.problems.extend(remarks.map(Problem::new));
+    Ok(())
+}
+
+fn foreign(stream: u32, wave: &library::Wave) -> ForeignWave {
+    let record = |record: &abi::Instruction| ForeignRecord {
+        time: record.time,
+        stall: record.stall(),
+        duration: record.duration(),
+        token: record.token(),
+        address: record.pc.address(),
+    };
+    let abi::Life { simd, slot, start, end, .. } = wave.life;
+    ForeignWave {
+        stream,
+        simd,
+        slot,
+        start,
+        end,
+        records: wave.records.iter().map(record).collect(),
+    }
 }

@@ -16,7 +16,7 @@ use std::io::{self, Read, Write};
 pub enum Kind {
     /// The tokens of one recording.
     Stream,
-    /// Its size in one byte, then its text.
+    /// Its size in one byte, then its text. Empty if the library is to get an error.
     Instruction,
     Ready,
     /// An [`abi::Pc`](super::abi::Pc).
