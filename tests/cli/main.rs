@@ -11,3 +11,4 @@ mod no_timing;
 mod output;
 mod patches;
 mod reports;
+mod verify;
