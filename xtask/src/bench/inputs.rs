@@ -1,0 +1,73 @@
+//! The captures that are measured, and the larger ones made from them.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Context, Result, anyhow};
+use bytes::Bytes;
+use rgp_decoder::code::Program;
+use rgp_decoder::container::Capture;
+use rgp_decoder::testing::container::CaptureBuilder;
+
+pub struct Input {
+    pub path: PathBuf,
+    capture: Capture,
+}
+
+impl Input {
+    pub fn open(path: &Path) -> Result<Self> {
+        Ok(Self { path: path.into(), capture: Capture::parse(std::fs::read(path)?.into())? })
+    }
+
+    pub fn size(&self) -> u64 {
+        self.capture.file_size
+    }
+
+    pub fn streams(&self) -> Result<Vec<Bytes>> {
+        self.capture
+            .streams
+            .iter()
+            .map(|stream| stream.data.bytes().map_err(|it| anyhow!("{it}")))
+            .collect()
+    }
+
+    /// Each stream has its header once, and the rest of it over and over.
+    pub fn repeated(&self, times: usize, path: &Path) -> Result<Self> {
+        let mut builder =
+            CaptureBuilder::rewrite(&self.capture).edit(|capture| capture.streams.clear());
+        for (stream, bytes) in self.capture.streams.iter().zip(self.streams()?) {
+            let (header, tokens) = bytes.split_at(8);
+            let mut long = [header, &tokens.repeat(times)].concat();
+            long.resize(long.len().next_multiple_of(32), 0);
+            builder = builder.stream_from_unit(
+                stream.shader_engine,
+                stream.detail_unit.unwrap_or(0),
+                &long,
+            );
+        }
+        Self::write(&builder, path)
+    }
+
+    /// Adds pipelines that nothing runs, up to `count` in all.
+    pub fn with_pipelines(&self, count: u32, path: &Path) -> Result<Self> {
+        let target =
+            Program::from_capture(&self.capture).target().context("the capture has no code")?;
+        let unused = count.saturating_sub(self.capture.code_objects.len() as u32);
+        Self::write(
+            &CaptureBuilder::rewrite(&self.capture).unused_pipelines(
+                target,
+                0x8001_0000_0000,
+                unused,
+            ),
+            path,
+        )
+    }
+
+    fn write(builder: &CaptureBuilder, path: &Path) -> Result<Self> {
+        let bytes = builder.b00p();
+        let mut file = std::fs::File::create(path)?;
+        std::io::Write::write_all(&mut file, &bytes)?;
+        // Or else the disk would be busy with it during the measures.
+        file.sync_all()?;
+        Ok(Self { path: path.into(), capture: Capture::parse(bytes.into())? })
+    }
+}

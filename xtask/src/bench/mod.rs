@@ -1,0 +1,163 @@
+//! Measures the release binary against each of its speed and memory goals.
+
+mod inputs;
+mod process;
+mod scan;
+mod viewer;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use inputs::Input;
+use process::{Cores, Program};
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// The folder with compute-gfx1100.rgp and frame-gfx1100.rgp
+    #[arg(long, default_value = "../shared/corpus/modelled")]
+    captures: PathBuf,
+    /// Compare with this copy of librocprof-trace-decoder.so, as well as with a bare scan
+    #[arg(long)]
+    decoder_lib: Option<PathBuf>,
+    /// Runs of each measure, of which the median counts
+    #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u16).range(1..))]
+    runs: u16,
+}
+
+#[derive(Clone, Copy)]
+enum Goal {
+    AtLeast(f64),
+    AtMost(f64),
+    None,
+}
+
+fn row(measure: &str, value: f64, unit: &str, goal: Goal) {
+    let (goal, is_met) = match goal {
+        Goal::AtLeast(floor) => (format!("at least {floor}"), value >= floor),
+        Goal::AtMost(ceiling) => (format!("at most {ceiling}"), value <= ceiling),
+        Goal::None => (String::new(), true),
+    };
+    println!("| {measure} | {value:.2}{unit} | {goal}{} |", if is_met { "" } else { ": MISSED" });
+}
+
+/// Takes the measures in turn, so that a busy moment harms them all alike.
+fn medians<const N: usize>(runs: u16, measures: [&dyn Fn() -> Result<f64>; N]) -> Result<[f64; N]> {
+    let mut samples = [const { Vec::new() }; N];
+    for _ in 0..runs {
+        for (measure, samples) in measures.iter().zip(&mut samples) {
+            samples.push(measure()?);
+        }
+    }
+    Ok(samples.map(|mut samples| {
+        samples.sort_by(f64::total_cmp);
+        samples[samples.len() / 2]
+    }))
+}
+
+pub fn run(options: &Options) -> Result<()> {
+    let built = Command::new(env!("CARGO"))
+        .args(["build", "--release", "--package", "rgp-tui"])
+        .status()?;
+    ensure!(built.success(), "the release build failed");
+    let program = Program(std::env::current_exe()?.with_file_name("rgp-tui"));
+    let open = |name| {
+        let path = options.captures.join(name);
+        Input::open(&path)
+            .with_context(|| format!("{}; name its folder with --captures", path.display()))
+    };
+    let (compute, frame) = (open("compute-gfx1100.rgp")?, open("frame-gfx1100.rgp")?);
+    let folder = tempfile::tempdir()?;
+    let long = frame.repeated(10, &folder.path().join("long.rgp"))?;
+
+    println!("| Measure | Result | Goal |\n|---|---|---|");
+    decoding(&program, &compute, &frame, options)?;
+    for (name, input) in [("compute", &compute), ("frame", &frame)] {
+        let summary = program.json(&["summary", "--json"], &input.path)?;
+        let count =
+            |key| summary[key].as_f64().with_context(|| format!("the summary has no {key}"));
+        let (records, launches) = (count("records")?, count("waves_launched")?);
+        let beyond = program.peak_bytes(&input.path)? - input.size() as f64;
+        let measure = format!(
+            "Peak memory beyond the file, {name}: {:.0} MB; per record and launch",
+            beyond / 1e6
+        );
+        row(&measure, beyond / (records + launches), " bytes", Goal::AtMost(16.0));
+        let export = || program.seconds(&["export", "--wave", "all"], &input.path, Cores::Two);
+        let [seconds] = medians(options.runs.min(3), [&export])?;
+        row(
+            &format!("`export --wave all`, {name}"),
+            records / seconds / 1e6,
+            " million rows/s",
+            Goal::AtLeast(3.0),
+        );
+    }
+    scaling(&program, &frame, &long, folder.path(), options.runs)?;
+    for (name, input) in [("frame", &frame), ("ten frames", &long)] {
+        let [seconds] = medians(options.runs, [&|| viewer::first_screen(&program, &input.path)])?;
+        row(&format!("First screen, {name}"), seconds * 1e3, " ms", Goal::AtMost(50.0));
+    }
+    let keys = viewer::keys(&program, &frame.path)?;
+    row(
+        &format!("Median of {} keys on the frame", keys.len()),
+        keys[keys.len() / 2].1 * 1e3,
+        " ms",
+        Goal::None,
+    );
+    let (key, seconds) = keys[keys.len() - 1];
+    row(
+        &format!("Slowest of them, `{}`", key.escape_debug()),
+        seconds * 1e3,
+        " ms",
+        Goal::AtMost(16.0),
+    );
+    Ok(())
+}
+
+fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options) -> Result<()> {
+    let library = || {
+        let Some(library) = &options.decoder_lib else { return Ok(0.0) };
+        let arguments = ["verify", "--json", "--time", "--decoder-lib", &library.to_string_lossy()];
+        program.json(&arguments, &compute.path)?["library_seconds"]
+            .as_f64()
+            .context("no time from verify")
+    };
+    let summary = |input: &Input, cores| program.seconds(&["summary"], &input.path, cores);
+    let [two, one, of_frame, scan, library] = medians(
+        options.runs,
+        [
+            &|| summary(compute, Cores::Two),
+            &|| summary(compute, Cores::One),
+            &|| summary(frame, Cores::Two),
+            &|| Ok(scan::seconds(&compute.streams()?)),
+            &library,
+        ],
+    )?;
+    row("`summary`, compute, two cores", two * 1e3, " ms", Goal::None);
+    row("`summary`, compute, one core", one * 1e3, " ms", Goal::None);
+    if options.decoder_lib.is_some() {
+        row("AMD's library, parsing alone", library * 1e3, " ms", Goal::None);
+        row("Speed against the library, two cores", library / two, "x", Goal::AtLeast(6.0));
+        row("Speed against the library, one core", library / one, "x", Goal::AtLeast(3.0));
+    }
+    row("Bare scan of the tokens, one core", scan * 1e3, " ms", Goal::None);
+    row("Time against the scan, two cores", two / scan, "x", Goal::AtMost(2.7));
+    row("Time against the scan, one core", one / scan, "x", Goal::AtMost(5.4));
+    row("`summary`, frame against compute", of_frame / two, "x", Goal::AtMost(1.5));
+    Ok(())
+}
+
+fn scaling(program: &Program, frame: &Input, long: &Input, folder: &Path, runs: u16) -> Result<()> {
+    let few = frame.with_pipelines(500, &folder.join("few.rgp"))?;
+    let many = frame.with_pipelines(5000, &folder.join("many.rgp"))?;
+    for (name, small, large) in
+        [("Ten times the records", frame, long), ("5,000 pipelines against 500", &few, &many)]
+    {
+        let summary = |input: &Input| program.seconds(&["summary"], &input.path, Cores::Two);
+        let [before, after] = medians(runs.min(5), [&|| summary(small), &|| summary(large)])?;
+        row(&format!("{name}: time"), after / before, "x", Goal::AtMost(12.0));
+        let memory = program.peak_bytes(&large.path)? / program.peak_bytes(&small.path)?;
+        row(&format!("{name}: memory"), memory, "x", Goal::AtMost(12.0));
+    }
+    Ok(())
+}
