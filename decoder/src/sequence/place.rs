@@ -230,7 +230,8 @@ fn insert_waits(wave: &mut Wave, waits: &[&Note], store: &mut Store) {
             && let Some(mut until) = next.map(|next| next.time).or(lifetime)
         {
             let time = last.end().min(until).max(last.time);
-            let has_room = old.offsets().get(index + 1).is_none_or(|&after| after > time);
+            let after = old.offsets().get(index + 1).copied().or(lifetime);
+            let has_room = after.is_none_or(|after| after > time);
             if let Some(next) =
                 next.as_mut().filter(|it| it.time == time && it.duration > 1 && has_room)
             {

@@ -198,9 +198,11 @@ impl<'a> Recorder<'a> {
     ) -> Result<Option<usize>, OutOfMemory> {
         let Recording { stream, waves, .. } = &mut self.recording;
         stream.waves_on_traced_simd += 1;
-        let Some(last_end) = timeline.last_mut().map(|last| last.end()) else { return Ok(None) };
+        let Some(&mut last) = timeline.last_mut() else { return Ok(None) };
         stream.has_instruction_tokens = true;
-        let lost = live.lost || u64::from(last_end) >= Timeline::MAX_CYCLES;
+        let lifetime = end.map_or(last.end().into(), |end| end - live.start);
+        // Only a damaged clock gives a wave such a life.
+        let lost = live.lost || !(last.time.into()..Timeline::MAX_CYCLES).contains(&lifetime);
         let verdict = match end {
             _ if lost => Verdict::Lost,
             Some(_) if !timeline.suspended && !live.restored => Verdict::Complete,

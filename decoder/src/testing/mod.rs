@@ -6,6 +6,7 @@ pub mod assembler;
 pub mod container;
 pub mod elf;
 pub mod llvm;
+pub mod exercise;
 mod put;
 mod scenario;
 mod script;

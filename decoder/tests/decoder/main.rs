@@ -6,6 +6,7 @@ mod common;
 mod container;
 mod container_corpus;
 mod container_damage;
+mod damage;
 mod draws;
 mod sequence;
 mod timing;

@@ -31,6 +31,7 @@ struct Scan<'a> {
     /// By SIMD, 16 each.
     slots: [Option<Occupant>; 64],
     phase: u32,
+    last_launch: u64,
 }
 
 pub(in crate::sqtt) fn scan<'a>(
@@ -40,7 +41,8 @@ pub(in crate::sqtt) fn scan<'a>(
     recorder: Recorder<'a>,
     progress: &Progress,
 ) -> Recording {
-    let mut scan = Scan { recorder, kinds, traced_cu, slots: [const { None }; 64], phase: 15 };
+    let mut scan =
+        Scan { recorder, kinds, traced_cu, slots: [const { None }; 64], phase: 15, last_launch: 0 };
     let (mut lexer, mut reported) = (Lexer::new(bytes), 0);
     let outcome = lexer.try_for_each(|token| {
         if token.offset - reported >= 1 << 18 {
@@ -155,7 +157,9 @@ impl Scan<'_> {
         let lanes = token.field(22, 7) as u8;
         let restored = lanes > 64;
         let launcher = if restored { RESTORED } else { token.field(16, 5) as u8 };
-        let launch = self.recorder.launch(place(token), token.time, launcher)?;
+        // A reset can turn the clock back, and launches must stay in order.
+        self.last_launch = token.time.max(self.last_launch);
+        let launch = self.recorder.launch(place(token), self.last_launch, launcher)?;
         let Some(index) = self.traced(token) else { return Ok(()) };
         let unended = self.slots[index].as_mut().filter(|old| old.end.is_none() && !old.live.lost);
         if let Some(old) = unended.filter(|old| !restored && !old.live.restored) {

@@ -1,0 +1,282 @@
+//! Runs each parser on arbitrary bytes and checks what must hold for any input. The fuzzer and
+//! the seeded property tests share these.
+
+use super::assembler::assemble;
+use super::container::Rdf;
+use super::elf::{Elf, Shader};
+use super::tokens::Encoder;
+use super::{Decoded, Scenario, export_rules};
+use crate::code::Program;
+use crate::container::Capture;
+use crate::trace::{Confidence, Status, Verdict};
+use crate::{HwStage, Progress, Target, WaveSize, isa};
+
+/// A parser's name, a function that runs it, and one that makes valid inputs.
+pub type Exercise = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
+
+pub const ALL: [Exercise; 7] = [
+    ("b00p", container, || scenarios().map(|scenario| scenario.bytes()).collect()),
+    ("rdf", container, rdf_seeds),
+    ("code_object", code_object, code_object_seeds),
+    ("tokens", tokens, token_seeds),
+    ("markers", markers, marker_seeds),
+    ("disassembler", disassembler, disassembler_seeds),
+    ("sequencer", sequencer, sequencer_seeds),
+];
+
+const TARGETS: [&str; 7] =
+    ["gfx900", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201"];
+const PIXEL_SHADER: &str =
+    "top: buffer_load_b32; s_waitcnt; v_nop; s_cbranch_scc1 top; exp; s_endpgm";
+const SCRIPT: &str =
+    "wall-clock 5; marker 0x101 0 0 7; push Frame; dispatch cs; run cs salu jump=f valu jump=cs+8
+    drain; marker 0x103 1; marker 0x409 0; marker 0x40000104 2; draw gs=vs gs=0x7000 ps=ps; draw
+    run gs vmem jump=0x9000 valu export; pass gs; start ps untraced; +40 end; lose; +400 draw ps=ps
+    run ps vmem +200 imm ready valu taken vmem imm valu not-taken export; pop; name k; launch cs
+    +400 wall-clock 90; start queue; salu";
+
+fn target(selector: u8) -> Target {
+    Target::from_name(TARGETS[usize::from(selector) % TARGETS.len()]).unwrap()
+}
+
+fn code(target: Target) -> Scenario {
+    Scenario::new(target.name())
+        .shader("ps", HwStage::Ps, PIXEL_SHADER)
+        .shader("vs", HwStage::Gs, "v_nop; exp; s_endpgm")
+        .shader("cs", HwStage::Cs, "s_mov_b32; s_swappc_b64; s_endpgm")
+        .function("f", "v_nop; s_setpc_b64")
+}
+
+fn scenarios() -> impl Iterator<Item = Scenario> {
+    (0..TARGETS.len() as u8).map(|selector| code(target(selector)).script(SCRIPT))
+}
+
+/// The first byte of most inputs selects the GPU.
+fn for_each_target(seed: impl Fn(Target) -> Vec<u8>) -> Vec<Vec<u8>> {
+    (0..TARGETS.len() as u8)
+        .map(|selector| [vec![selector], seed(target(selector))].concat())
+        .collect()
+}
+
+fn rdf_seeds() -> Vec<Vec<u8>> {
+    let both = |scenario: Scenario| [Rdf::PLAIN, Rdf::ZSTD].map(|rdf| scenario.builder().rdf(rdf));
+    scenarios().flat_map(both).collect()
+}
+
+pub fn container(bytes: &[u8]) {
+    let Ok(capture) = Capture::parse(bytes.to_vec().into()) else { return };
+    let program = Program::from_capture(&capture);
+    let trace = crate::decode(&capture, &program, &export_rules(), &Progress::default());
+    list(&program);
+    check(&Decoded { capture, program, trace });
+}
+
+fn code_object_seeds() -> Vec<Vec<u8>> {
+    let objects = |selector| {
+        let (target, code) = (target(selector), assemble(target(selector), PIXEL_SHADER));
+        let pipeline = |elf: Elf| {
+            elf.with(Shader::vs(&code)).with(Shader::ps(&code)).with(Shader::function("f", &code))
+        };
+        let kernel = Shader::kernel("_Z4gemmPfi", &code).workgroup_size([8, 8, 1]);
+        [pipeline(Elf::mesa(target)), pipeline(Elf::pal(target)), Elf::hsa(target).with(kernel)]
+    };
+    (0..TARGETS.len() as u8).flat_map(objects).map(|elf| elf.build()).collect()
+}
+
+pub fn code_object(bytes: &[u8]) {
+    if let Ok(program) = Program::from_elf(bytes.to_vec().into()) {
+        list(&program);
+    }
+}
+
+fn list(program: &Program) {
+    let mut text = String::new();
+    for (id, function) in program.iter().take(16) {
+        assert_printable(function.display_name().unwrap_or_default());
+        let listing = program.listing(id);
+        assert_eq!(
+            listing.blocks().iter().map(|block| block.range.len()).sum::<usize>(),
+            listing.len()
+        );
+        for index in 0..listing.len().min(64) {
+            listing.write_text(index, &mut text);
+            assert_eq!(program.resolve(program.line(id, index)), Some((id, index)));
+            program.source_line(id, index);
+        }
+    }
+}
+
+fn token_seeds() -> Vec<Vec<u8>> {
+    for_each_target(|target| code(target).tokens(SCRIPT))
+}
+
+pub fn tokens(bytes: &[u8]) {
+    static CODE: [std::sync::OnceLock<Scenario>; TARGETS.len()] =
+        [const { std::sync::OnceLock::new() }; _];
+    let Some((&selector, stream)) = bytes.split_first() else { return };
+    let scenario = CODE[usize::from(selector) % CODE.len()].get_or_init(|| code(target(selector)));
+    // A second engine that saw less makes the events differ.
+    let builder = scenario.builder().stream(0, stream).stream(1, &stream[..stream.len() * 3 / 4]);
+    check(&Decoded::new(builder.b00p(), &export_rules()));
+}
+
+fn marker_seeds() -> Vec<Vec<u8>> {
+    let markers: [&[u32]; 9] = [
+        &[0x101, 1, 2, 7],
+        &[0x2005, 5, 0x7275_6c62, 0x58],
+        &[0x28c, 0xabc002, 0],
+        &[0x8000_0300, 2, 5, 64, 1, 1],
+        &[0x103, 1],
+        &[0x409, 0],
+        &[0x4000_0104, 0x0400_0002],
+        &[0x1005],
+        &[0x102, 1, 2],
+    ];
+    let words = markers.iter().flat_map(|words| (0u8..).zip(*words));
+    let seed: Vec<u8> =
+        words.flat_map(|(at, word)| [&[at % 2][..], &word.to_le_bytes()].concat()).collect();
+    for_each_target(|_| seed.clone())
+}
+
+/// Each five bytes are a word, and where it goes.
+pub fn markers(bytes: &[u8]) {
+    let Some((&selector, words)) = bytes.split_first() else { return };
+    let mut encoder = Encoder::new(target(selector).generation());
+    for &[control, word @ ..] in words.as_chunks::<5>().0 {
+        let (engine, word) = (control >> 3 & 1, u32::from_le_bytes(word));
+        match control & 7 {
+            2 => encoder.register(engine, 0xc347, word),
+            3 => encoder.loss(),
+            4 => encoder.draw(),
+            5 => encoder.dispatch(engine),
+            register => encoder.register(engine, 0xc342 + u16::from(register & 1), word),
+        }
+    }
+    tokens(&[vec![selector], encoder.bytes()].concat());
+}
+
+fn disassembler_seeds() -> Vec<Vec<u8>> {
+    for_each_target(|target| assemble(target, PIXEL_SHADER))
+}
+
+pub fn disassembler(bytes: &[u8]) {
+    let Some((&selector, mut code)) = bytes.split_first() else { return };
+    let wave_size = if selector < 128 { WaveSize::Wave64 } else { WaveSize::Wave32 };
+    while !code.is_empty() {
+        let instruction = isa::decode(target(selector), wave_size, code);
+        assert!((4..=20).contains(&instruction.size()));
+        assert_printable(&instruction.to_string());
+        std::hint::black_box((
+            instruction.reads().count(),
+            instruction.writes().count(),
+            instruction.flow(),
+        ));
+        code = code.get(instruction.size() as usize..).unwrap_or_default();
+    }
+}
+
+/// Instructions, each with a token that it can emit.
+const ALPHABET: [(&str, &str); 12] = [
+    ("v_nop", "valu"),
+    ("s_mov_b32", "salu"),
+    ("s_waitcnt", "imm"),
+    ("exp", "export"),
+    ("buffer_load_b32", "vmem"),
+    ("s_cbranch_scc1", "not-taken"),
+    ("s_branch", "taken"),
+    ("s_setpc_b64", "jump=a+4"),
+    ("s_barrier", "barrier"),
+    ("s_call_b64 s[0:1],", "jump"),
+    ("s_endpgm", "end; start ps"),
+    (".long 0xffffffff", "kind=6 kind=117 pc=b"),
+];
+
+fn sequencer_seeds() -> Vec<Vec<u8>> {
+    for_each_target(|_| {
+        vec![4, 2, 0, 5, 3, 8, 10, 255, 1, 6, 0, 10, 255, 4, 2, 0, 5, 3, 8, 10, 1, 6, 0]
+    })
+}
+
+/// Two programs and a wave's tokens, a byte each, with 255 between them.
+pub fn sequencer(bytes: &[u8]) {
+    let Some((&selector, bytes)) = bytes.split_first() else { return };
+    let (target, mut parts) = (target(selector), bytes.splitn(3, |&byte| byte == 255));
+    let letter = |byte: &u8| ALPHABET[usize::from(*byte) % ALPHABET.len()];
+    let mut source = || {
+        let statement = |byte: &u8| match letter(byte).0 {
+            "s_barrier" if target.name() == "gfx1201" => {
+                format!("s_barrier_wait {};", -i32::from(byte / 12 % 2))
+            }
+            name if name.contains("branch") || name.contains("call") => {
+                format!("{name} {};", (i16::from(byte / 12) - 8) as u16)
+            }
+            name => format!("{name};"),
+        };
+        parts.next().unwrap_or_default().iter().take(64).map(statement).collect::<String>()
+            + "s_endpgm"
+    };
+    let scenario = Scenario::new(target.name()).shader("a", HwStage::Ps, &source()).shader(
+        "b",
+        HwStage::Ps,
+        &source(),
+    );
+    let tokens: Vec<_> =
+        parts.next().unwrap_or_default().iter().map(|byte| letter(byte).1).collect();
+    let without = if selector < 128 { "" } else { "stage-markers" };
+    let script = format!(
+        "without {without}; draw ps=a; draw ps=b; pass ps; start ps; {}; end",
+        tokens.join(";")
+    );
+    check(&scenario.script(&script).decode());
+}
+
+fn assert_printable(text: &str) {
+    assert!(!text.contains(char::is_control), "{text:?}");
+}
+
+/// What holds for the trace of any file.
+pub fn check(Decoded { capture, program, trace }: &Decoded) {
+    let is_event = |event: u32| (event as usize) < trace.events.len();
+    for wave in &trace.waves {
+        let (records, mut counts) = (trace.records(wave), [0; 3]);
+        for record in records.iter() {
+            counts[match wave.status(&record) {
+                Status::Resolved(_) => 0,
+                Status::Unresolved(_) => 1,
+                Status::ContextSwitch => 2,
+            }] += 1;
+            let place = program.resolve(record.line);
+            assert_eq!(place.is_none(), record.line.is_none());
+            assert!(place.is_none_or(|(function, index)| index < program.listing(function).len()));
+            assert!(
+                record.stall <= record.duration || record.token == crate::trace::Token::Barrier
+            );
+        }
+        assert_eq!(counts, [wave.resolved, wave.unresolved, wave.context_switches], "{wave:?}");
+        assert!(
+            !records.is_empty() && records.offsets().is_sorted() && wave.event.is_none_or(is_event)
+        );
+        assert!(
+            wave.end.is_none_or(|end| end >= wave.start)
+                && (wave.unresolved == 0 || wave.cause.is_some())
+        );
+        match wave.verdict {
+            Verdict::Complete => assert!(wave.unresolved == 0 && wave.end.is_some()),
+            Verdict::Partial => assert!(wave.unresolved > 0 && wave.end.is_some()),
+            Verdict::Truncated => assert_ne!(wave.confidence, Confidence::Exact),
+            Verdict::Lost | Verdict::Failed => assert_eq!(wave.resolved, 0),
+        }
+        if let Some(lifetime) = wave.lifetime().filter(|_| wave.verdict.enters_statistics()) {
+            let latencies: u64 =
+                records.iter().map(|record| u64::from(record.latency.unwrap())).sum();
+            assert_eq!(latencies + u64::from(records.offsets()[0]), lifetime, "{wave:?}");
+        }
+    }
+    for stream in &trace.streams {
+        assert!(stream.launches().iter().all(|launch| launch.event().is_none_or(is_event)));
+        assert!(stream.launches().is_sorted_by_key(|launch| launch.start()));
+        crate::tokens(capture, stream).take(32).for_each(|token| assert_printable(&token.detail()));
+    }
+    trace.labels.iter().for_each(|label| assert_printable(&label.text));
+    trace.problems.iter().for_each(|problem| assert_printable(&problem.message));
+}
