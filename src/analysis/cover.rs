@@ -88,3 +88,64 @@ impl Neighbours {
         all.iter().take_while(|word| 64 * word.index < end).map(without_own).collect()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashMap;
+
+    use super::*;
+    use crate::analysis::fixture::Run;
+    use crate::analysis::lines::Figures;
+    use crate::analysis::lines::Metric;
+    use crate::session::Session;
+
+    #[test]
+    fn only_other_waves_cover_a_wait() {
+        let script =
+            "start ps slot=0; valu; start ps slot=1; valu; imm; +9 valu64; salu; +9 valu; end
+            slot=0; +50 imm; valu; salu; valu; end";
+        let run = Run::new("gfx1100", "v_nop; s_waitcnt; v_nop; s_mov_b32; v_nop", script);
+        let figures = Figures::new(&run.program, &run.trace, &[0], &[Metric::Uncovered]);
+        let cover = |index| figures.line(run.line(index)).unwrap().cover;
+        assert_eq!(cover(0), Cover { uncovered: 1, ..Cover::default() });
+        let Cover { vector, both, scalar, uncovered } = cover(1);
+        assert_eq!((vector, both, scalar), (3, 1, 0));
+        assert_eq!(uncovered + 4, figures.total(run.line(1), Metric::Latency));
+        assert_eq!(uncovered, figures.total(run.line(1), Metric::Uncovered));
+    }
+
+    #[test]
+    fn the_demo_agrees_with_a_count_of_single_cycles() {
+        let session = Session::demo();
+        let trace = &session.trace;
+        let mut working = HashMap::<(Simd, u64), Vec<(u32, usize)>>::new();
+        for (number, wave) in (0..).zip(&trace.waves) {
+            for record in trace.records(wave).iter() {
+                for cycle in record.stall..record.duration {
+                    let Some(unit) = unit_of(record.token) else { break };
+                    let key = (busy::simd(wave), record.time + u64::from(cycle));
+                    working.entry(key).or_default().push((number, unit));
+                }
+            }
+        }
+        let numbers: Vec<u32> = (0..trace.waves.len() as u32).step_by(17).collect();
+        let neighbours = Neighbours::new(trace, &Sample::new(trace, &numbers));
+        let (mut covers, mut whole) = (Vec::new(), Cover::default());
+        for number in numbers {
+            let wave = &trace.waves[number as usize];
+            let records: Vec<_> = trace.records(wave).iter().collect();
+            neighbours.cover(wave, &records, &mut covers);
+            for (record, &cover) in records.iter().zip(&covers) {
+                let mut counts = [0; 4];
+                for cycle in record.time..record.time + u64::from(record.latency.unwrap()) {
+                    let work = working.get(&(busy::simd(wave), cycle)).into_iter().flatten();
+                    let others = work.filter(|&&(other, _)| other != number);
+                    counts[others.fold(0, |units, (_, unit)| units | 1 << unit)] += 1;
+                }
+                assert_eq!([cover.uncovered, cover.vector, cover.scalar, cover.both], counts);
+                whole += cover;
+            }
+        }
+        assert!(whole.vector > 0 && whole.both > 0 && whole.scalar > 0 && whole.uncovered > 0);
+    }
+}

@@ -139,3 +139,45 @@ fn add(sums: &mut Sums, key: (usize, Origin), hits: u64, distance: u64) {
     let sum = sums.entry(key).or_default();
     *sum = (sum.0 + hits, sum.1 + distance);
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixture::Run;
+
+    /// The writers of a line's vector operands.
+    fn of(run: &Run, reader: usize) -> Vec<String> {
+        let describe = |writer: Writer| match writer.origin {
+            Origin::Line(line) => {
+                let (index, distance) = (run.index(line).unwrap(), writer.distance.unwrap());
+                format!("{} from {index}: {} at {distance}", writer.operand, writer.share)
+            }
+            origin => format!("{} from {origin:?}: {}", writer.operand, writer.share),
+        };
+        let writers = writers(&run.program, &run.trace, &run.waves, run.line(reader));
+        writers.into_iter().map(describe).filter(|text| text.starts_with("v")).collect()
+    }
+
+    #[test]
+    fn the_writer_is_the_last_on_the_executed_path() {
+        let source =
+            "v_mov_b32 v1, 0; s_cbranch_scc1 join; v_mov_b32 v1, 1; join: v_add_f32 v2, v1, v0";
+        let script = "run ps valu taken +9 valu;".repeat(3) + "run ps valu not-taken valu +4 valu";
+        let expected = ["v1 from 0: 0.75 at 10", "v1 from 2: 0.25 at 4", "v0 from Launch: 1"];
+        assert_eq!(of(&Run::new("gfx1100", source, &script), 3), expected);
+    }
+
+    #[test]
+    fn a_line_in_a_loop_can_depend_on_itself() {
+        let source = "top: v_add_f32 v1, v1, v1; s_cbranch_scc1 top";
+        let run = Run::new("gfx1100", source, "run ps valu taken +4 valu not-taken");
+        assert_eq!(of(&run, 0), ["v1 from 0: 0.5 at 5", "v1 from Launch: 0.5"]);
+    }
+
+    #[test]
+    fn a_pair_has_a_writer_for_each_half_and_a_skipped_instruction_writes_nothing() {
+        let source = "v_mov_b32 v2, 0; v_mov_b32 v3, 0; v_mov_b32 v3, 1; v_cvt_f32_f64 v0, v[2:3]";
+        let run = Run::new("gfx1100", source, "run ps valu valu imm +3 valu");
+        assert_eq!(of(&run, 3), ["v[2:3] from 0: 1 at 5", "v[2:3] from 1: 1 at 4"]);
+    }
+}

@@ -102,3 +102,40 @@ fn waves_by_code(program: &Program, trace: &Trace, waves: &[u32]) -> HashMap<Cod
         more.into_iter().for_each(|(code, count)| *all.entry(code).or_default() += count);
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use rgp_decoder::testing::Scenario;
+
+    use super::*;
+    use crate::analysis::fixture::Run;
+    use crate::analysis::lines::Statistic;
+
+    #[test]
+    fn copies_of_one_code_are_pooled_and_stages_are_ranked_apart() {
+        let scenario = Scenario::new("gfx1100")
+            .shader("a", HwStage::Ps, "v_nop; s_mov_b32; s_endpgm")
+            .shader("copy", HwStage::Ps, "v_nop; s_mov_b32; s_endpgm")
+            .shader("c", HwStage::Cs, "s_mov_b32; v_nop; s_endpgm")
+            .script(
+                "draw ps=a; run ps valu +10 salu; run ps valu +20 salu; drain
+                draw ps=copy; run ps valu +60 salu; drain
+                dispatch c; run cs salu +70 valu",
+            );
+        let Run { program, trace, .. } = Run::of(&scenario);
+        let ranked =
+            |stage| rank(&program, &trace, &waves_in(&program, &trace, stage), Metric::Latency);
+        let [hottest, second, ..] = &ranked(None)[..] else { panic!() };
+        let address = |line: &HotLine| program.listing(line.function).address(line.index).get();
+        assert_eq!(
+            [hottest, second].map(address),
+            ["copy", "c"].map(|name| scenario.address(name))
+        );
+        assert_eq!((hottest.copies, hottest.measured.hits, hottest.measured.waves), (2, 3, 3));
+        assert_eq!(hottest.measured.value(Metric::Latency, Statistic::Median), Some(20.0));
+        assert_eq!(hottest.share, 90.0 / 176.0);
+
+        assert_eq!(ranked(Some(ApiStage::Cs))[0].share, 70.0 / 74.0);
+        assert!(ranked(Some(ApiStage::Vs)).is_empty());
+    }
+}

@@ -68,3 +68,20 @@ fn count(program: &Program, trace: &Trace, sample: &Sample) -> [u64; Category::A
     };
     sample.fold(gather, |all, more| all.iter_mut().zip(more).for_each(|(sum, more)| *sum += more))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::analysis::fixture::Run;
+
+    #[test]
+    fn waves_that_overlap_are_resident_once_and_a_skipped_instruction_keeps_no_unit_busy() {
+        let script = "start ps slot=0; valu64; start ps slot=1; +8 valu64; imm; slot=0; valu; +8 end; slot=1; +20 end
+            +500 start ps; valu64; +2 imm; +7 end";
+        let run = Run::new("gfx1100", "v_nop; v_nop", script);
+        let mix = Mix::new(&run.program, &run.trace, &run.waves);
+        assert_eq!((mix.counts, mix.total), (vec![(Category::Valu, 6), (Category::Other, 3)], 9));
+        assert_eq!(mix.resident, 50);
+        assert_eq!(mix.utilisation[..2], [(Category::Valu, 7.0 / 50.0), (Category::Salu, 0.0)]);
+    }
+}

@@ -11,6 +11,8 @@ pub mod dependencies;
 pub mod diff;
 pub mod distribution;
 pub mod events;
+#[cfg(test)]
+mod fixture;
 pub mod flow;
 pub mod hot;
 pub mod limits;

@@ -86,3 +86,61 @@ pub fn passes(
 fn add(sums: Values, values: Values) -> Values {
     std::array::from_fn(|metric| Some(sums[metric]?.saturating_add(values[metric]?)))
 }
+
+#[cfg(test)]
+mod tests {
+    use rgp_decoder::HwStage;
+    use rgp_decoder::testing::Scenario;
+
+    use super::*;
+    use crate::analysis::fixture::Run;
+
+    /// For each range, its passes and their least, median and greatest latency.
+    fn spread(run: &Run, function: FunctionId, ranges: &[Range<usize>]) -> Vec<[u64; 4]> {
+        let describe = |measured: Measured| {
+            let quantile = |percent| {
+                measured.distribution(Metric::Latency).quantile(percent).map_or(0, u64::from)
+            };
+            [measured.hits, quantile(0), quantile(50), quantile(100)]
+        };
+        passes(&run.program, &run.trace, &run.waves, function, ranges, &[])
+            .into_iter()
+            .map(describe)
+            .collect()
+    }
+
+    #[test]
+    fn quantiles_are_of_passes_and_not_sums_of_the_lines_own() {
+        let script = "run ps valu +1 valu +50 salu; run ps valu +50 valu +1 salu; run ps valu +2 valu +2 salu";
+        let run = Run::new("gfx1100", "v_nop; v_nop; s_mov_b32", script);
+        let expected = [[3, 1, 2, 50], [3, 1, 2, 50], [3, 4, 51, 51], [0; 4]];
+        assert_eq!(spread(&run, run.shader, &[0..1, 1..2, 0..2, 9..9]), expected);
+    }
+
+    #[test]
+    fn a_loop_is_passed_once_an_iteration_and_a_range_around_it_once() {
+        let source = "s_mov_b32; top: s_delay_alu; v_nop; s_cbranch_scc1 top; s_mov_b32";
+        let run = Run::new(
+            "gfx1100",
+            source,
+            "run ps salu valu +2 taken valu +4 taken valu +6 not-taken salu",
+        );
+        assert_eq!(
+            spread(&run, run.shader, &[1..4, 0..4, 2..4]),
+            [[3, 3, 5, 7], [1, 16, 16, 16], [3, 3, 5, 7]]
+        );
+    }
+
+    #[test]
+    fn a_call_is_no_part_of_a_pass_and_each_call_is_a_pass_of_the_callee() {
+        let script = "dispatch a; run cs jump=f +10 valu +100 jump=a+4 +10 jump=f +10 valu +200 jump=a+8 +10 salu";
+        let scenario = Scenario::new("gfx1100")
+            .shader("a", HwStage::Cs, "s_swappc_b64; s_swappc_b64; s_mov_b32; s_endpgm")
+            .function("f", "v_nop; s_setpc_b64")
+            .script(script);
+        let run = Run::of(&scenario);
+        let callee = run.program.iter().find(|(_, function)| !function.is_shader()).unwrap().0;
+        assert_eq!(spread(&run, run.shader, &[0..2, 0..1]), [[1, 20, 20, 20], [1, 10, 10, 10]]);
+        assert_eq!(spread(&run, callee, &[0..2, 0..1]), [[2, 110, 110, 210], [2, 100, 100, 200]]);
+    }
+}

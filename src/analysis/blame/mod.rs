@@ -5,6 +5,8 @@
 
 mod queue;
 mod replay;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Reverse;
 

@@ -1,6 +1,8 @@
 //! Blocks, loops and calls as the waves ran them.
 
 mod loops;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

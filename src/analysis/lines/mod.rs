@@ -2,6 +2,8 @@
 
 mod meter;
 mod metric;
+#[cfg(test)]
+mod tests;
 
 use std::cmp::Reverse;
 use std::ops::Range;
@@ -113,10 +115,6 @@ impl Figures {
         })
     }
 
-    pub fn value(&self, line: Line, metric: Metric, statistic: Statistic) -> Option<f64> {
-        self.line(line)?.measured.value(metric, statistic)
-    }
-
     pub fn total(&self, line: Line, metric: Metric) -> u64 {
         self.line(line).map_or(0, |line| line.measured.total(metric))
     }
@@ -134,15 +132,6 @@ impl Figures {
     /// A line's share of the summed latency, from 0 to 1.
     pub fn cost(&self, line: Line) -> Option<f64> {
         self.share(&self.line(line)?.measured, Metric::Latency)
-    }
-
-    /// The indices of a function's lines whose total is above zero, hottest first.
-    pub fn ranked(&self, function: FunctionId, metric: Metric) -> Vec<usize> {
-        let lines = self.iter().filter(|&(id, ..)| id == function);
-        let mut totals: Vec<_> =
-            lines.map(|(_, index, line)| (Reverse(line.measured.total(metric)), index)).collect();
-        totals.sort_unstable();
-        totals.iter().take_while(|(total, _)| total.0 > 0).map(|&(_, index)| index).collect()
     }
 
     /// Costliest first.
