@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod diff;
 #[cfg(unix)]
 mod manners;
 

@@ -8,6 +8,7 @@ use super::pairs::signed;
 use crate::analysis::diff::{AFTER, BEFORE, Compared, Edit};
 use crate::report::table as report;
 use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};
+use crate::tui::text;
 
 /// A bar shorter than this part of the longest is left out.
 const LEAST_BAR: f64 = 0.01;
@@ -35,8 +36,9 @@ pub fn sheet(aligned: &Arc<Aligned>, shown: Shown) -> Sheet<Entry> {
         Column::text("was", of(BEFORE, old_text)).at_least(36).rank(3),
         Column::number("pc_before", of(BEFORE, pc)).only_exported(),
         Column::number("pc_after", of(AFTER, pc)).only_exported(),
-        Column::figure("hits_before", timed(|both| hits(both, BEFORE))).rank(2),
-        Column::figure("hits_after", timed(|both| hits(both, AFTER))).rank(2),
+        Column::number("hits", timed(both_hits)).rank(2),
+        Column::figure("hits_before", timed(|both| hits(both, BEFORE))).only_exported(),
+        Column::figure("hits_after", timed(|both| hits(both, AFTER))).only_exported(),
         Column::figure("before", timed(|both| figure(both, BEFORE))),
         Column::figure("after", timed(|both| figure(both, AFTER))),
         Column::figure("change", timed(change)),
@@ -79,7 +81,13 @@ fn has_records(both: Compared, side: usize) -> bool {
 }
 
 fn hits(both: Compared, side: usize) -> Cell {
-    if has_records(both, side) { Cell::count(both.hits[side]).ink(Ink::Dim) } else { Cell::blank() }
+    if has_records(both, side) { Cell::count(both.hits[side]) } else { Cell::blank() }
+}
+
+fn both_hits(compared: Compared) -> Cell {
+    let hits = compared.hits.map(|hits| hits.map(text::grouped));
+    let is_timed = has_records(compared, BEFORE) || has_records(compared, AFTER);
+    Cell::text(super::both(hits).filter(|_| is_timed).unwrap_or_default()).ink(Ink::Dim)
 }
 
 fn figure(both: Compared, side: usize) -> Cell {

@@ -83,8 +83,13 @@ pub fn sheet(comparison: &Arc<Comparison>, stage: Option<ApiStage>) -> Sheet<usi
         )
         .rank(2),
         Column::text("label", of(|_, pair| Cell::text(pair.label().unwrap_or_default()))),
-        Column::figure("waves_before", of(|_, pair| waves(pair, BEFORE))).rank(6),
-        Column::figure("waves_after", of(|_, pair| waves(pair, AFTER))).rank(6),
+        Column::number(
+            "waves",
+            of(|_, pair| Cell::text(both(wave_counts(pair)).unwrap_or_default())),
+        )
+        .rank(1),
+        Column::figure("waves_before", of(|_, pair| waves(pair, BEFORE))).only_exported(),
+        Column::figure("waves_after", of(|_, pair| waves(pair, AFTER))).only_exported(),
         Column::figure("before", of(|_, pair| mean(pair, BEFORE))),
         Column::figure("after", of(|_, pair| mean(pair, AFTER))),
         Column::figure("change", of(|_, pair| change(pair))),
@@ -101,6 +106,10 @@ pub fn sheet(comparison: &Arc<Comparison>, stage: Option<ApiStage>) -> Sheet<usi
     };
     let rows = (0..comparison.pairs.len()).filter(is_of_stage).collect();
     Sheet::new(&comparison.sessions[AFTER], rows, columns)
+}
+
+pub fn wave_counts(pair: &Pair) -> [Option<String>; 2] {
+    pair.versions.each_ref().map(|side| Some(text::grouped(side.as_ref()?.waves.len() as u64)))
 }
 
 fn waves(pair: &Pair, side: usize) -> Cell {

@@ -5,7 +5,7 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::pairs::{occupancy, outcome, vgprs};
+use super::pairs::{occupancy, outcome, vgprs, wave_counts};
 use super::{Comparison, both};
 use crate::analysis::diff::{AFTER, BEFORE, MIN_WAVES, Outcome, Pair, Sample, Threshold};
 use crate::tui::view::Context;
@@ -64,8 +64,6 @@ fn facts(comparison: &Comparison, pair: &Pair, cx: &Context) -> Vec<Fact> {
         };
         Fact { title, rank, sides: [BEFORE, AFTER].map(side) }
     };
-    let waves =
-        pair.versions.each_ref().map(|side| Some(text::grouped(side.as_ref()?.waves.len() as u64)));
     let stated = |title, rank, sides| Fact { title, rank, sides };
     let sgprs = comparison.describe(pair, |it| it.resources.sgprs.map(|n| n.to_string()));
     let lds =
@@ -73,7 +71,7 @@ fn facts(comparison: &Comparison, pair: &Pair, cx: &Context) -> Vec<Fact> {
     let scratch =
         comparison.describe(pair, |it| it.resources.scratch_bytes.map(|n| text::grouped(n.into())));
     vec![
-        stated("waves", 0, waves),
+        stated("waves", 0, wave_counts(pair)),
         cycles("mean", 0, |sample| Some(sample.mean)),
         cycles("std dev", 1, |sample| sample.deviation),
         cycles("min", 5, |sample| Some(sample.min.into())),
