@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
         lines.truncate(args.limit);
     }
     if lines.iter().any(|line| line.ambiguous > 0) {
-        exit::warn("some hits are of waves that fit other code too; see the column `ambiguous`");
+        exit::warn("some hits are of waves that fit other code too, as a column shows");
     }
     args.report.write(session, &top::table(session, &lines, args.metric, args.report.format()))
 }

@@ -25,12 +25,12 @@ const COLUMNS: [&str; 17] = [
     "copies",
     "waves",
     "hits",
-    "ambiguous",
-    "cost",
+    "ambiguous_percent",
+    "cost_percent",
     "latency",
     "stall",
     "metric",
-    "share",
+    "share_percent",
 ];
 
 /// The text has fewer columns, so that it fits a terminal.
@@ -40,7 +40,7 @@ pub fn table(session: &Session, lines: &[HotLine], metric: Metric, format: Forma
     let is_ambiguous = lines.iter().any(|line| line.ambiguous > 0);
     let mut table = match format {
         Format::Text => {
-            let figures = ["share", metric.name(), "hits", "mean", "ambiguous"];
+            let figures = ["share%", metric.name(), "hits", "mean", "ambiguous%"];
             let figures = &figures[..figures.len() - usize::from(!is_ambiguous)];
             Table::new([figures, &["stage", "shader", "label", "pc", "instruction"]].concat())
         }

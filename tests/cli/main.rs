@@ -5,6 +5,7 @@ mod common;
 
 mod damage;
 mod hostile;
+mod figures;
 mod input;
 mod interface;
 mod no_timing;

@@ -15,7 +15,8 @@ use crate::report::table::{Cell, Format, Layout, Object, SCHEMA_VERSION, Table, 
 
 const PLACE: [&str; 8] =
     ["shader", "function", "block", "pc", "instruction", "category", "source_file", "source_line"];
-const COUNTS: [&str; 7] = ["waves", "hits", "ambiguous", "cost", "taken", "trips", "lanes"];
+const COUNTS: [&str; 7] =
+    ["waves", "hits", "ambiguous_percent", "cost_percent", "taken_percent", "trips", "lanes"];
 const WAITING: [&str; 3] = ["waited", "waits_for", "uncertain"];
 const LIVE: [&str; 3] = ["live_vgprs", "live_agprs", "live_sgprs"];
 
@@ -132,7 +133,7 @@ pub fn write_json<'a>(
 
 fn causes(place: &Place) -> Table {
     let mut table =
-        Table::new(["pc", "operation", "hits", "cycles", "share", "distance", "uncertain"]);
+        Table::new(["pc", "operation", "hits", "cycles", "share_percent", "distance", "uncertain"]);
     for link in place.of.blame.causes(place.line) {
         table.push(vec![
             place.of.locate(link.cause).map(|(pc, _)| pc).into(),
@@ -167,7 +168,7 @@ fn summary(shader: &Annotated) -> JsonShader {
             mix.counts,
         ),
         utilisation: Table::from_rows::<(Category, f64)>(
-            &[("unit", |row| row.0.name().into()), ("share", |row| Cell::percent(row.1))],
+            &[("unit", |row| row.0.name().into()), ("busy_percent", |row| Cell::percent(row.1))],
             mix.utilisation,
         ),
     }

@@ -127,7 +127,7 @@ fn write_listing(
     let mut metrics = vec![Metric::Stall, Metric::Latency];
     metrics.extend(Some(options.metric).filter(|metric| !metrics.contains(metric)));
     let has_lanes = figures.iter().any(|(.., line)| line.lanes().is_some());
-    let mut names = vec!["hits", "cost"];
+    let mut names = vec!["hits", "cost%"];
     names.extend(metrics.iter().map(|metric| metric.name()));
     names.retain(|_| figures.waves > 0);
     let timed = names.len();
@@ -244,7 +244,7 @@ fn write_source_costs(
         return Ok(());
     }
     costs.sort_by_key(|cost| Reverse(cost.cycles));
-    let mut table = Table::new(["cost", "latency", "source", ""]);
+    let mut table = Table::new(["cost%", "latency", "source", ""]);
     for cost in costs.iter().filter(|cost| cost.cycles > 0) {
         table.push(vec![
             Cell::percent(cost.cycles as f64 / figures.sum(Metric::Latency) as f64),
