@@ -67,7 +67,7 @@ impl Child {
         })
     }
 
-    /// Starts the clock for a stream. Release 0.1.6 needs about a twentieth of the time added for its size.
+    /// Restarts the clock. A library may read all of a stream's bytes before it hands over a wave.
     pub fn allow_for(&mut self, bytes: usize) {
         self.allowed = PATIENCE + Duration::from_secs(bytes as u64 >> 20);
         self.taken = Duration::ZERO;
@@ -90,7 +90,7 @@ impl Child {
                 Err(RecvTimeoutError::Disconnected) => return Err(self.how_it_ended()),
             }
         }
-        bail!("it hung: it had not finished after {} seconds; {ADVICE}", self.allowed.as_secs())
+        bail!("it hung: it made no progress for {} seconds; {ADVICE}", self.allowed.as_secs())
     }
 
     fn how_it_ended(&mut self) -> anyhow::Error {

@@ -15,7 +15,7 @@ pub struct Comparison {
     pub records: Counts,
     /// Records that have an address, on each side and on both.
     pub placed: Counts,
-    /// Of the paired records, those with one address on both sides, or none on either.
+    /// Of the paired records, those that both place at one address.
     pub same_address: u64,
     /// Of the paired records, those whose time, stall and duration are all equal.
     pub same_timing: u64,
@@ -84,7 +84,7 @@ impl Comparison {
             (None, _) => Some(Kind::WaveOnlyLibrary),
         };
         if let Some(kind) = kind {
-            self.note(kind, pair.lost_data(), || pair.example_of_wave());
+            self.note(kind, pair.why_wave_differs(), || pair.example_of_wave());
         }
         // Once the library has lost its place, later addresses differ for the same reason.
         let mut strayed = None;
@@ -123,7 +123,7 @@ impl Comparison {
                 Some(kind) => {
                     self.note(kind, *strayed.get_or_insert_with(|| pair.why_strayed(i)), example)
                 }
-                None => self.same_address += 1,
+                None => self.same_address += u64::from(addresses[0].is_some()),
             }
             let (ours, theirs) = (&pair.ours[i], &pair.theirs[j]);
             let timing = (ours.time, ours.stall & abi::Instruction::STALL_MASK, ours.duration);

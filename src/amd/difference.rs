@@ -40,6 +40,8 @@ pub enum Reason {
     Barrier,
     BarrierWait,
     Fp64,
+    Gfx9End,
+    Prefetch,
     Export,
     Graphics,
     RawWords,
@@ -52,6 +54,8 @@ impl Reason {
             Self::Barrier => "barrier",
             Self::BarrierWait => "barrier-wait",
             Self::Fp64 => "fp64",
+            Self::Gfx9End => "gfx9-end",
+            Self::Prefetch => "prefetch",
             Self::Export => "export",
             Self::Graphics => "graphics",
             Self::RawWords => "raw-words",
@@ -70,6 +74,13 @@ impl Reason {
                  where it has placed the wave, and loses its place if there was a token after all."
             }
             Self::Fp64 => "Up to 0.1.6 the library gives gfx11's fp64 instructions other cycles.",
+            Self::Gfx9End => {
+                "We end a gfx9 wave 4 cycles after its token, so that s_endpgm lies within it. \
+                 Release 0.1.6 ends it at the token."
+            }
+            Self::Prefetch => {
+                "gfx12's s_prefetch can give an immediate token, at which the library loses its place."
+            }
             Self::Export => {
                 "The library drops export and GDS records, and their stall lands on the next record."
             }

@@ -90,6 +90,7 @@ impl Library {
                     room = (room.checked_sub(wave.records.len()))
                         .context("it reports more records than the stream has room for")?;
                     if !wave.records.is_empty() {
+                        self.child.allow_for(stream_size);
                         waves.push(wave);
                     }
                 }

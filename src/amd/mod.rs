@@ -14,8 +14,8 @@ mod wire;
 use std::path::Path;
 
 use anyhow::Result;
-use rgp_decoder::Problem;
 use rgp_decoder::trace::{ForeignRecord, ForeignWave};
+use rgp_decoder::{HwStage, Problem};
 
 pub use compare::{Comparison, Counts};
 pub use difference::{Example, Side};
@@ -34,6 +34,13 @@ pub fn replace_waves(path: &Path, session: &mut Session) -> Result<()> {
     for (index, stream) in (0..).zip(&session.trace.streams) {
         let theirs = library.decode(capture, &session.program, stream)?;
         waves.extend(theirs.into_iter().map(|wave| foreign(index, &wave)));
+    }
+    let stages = session.trace.waves.iter().filter_map(|wave| wave.stage);
+    if let graphics @ 1.. = stages.filter(|&stage| stage != HwStage::Cs).count() {
+        session.trace.problems.push(Problem::new(format!(
+            "unless it is patched, AMD's library leaves waves of graphics stages ({graphics} here) \
+             unresolved or counts them as a compute shader's; `rgp-tui verify` shows where"
+        )));
     }
     session.trace.replace_waves(&session.program, waves);
     let remarks = library.notes.iter().map(|note| format!("the decoder library says: {note}"));

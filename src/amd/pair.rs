@@ -104,6 +104,14 @@ impl<'a> Pair<'a> {
         instruction_at(self.program, self.theirs[j].pc.address()?)
     }
 
+    /// Why the wave is missing on one side, or ends at another time.
+    pub fn why_wave_differs(&self) -> Option<Reason> {
+        let ends = self.wave.and_then(|(_, wave)| wave.end).zip(self.life);
+        let step_apart = ends.is_some_and(|(ours, theirs)| ours.wrapping_sub(theirs.end) == 4);
+        let gfx9 = self.trace.generation == Some(Generation::Gfx9);
+        (gfx9 && step_apart).then_some(Reason::Gfx9End).or(self.lost_data())
+    }
+
     pub fn why_unpaired(&self, ours: Option<usize>, theirs: Option<usize>) -> Option<Reason> {
         let instruction = match ours {
             Some(i) if self.ours[i].token == Token::Export => return Some(Reason::Export),
@@ -123,6 +131,10 @@ impl<'a> Pair<'a> {
             Some(Reason::Graphics)
         } else if (i.saturating_sub(1)..=i).any(|i| self.mnemonic(i) == "s_barrier_wait") {
             Some(Reason::BarrierWait)
+        } else if self.ours[i].token == Token::Immediate
+            && self.mnemonic(i).starts_with("s_prefetch")
+        {
+            Some(Reason::Prefetch)
         } else {
             let after_raw = (0..=i).any(|i| self.instruction(i).is_some_and(Instruction::is_raw));
             (after_raw && wave.verdict == Verdict::Complete).then_some(Reason::RawWords)

@@ -166,13 +166,30 @@ fn graphics_waves_and_their_exports_differ_for_known_reasons() {
     case.entry = 0;
     assert_eq!(case.differences(), "record-only-ours 1 export; address-only-ours 3 graphics");
     assert!(case.run(&["verify"], &case.script()).text().contains("all known and intended"));
+    case.run(&["summary"], &case.script()).says(0, "graphics stages");
 }
 
 #[test]
-fn a_gfx9_stream_gets_the_header_that_the_library_expects() {
-    let case = Case::new("gfx950", HwStage::Cs, "v_mov_b32 v0, v1; s_endpgm", "valu");
+fn a_gfx9_stream_gets_a_header_and_may_end_its_waves_a_step_early() {
+    let mut case = Case::new("gfx950", HwStage::Cs, "v_mov_b32 v0, v1; s_endpgm", "valu");
+    case.wave[3] -= 4;
+    assert_eq!(case.differences(), "wave-end 1 gfx9-end");
     let script = format!("header 0xfc000; {}", case.script());
     assert_eq!(case.run(&["verify", "--json"], &script).json()["same_timing"], case.records.len());
+}
+
+#[test]
+fn the_places_where_the_library_loses_its_way_are_named() {
+    for (target, instruction, token, reason) in [
+        ("gfx1201", "s_prefetch_inst_pc_rel 0x0, null, 8", "imm", "prefetch"),
+        ("gfx1201", "s_barrier_wait 0", "imm", "barrier-wait"),
+        ("gfx1100", ".long 0xa4ea6a6a", "salu", "raw-words"),
+    ] {
+        let source = format!("{instruction}; v_mov_b32 v0, v1; s_endpgm");
+        let mut case = Case::new(target, HwStage::Cs, &source, &format!("{token} valu"));
+        case.entry = 0;
+        assert_eq!(case.differences(), format!("address-only-ours 3 {reason}"));
+    }
 }
 
 #[test]
