@@ -1,8 +1,12 @@
 //! One time axis for all shader engines.
 //!
 //! Each stream counts its own cycles from 0, and now and then samples a wall clock that all share.
-//! *Frame time* is that wall clock, counted from the start of the earliest stream in cycles of the
-//! mean shader clock.
+//! *Frame time* is the cycles of one engine, into which the wall clock translates the others',
+//! counted from the start of the earliest stream. It is not the wall clock itself, because real
+//! shader clocks change pace by half within microseconds, and an event would then be shorter
+//! than its own waves.
+
+use std::cmp::Reverse;
 
 use rgp_decoder::container::Capture;
 use rgp_decoder::trace::{ClockSample, Moment, Stream, Trace};
@@ -11,6 +15,10 @@ use rgp_decoder::trace::{ClockSample, Moment, Stream, Trace};
 const FURTHEST: f64 = (1u64 << 52) as f64;
 /// A sample is late by up to one tick, and so is the sample that it is compared with.
 const JITTER_TICKS: f64 = 3.0;
+/// An engine that seems this much faster than most has damaged samples.
+const FASTEST: f64 = 2.0;
+/// Waves of a stream whose lives give the pace of its clock.
+const PACED_WAVES: usize = 1000;
 /// Mesa may sample the clock while the GPU sleeps, and then reports a few megahertz.
 const SLOWEST_BUSY_HZ: u64 = 200_000_000;
 
@@ -36,7 +44,7 @@ impl Span {
     }
 }
 
-/// How fast the shader clock ran.
+/// How fast the shader clock ran, on average, while waves did.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Frequency {
     pub hz: f64,
@@ -47,28 +55,71 @@ pub struct Frequency {
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
     /// For each stream, at least one pair of its cycle and the frame time there.
-    anchors: Vec<Vec<(u64, f64)>>,
+    anchors: Vec<Anchors>,
     wall: Option<Wall>,
     frequency: Option<Frequency>,
     approximate: bool,
     end: i64,
 }
 
+/// Readings of one clock, each with another's at the same moment. Both rise.
+type Anchors = Vec<(f64, f64)>;
+
 /// Ties the wall clock to frame time.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 struct Wall {
+    /// The reading that `anchors` count from.
     ticks: u64,
-    time: f64,
     bits: u32,
+    anchors: Anchors,
+    /// The pace where no stream was recorded.
     cycles_per_tick: f64,
 }
 
 impl Wall {
+    /// Follows one sound stream of each recording: the fastest that ran waves, so that no engine's
+    /// cycles are squeezed. `None` without samples.
+    fn new(recordings: &[Recording], cycles_per_tick: f64) -> Option<Self> {
+        let mut sampled: Vec<_> = recordings.iter().filter(|r| !r.samples.is_empty()).collect();
+        sampled.sort_by_cached_key(|recording| {
+            let pace = recording.cycles_per_tick().map(|pace| pace / cycles_per_tick);
+            let percent =
+                pace.filter(|&pace| pace < FASTEST).map(|pace| (pace * 100.0).round() as u32);
+            let is_idle = recording.lives.is_empty();
+            (
+                recording.position,
+                recording.is_damaged,
+                is_idle,
+                Reverse((percent, recording.samples.len())),
+            )
+        });
+        sampled.dedup_by_key(|recording| recording.position);
+        let (ticks, bits) = sampled.first().map(|first| (first.samples[0].ticks, first.bits))?;
+        let mut wall = Self { ticks, bits, anchors: vec![(0.0, 0.0)], cycles_per_tick };
+        for recording in sampled {
+            let ClockSample { cycle: first, ticks } = recording.samples[0];
+            let (begin, start) = (wall.elapsed(ticks), wall.time_of(ticks) - first as f64);
+            if wall.anchors.last().is_some_and(|&(reached, _)| reached <= begin) {
+                let anchors =
+                    recording.elapsed().map(|(cycle, ticks)| (begin + ticks, start + cycle));
+                wall.anchors.extend(anchors);
+            }
+        }
+        Some(wall)
+    }
+
     /// The clock wraps, so this takes the reading that is nearest to `self.ticks`.
-    fn time_of(&self, ticks: u64) -> f64 {
+    fn elapsed(&self, ticks: u64) -> f64 {
         let unused = 64 - self.bits;
-        let elapsed = (ticks.wrapping_sub(self.ticks) << unused) as i64 >> unused;
-        self.time + elapsed as f64 * self.cycles_per_tick
+        ((ticks.wrapping_sub(self.ticks) << unused) as i64 >> unused) as f64
+    }
+
+    fn time_after(&self, elapsed: f64) -> f64 {
+        interpolate(&self.anchors, elapsed, self.cycles_per_tick)
+    }
+
+    fn time_of(&self, ticks: u64) -> f64 {
+        self.time_after(self.elapsed(ticks))
     }
 }
 
@@ -78,11 +129,17 @@ struct Recording<'a> {
     cycles: u64,
     samples: &'a [ClockSample],
     bits: u32,
+    is_damaged: bool,
+    /// The starts and ends of some of its waves.
+    lives: Vec<[u64; 2]>,
 }
 
 impl<'a> Recording<'a> {
     fn of(stream: &'a Stream) -> Self {
+        let launches = stream.launches().iter().step_by(stream.launches().len() / PACED_WAVES + 1);
         Self {
+            is_damaged: !stream.faults.is_empty(),
+            lives: launches.filter_map(|launch| Some([launch.start(), launch.end()?])).collect(),
             position: stream.recording,
             cycles: stream.cycles,
             samples: &stream.clock_samples,
@@ -91,34 +148,41 @@ impl<'a> Recording<'a> {
     }
 
     /// Each sample's cycle, and the ticks since the first.
-    fn elapsed(&self) -> impl Iterator<Item = (u64, f64)> {
+    fn elapsed(&self) -> impl Iterator<Item = (f64, f64)> {
         let mask = u64::MAX >> (64 - self.bits);
         let first = self.samples.first().map_or(0, |sample| sample.ticks);
         self.samples.iter().scan((first, 0.0), move |(previous, total), sample| {
             *total += (sample.ticks.wrapping_sub(*previous) & mask) as f64;
             *previous = sample.ticks;
-            Some((sample.cycle, *total))
+            Some((sample.cycle as f64, *total))
         })
     }
 
+    /// The pace during its waves' lives, or without any during all of it.
     fn cycles_per_tick(&self) -> Option<f64> {
-        let (last, ticks) = self.elapsed().last()?;
-        let cycles = last.saturating_sub(self.samples[0].cycle);
-        (ticks > 0.0 && cycles > 0).then(|| cycles as f64 / ticks)
+        let anchors: Anchors = self.elapsed().collect();
+        let ratio = |cycles: f64, ticks: f64| (cycles > 0.0 && ticks > 0.0).then(|| cycles / ticks);
+        let overall = ratio(anchors.last()?.0 - anchors[0].0, anchors.last()?.1)?;
+        let (mut cycles, mut ticks) = (0.0, 0.0);
+        for life in &self.lives {
+            let [start, end] = life.map(|cycle| interpolate(&anchors, cycle as f64, 1.0 / overall));
+            (cycles, ticks) = (cycles + (life[1] - life[0]) as f64, ticks + end - start);
+        }
+        ratio(cycles, ticks).or(Some(overall))
     }
 
     /// Empty without samples.
-    fn anchors(&self, wall: &Wall) -> Vec<(u64, f64)> {
+    fn anchors(&self, wall: &Wall) -> Anchors {
         let Some(first) = self.samples.first() else { return Vec::new() };
-        let begin = wall.time_of(first.ticks);
-        let place = |(cycle, ticks)| (cycle, begin + ticks * wall.cycles_per_tick);
-        let anchors: Vec<_> = self.elapsed().map(place).collect();
-        // A clock that kept its pace needs only an offset, which leaves its durations exact.
-        let offsets = anchors.iter().map(|&(cycle, time)| time - cycle as f64);
+        let begin = wall.elapsed(first.ticks);
+        let place = |(cycle, ticks)| (cycle, wall.time_after(begin + ticks));
+        let anchors: Anchors = self.elapsed().map(place).collect();
+        // A clock that kept in step needs only an offset, which leaves its durations exact.
+        let offsets = anchors.iter().map(|&(cycle, time)| time - cycle);
         let least = offsets.clone().fold(f64::INFINITY, f64::min);
         let most = offsets.fold(f64::NEG_INFINITY, f64::max);
         let steady = most - least <= JITTER_TICKS * wall.cycles_per_tick;
-        if steady { vec![(0, least.midpoint(most).round())] } else { anchors }
+        if steady { vec![(0.0, least.midpoint(most).round())] } else { anchors }
     }
 }
 
@@ -142,31 +206,25 @@ impl Clock {
         let frequency = measured.or(shader_hz.map(|hz| Frequency { hz, measured: false }));
 
         let cycles_per_tick = rate.or(shader_hz.zip(wall_hz).map(|(shader, wall)| shader / wall));
-        let sampled = recordings.iter().find(|recording| !recording.samples.is_empty());
-        let mut wall = sampled.zip(cycles_per_tick).map(|(first, cycles_per_tick)| Wall {
-            ticks: first.samples[0].ticks,
-            time: 0.0,
-            bits: first.bits,
-            cycles_per_tick,
-        });
-        let anchor = |recording: &Recording| wall.map(|wall| recording.anchors(&wall));
+        let mut wall = cycles_per_tick.and_then(|pace| Wall::new(recordings, pace));
+        let anchor = |recording: &Recording| wall.as_ref().map(|wall| recording.anchors(wall));
         let mut anchors: Vec<_> =
             recordings.iter().map(|r| anchor(r).unwrap_or_default()).collect();
         let approximate = anchors.iter().any(Vec::is_empty);
         place_unsampled(recordings, &mut anchors);
 
-        let starts = anchors.iter().map(|anchors| interpolate(anchors, 0));
+        let starts = anchors.iter().map(|anchors| time_at(anchors, 0));
         let origin = starts.min_by(f64::total_cmp).unwrap_or(0.0).round();
-        anchors.iter_mut().flatten().for_each(|(_, time)| *time -= origin);
-        wall.iter_mut().for_each(|wall| wall.time -= origin);
-        let ends = recordings.iter().zip(&anchors).map(|(r, at)| whole(interpolate(at, r.cycles)));
+        let all = anchors.iter_mut().chain(wall.as_mut().map(|wall| &mut wall.anchors));
+        all.flatten().for_each(|(_, time)| *time -= origin);
+        let ends = recordings.iter().zip(&anchors).map(|(r, at)| whole(time_at(at, r.cycles)));
         let end = ends.max().unwrap_or(0);
         Self { anchors, wall, frequency, approximate, end }
     }
 
     /// The frame time of a cycle of one stream. It never decreases as the cycle grows.
     pub fn time(&self, stream: u32, cycle: u64) -> i64 {
-        whole(interpolate(&self.anchors[stream as usize], cycle))
+        whole(time_at(&self.anchors[stream as usize], cycle))
     }
 
     pub fn time_of(&self, moment: Moment) -> i64 {
@@ -175,7 +233,7 @@ impl Clock {
 
     /// The frame time of a counter's or a queue's GPU timestamp. `None` without wall-clock samples.
     pub fn time_of_timestamp(&self, ticks: u64) -> Option<i64> {
-        self.wall.map(|wall| whole(wall.time_of(ticks)))
+        self.wall.as_ref().map(|wall| whole(wall.time_of(ticks)))
     }
 
     /// From the first token of any stream to the last.
@@ -200,31 +258,35 @@ impl Clock {
 
 /// Starts each stream without samples together with the other engines of its recording, or else
 /// where the earlier recordings end.
-fn place_unsampled(recordings: &[Recording], anchors: &mut [Vec<(u64, f64)>]) {
+fn place_unsampled(recordings: &[Recording], anchors: &mut [Anchors]) {
     let mut order: Vec<_> = (0..recordings.len()).collect();
     order.sort_by_key(|&stream| recordings[stream].position);
     let mut reached = 0.0;
     for streams in order.chunk_by(|&a, &b| recordings[a].position == recordings[b].position) {
         let sampled = streams.iter().map(|&stream| &anchors[stream]).filter(|at| !at.is_empty());
-        let start = sampled.map(|at| interpolate(at, 0)).min_by(f64::total_cmp).unwrap_or(reached);
+        let start = sampled.map(|at| time_at(at, 0)).min_by(f64::total_cmp).unwrap_or(reached);
         for &stream in streams {
             if anchors[stream].is_empty() {
-                anchors[stream].push((0, start));
+                anchors[stream].push((0.0, start));
             }
-            reached = interpolate(&anchors[stream], recordings[stream].cycles).max(reached);
+            reached = time_at(&anchors[stream], recordings[stream].cycles).max(reached);
         }
     }
 }
 
-/// Outside its anchors a stream is taken to run at the mean pace.
-fn interpolate(anchors: &[(u64, f64)], cycle: u64) -> f64 {
-    let after = anchors.partition_point(|&(at, _)| at <= cycle);
+fn time_at(anchors: &[(f64, f64)], cycle: u64) -> f64 {
+    interpolate(anchors, cycle as f64, 1.0)
+}
+
+/// The second clock's reading when the first shows `reading`. Beyond the anchors it runs at `pace`.
+fn interpolate(anchors: &[(f64, f64)], reading: f64, pace: f64) -> f64 {
+    let after = anchors.partition_point(|&(at, _)| at <= reading);
     let (from, time) = anchors[after.saturating_sub(1)];
     let pace = match anchors.get(after) {
-        Some(&(to, next)) if to > from => (next - time) / (to - from) as f64,
-        _ => 1.0,
+        Some(&(to, next)) if to > from => (next - time) / (to - from),
+        _ => pace,
     };
-    time + (cycle as f64 - from as f64) * pace
+    time + (reading - from) * pace
 }
 
 fn whole(time: f64) -> i64 {
@@ -250,6 +312,8 @@ mod tests {
                 cycles: 10_000,
                 samples,
                 bits: 36,
+                is_damaged: false,
+                lives: Vec::new(),
             })
             .collect();
         Clock::align(&recordings, WALL_HZ, shader_hz)
@@ -269,17 +333,41 @@ mod tests {
 
     #[test]
     fn the_jitter_of_samples_does_not_change_durations() {
-        let clock = clock(&[(0, &[(0, 1000), (1010, 1050), (1990, 1100), (4000, 1200)])], None);
-        assert_eq!(clock.time(0, 1900) - clock.time(0, 1100), 800);
+        let steady = [(0, 1000), (1000, 1050), (2000, 1100), (4000, 1200)];
+        let clock = clock(&[(0, &steady), (0, &[(0, 1000), (1010, 1050), (1990, 1100)])], None);
+        assert_eq!(clock.time(1, 1900) - clock.time(1, 1100), 800);
     }
 
     #[test]
-    fn a_change_of_pace_is_followed() {
-        let clock = clock(&[(0, &[(0, 1000), (1000, 1100), (4000, 1200)])], None);
-        assert_eq!(
-            [500, 1000, 2500, 4000].map(|cycle| clock.time(0, cycle)),
-            [1000, 2000, 3000, 4000]
-        );
+    fn a_change_of_pace_leaves_cycles_as_they_are() {
+        let first = [(0, 1000), (1000, 1100), (4000, 1200)];
+        let clock = clock(&[(0, &first), (0, &[(300, 1000), (1300, 1100), (4300, 1200)])], None);
+        assert_eq!([500, 2500].map(|cycle| clock.time(0, cycle)), [800, 2800]);
+        assert_eq!([800, 2800].map(|cycle| clock.time(1, cycle)), [800, 2800]);
+        assert_eq!(clock.time_of_timestamp(1150), Some(2800));
+    }
+
+    #[test]
+    fn an_engine_with_a_pace_of_its_own_is_stretched() {
+        let clock =
+            clock(&[(0, &[(0, 1000), (4000, 1200)]), (0, &[(0, 1000), (2000, 1200)])], None);
+        assert_eq!(clock.time(1, 500), 1000);
+    }
+
+    #[test]
+    fn the_frequency_is_that_while_waves_ran() {
+        let samples =
+            [(0, 0), (1000, 100), (4000, 200)].map(|(cycle, ticks)| ClockSample { cycle, ticks });
+        let lives = vec![[1500, 3000]];
+        let stream = Recording {
+            position: 0,
+            cycles: 4000,
+            samples: &samples,
+            bits: 36,
+            is_damaged: false,
+            lives,
+        };
+        assert!((stream.cycles_per_tick().unwrap() - 30.0).abs() < 1e-9);
     }
 
     #[test]

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 
 use rgp_decoder::container::{Capture, QueueEvent};
-use rgp_decoder::trace::{Event, LabelId, Stream, Trace};
+use rgp_decoder::trace::{Event, LabelId, Stream, Trace, Verdict};
 
 use super::clock::{Clock, Span};
-use super::occupancy::last_seen;
+use super::occupancy::Ending;
 
 /// What a node stands for, as an index into the trace's list of them or the capture's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -187,11 +187,10 @@ fn measure(trace: &Trace, clock: &Clock) -> (Vec<Figures>, Vec<Figures>) {
             event.figures.latency += wave.lifetime().unwrap_or(0).saturating_sub((*first).into());
         }
         // Where launches are tied to no event, the traced waves are all that is known.
-        if event.figures.waves_launched.is_none() {
+        if event.figures.waves_launched.is_none() && wave.event_is_certain {
             let time = |cycle| clock.time(wave.stream, cycle);
-            event
-                .busy
-                .push(Span { start: time(wave.start), end: time(wave.end.unwrap_or(wave.start)) });
+            let end = wave.end.filter(|_| wave.verdict != Verdict::Lost).unwrap_or(wave.start);
+            event.busy.push(Span { start: time(wave.start), end: time(end) });
         }
     }
 
@@ -232,7 +231,11 @@ fn runs(stream: &Stream, index: u32, clock: &Clock) -> Vec<(u32, Span, bool)> {
     let mut latest = [usize::MAX; 256];
     for launch in stream.launches() {
         let Some(event) = launch.event() else { continue };
-        let (end, finished) = (last_seen(stream, launch), launch.end().is_some());
+        let (end, finished) = match Ending::of(stream, launch) {
+            Ending::Ended(end) => (end, true),
+            Ending::CutOff(end) => (end, false),
+            Ending::Lost(_) => (launch.start(), false),
+        };
         let latest = &mut latest[event as usize % 256];
         match runs.get_mut(*latest) {
             Some(run) if run.0 == event && launch.start() <= run.2 => {
@@ -267,4 +270,128 @@ fn interleave(queued: impl Iterator<Item = Node>, roots: impl Iterator<Item = No
     }
     merged.extend(queued);
     merged
+}
+
+#[cfg(test)]
+mod tests {
+    use rgp_decoder::HwStage;
+    use rgp_decoder::testing::Scenario;
+
+    use super::*;
+    use crate::session::Session;
+
+    #[test]
+    fn duration_and_work_equal_a_count_cycle_by_cycle() {
+        let session = Session::demo();
+        let mut busy = vec![std::collections::BTreeSet::new(); session.trace.events.len()];
+        for (stream, index) in session.trace.streams.iter().zip(0..) {
+            let time = |cycle| session.clock().time(index, cycle);
+            for launch in stream.launches() {
+                let cycles = &mut busy[launch.event().unwrap() as usize];
+                cycles.insert((time(launch.start()), time(launch.end().unwrap())));
+            }
+        }
+        assert_eq!(busy.len(), 31);
+        for (node, waves) in session.events().events().zip(busy) {
+            let mut running = vec![false; session.clock().frame().end as usize];
+            waves
+                .into_iter()
+                .for_each(|(start, end)| running[start as usize..end as usize].fill(true));
+            let (first, last) =
+                (running.iter().position(|&is| is), running.iter().rposition(|&is| is));
+            let work = running.iter().filter(|&&is| is).count() as u64;
+            assert_eq!(
+                node.figures.duration(),
+                first.zip(last).map(|(first, last)| (last + 1 - first) as u64)
+            );
+            assert_eq!(node.figures.work.unwrap_or(0), work);
+        }
+    }
+
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn lost_data_never_lengthens_an_event() {
+        let (whole, lossy) = (Session::demo(), Session::corpus("modelled/scene-gfx1100-lossy"));
+        for (number, (whole, lossy)) in
+            whole.events().events().zip(lossy.events().events()).enumerate()
+        {
+            let [whole, lossy] = [whole, lossy].map(|node| node.figures);
+            let excess = lossy.duration().unwrap() as i64 - whole.duration().unwrap() as i64;
+            // Each engine's offset is rounded to a cycle.
+            assert!(excess <= 2 && (lossy.at_least || excess >= -2), "event {number}: {excess}");
+        }
+    }
+
+    #[test]
+    #[ignore = "needs the corpus"]
+    fn on_a_real_clock_no_event_is_shorter_than_one_of_its_waves() {
+        for name in
+            ["radv/four-wave", "radv/branch-cost", "radv/data-deps", "tinygrad/gfx1100-joined"]
+        {
+            let session = Session::corpus(name);
+            for wave in &session.trace.waves {
+                let event = session.events().events().nth(wave.event.unwrap() as usize).unwrap();
+                assert!(
+                    event.figures.duration() >= wave.lifetime(),
+                    "{name}: {event:?}, {:?}",
+                    wave.lifetime()
+                );
+            }
+        }
+    }
+
+    fn figures(script: &str) -> Figures {
+        let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, "v_nop; s_endpgm");
+        let session = Session::from_bytes(scenario.script(script).bytes().to_vec());
+        session.events().events().next().unwrap().figures
+    }
+
+    #[test]
+    fn work_leaves_out_the_pause_between_two_waves() {
+        let figures =
+            figures("launch a; start queue; valu; +9 end; +100 start queue untraced; +20 end");
+        assert_eq!(
+            (figures.duration(), figures.work, figures.at_least),
+            (Some(130), Some(30), false)
+        );
+        assert_eq!((figures.waves_traced, figures.waves_launched), (1, Some(2)));
+    }
+
+    #[test]
+    fn a_wave_whose_end_was_lost_does_not_take_the_next_one_in_its_slot() {
+        let script = "launch a; start queue; valu; mute; end; lose; +900 launch a; run queue valu";
+        assert_eq!((figures(script).at_least, figures(script).duration()), (true, Some(0)));
+    }
+
+    #[test]
+    fn a_label_encloses_its_events_and_sums_their_waves() {
+        let session = Session::demo();
+        let (trace, nodes) = (&session.trace, &session.events().nodes);
+        let numbers = nodes.iter().filter_map(|node| {
+            if let Item::Event(number) = node.item { Some(number) } else { None }
+        });
+        assert!(numbers.eq(0..31));
+        assert!(!trace.labels.is_empty());
+        for (index, node) in nodes.iter().enumerate() {
+            let Item::Label(label) = node.item else { continue };
+            let is_inside = |event: &Event| {
+                std::iter::successors(event.label, |id| trace.labels[id.index()].parent)
+                    .any(|id| id.index() == label)
+            };
+            let inside =
+                nodes[index..node.end].iter().filter(|node| matches!(node.item, Item::Event(_)));
+            assert_eq!(
+                inside.clone().count(),
+                trace.events.iter().filter(|event| is_inside(event)).count()
+            );
+            assert_eq!(
+                node.figures.waves_traced,
+                inside.clone().map(|node| node.figures.waves_traced).sum::<u64>()
+            );
+            assert_eq!(
+                node.figures.span,
+                inside.filter_map(|node| node.figures.span).reduce(Span::join)
+            );
+        }
+    }
 }

@@ -79,7 +79,7 @@ impl Lane {
 #[derive(Debug)]
 pub struct Occupancy {
     lanes: Vec<Lane>,
-    /// Waves whose end the trace lacks. See [`last_seen`].
+    /// Waves whose end the trace lacks. They count for as long as their [`Ending`] says.
     pub unfinished: u64,
 }
 
@@ -87,8 +87,12 @@ impl Occupancy {
     pub fn new(trace: &Trace, clock: &Clock) -> Self {
         let streams = trace.streams.par_iter().enumerate();
         let lanes = streams.flat_map_iter(|(index, stream)| lanes(stream, index as u32, clock));
-        let launches = trace.streams.iter().flat_map(Stream::launches);
-        let unfinished = launches.filter(|launch| launch.end().is_none()).count() as u64;
+        let endings = trace
+            .streams
+            .iter()
+            .flat_map(|stream| stream.launches().iter().map(|launch| Ending::of(stream, launch)));
+        let unfinished =
+            endings.filter(|ending| !matches!(ending, Ending::Ended(_))).count() as u64;
         Self { lanes: lanes.collect(), unfinished }
     }
 
@@ -136,7 +140,7 @@ fn lanes(stream: &Stream, index: u32, clock: &Clock) -> Vec<Lane> {
     for launch in stream.launches() {
         let (starts, ends) = &mut times[launch.stage().map_or(HwStage::ALL.len(), |s| s as usize)];
         starts.push(clock.time(index, launch.start()));
-        ends.push(clock.time(index, last_seen(stream, launch)));
+        ends.push(clock.time(index, Ending::of(stream, launch).last_seen()));
     }
     let used = times.into_iter().enumerate().filter(|(_, (starts, _))| !starts.is_empty());
     used.map(|(stage, (starts, ends))| Lane {
@@ -148,13 +152,35 @@ fn lanes(stream: &Stream, index: u32, clock: &Clock) -> Vec<Lane> {
     .collect()
 }
 
-/// A wave's end. Without one, it is known to run until the next loss of data or the stream's end.
-pub fn last_seen(stream: &Stream, launch: &Launch) -> u64 {
-    launch.end().unwrap_or_else(|| {
-        let later = stream.faults.partition_point(|fault| fault.cycle < launch.start());
-        let loss = stream.faults[later..].iter().find(|fault| fault.kind == FaultKind::LostData);
-        loss.map_or(stream.cycles, |fault| fault.cycle).max(launch.start())
-    })
+/// How long a wave is known to have run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Ended(u64),
+    /// It was running when its stream ended.
+    CutOff(u64),
+    /// It was alive before the loss of data that this cycle ends. A later end in its slot may be
+    /// another wave's.
+    Lost(u64),
+}
+
+impl Ending {
+    pub fn of(stream: &Stream, launch: &Launch) -> Self {
+        let later = stream.faults.partition_point(|fault| fault.cycle <= launch.start());
+        let during = stream.faults[later..]
+            .iter()
+            .take_while(|fault| launch.end().is_none_or(|end| fault.cycle <= end));
+        let loss = during
+            .filter(|fault| !matches!(fault.kind, FaultKind::UnknownKind(_)))
+            .map(|fault| fault.cycle)
+            .next();
+        let cut_off = Self::CutOff(stream.cycles.max(launch.start()));
+        loss.map(Self::Lost).or(launch.end().map(Self::Ended)).unwrap_or(cut_off)
+    }
+
+    fn last_seen(self) -> u64 {
+        let (Self::Ended(cycle) | Self::CutOff(cycle) | Self::Lost(cycle)) = self;
+        cycle
+    }
 }
 
 #[cfg(test)]

@@ -120,3 +120,54 @@ fn hold_up(record: &Record) -> (State, u32) {
         _ => (State::Stalled, record.stall),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use rgp_decoder::HwStage;
+    use rgp_decoder::testing::Scenario;
+
+    use super::*;
+    use crate::session::Session;
+
+    /// A letter for each cycle of a wave that runs a vector instruction, a wait and another.
+    fn states(target: &str, tokens: &str) -> String {
+        let scenario =
+            Scenario::new(target).shader("a", HwStage::Cs, "v_nop; s_waitcnt 0; v_nop; s_endpgm");
+        let session = Session::from_bytes(
+            scenario.script(&format!("dispatch a; start cs; {tokens}")).bytes().to_vec(),
+        );
+        let timeline = Timeline::new(&session.trace, &session.program, &session.trace.waves[0]);
+        let letter = |cycle| {
+            timeline
+                .between(cycle, cycle + 1)
+                .iter()
+                .zip("EswI".chars())
+                .find(|(cycles, _)| **cycles == 1)
+                .unwrap()
+                .1
+        };
+        (0..timeline.cycles().into()).map(letter).collect()
+    }
+
+    #[test]
+    fn a_wait_is_waiting_whether_its_token_ends_or_opens_it() {
+        assert_eq!(
+            states("gfx1100", "+3 ready; +2 valu; +6 imm; +3 valu; +2 end"),
+            "IIsssEwwwwwEIIEE"
+        );
+        assert_eq!(states("gfx1030", "+2 valu; +1 imm; +6 valu; +2 end"), "IIEEwwwwwEE");
+    }
+
+    #[test]
+    fn states_add_up_to_the_lifetime_and_agree_with_the_breakdown() {
+        let session = Session::demo();
+        assert!(!session.trace.waves.is_empty());
+        for (wave, cycles) in session.trace.waves.iter().zip(&session.breakdown().waves) {
+            let timeline = Timeline::new(&session.trace, &session.program, wave);
+            assert_eq!(Some(timeline.cycles().into()), wave.lifetime());
+            let first = session.trace.records(wave).offsets()[0].into();
+            assert_eq!(timeline.between(-5, first), [0, 0, 0, first as u32]);
+            assert_eq!(timeline.between(first, i64::MAX).map(u64::from), cycles.states());
+        }
+    }
+}

@@ -283,3 +283,38 @@ impl Apart {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::session::Session;
+
+    #[test]
+    fn only_the_demo_s_prologs_are_unresolved_and_every_grouping_adds_up() {
+        let session = Session::demo();
+        let account = Unresolved::new(&session.trace);
+        assert_eq!((account.records(), account.total.records), (94_725, 85));
+        assert_eq!(account.by_cause, [(Cause::VertexProlog, account.total.clone())]);
+        let by_shader = account.by_shader.iter().map(|(_, tally)| (tally.records, tally.cycles));
+        assert_eq!(
+            by_shader.reduce(|a, b| (a.0 + b.0, a.1 + b.1)),
+            Some((85, account.total.cycles))
+        );
+        assert!(account.apart.iter().all(|&(_, count)| count == 0));
+    }
+
+    #[test]
+    fn a_prolog_stops_at_the_first_record_and_resumes_in_the_main_part() {
+        let session = Session::demo();
+        let stops = session
+            .trace
+            .waves
+            .iter()
+            .filter_map(|wave| Some((wave, Stop::of(&session.trace, wave)?)));
+        assert_eq!(stops.clone().count(), Unresolved::new(&session.trace).total.waves.len());
+        for (wave, stop) in stops {
+            let entry = session.program.line(wave.shader.unwrap(), 0);
+            assert_eq!((stop.record, stop.last_good, stop.resumes), (Some(0), None, Some(entry)));
+        }
+    }
+}

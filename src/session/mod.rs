@@ -206,6 +206,12 @@ impl Session {
         crate::load::decode("test.rgp".into(), bytes.into(), patches, &Default::default()).unwrap()
     }
 
+    /// A capture of the corpus, such as `radv/four-wave`. Only ignored tests may ask for one.
+    pub fn corpus(name: &str) -> Self {
+        let path = format!("{}/../shared/corpus/{name}.rgp", env!("CARGO_MANIFEST_DIR"));
+        Self::from_bytes(std::fs::read(path).expect("the corpus is beside the checkout"))
+    }
+
     pub fn demo() -> std::sync::Arc<Self> {
         use crate::load::{Request, Source, open};
         static DEMO: OnceLock<std::sync::Arc<Session>> = OnceLock::new();

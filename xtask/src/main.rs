@@ -1,6 +1,7 @@
 //! Development tools, run as `cargo xtask NAME`.
 
 mod bench;
+mod screenshots;
 mod tables;
 
 use clap::Parser;
@@ -10,6 +11,8 @@ use clap::Parser;
 enum Task {
     /// Measure the release binary against its goals for speed and memory
     Bench(bench::Options),
+    /// Take a picture of each view of the demo, into screenshots/
+    Screenshots(screenshots::Options),
     /// Make the disassembler's tables by probing llvm-objdump-22
     Tables(tables::Options),
 }
@@ -17,6 +20,7 @@ enum Task {
 fn main() -> anyhow::Result<()> {
     match Task::parse() {
         Task::Bench(options) => bench::run(&options),
+        Task::Screenshots(options) => screenshots::run(options),
         Task::Tables(options) => tables::run(&options),
     }
 }

@@ -76,7 +76,10 @@ impl Shell {
         let capture = &self.cx.session.name;
         let stem = capture.split_once(".rgp").or(capture.rsplit_once('.'));
         let stem = stem.map_or(capture.as_str(), |(stem, _)| stem);
-        let [stem, name] = [stem, name].map(output::file_name_part);
+        let [stem, name] = [stem, name].map(|text| {
+            let parts = text.split('-').map(output::file_name_part).filter(|part| !part.is_empty());
+            parts.collect::<Vec<_>>().join("-")
+        });
         let prompt = Prompt::new(label, "a file name", format!("{stem}-{name}.csv"));
         self.overlay = Some(Overlay::Prompt(prompt, Purpose::Export(export)));
     }

@@ -146,7 +146,8 @@ impl<R: Send + Sync + 'static> Table<R> {
             true => "▾ ",
             false => "  ",
         };
-        " ".repeat((branch.depth as usize).min(cells / 3)) + handle
+        " ".repeat((branch.depth as usize * if cells >= 32 { 2 } else { 1 }).min(cells / 3))
+            + handle
     }
 }
 
@@ -174,10 +175,12 @@ fn aligned(text: &str, kind: Kind, cells: u16) -> String {
     }
 }
 
-/// However short a bar is, it shows.
+/// A bar starts on a whole cell, and keeps its length. However short it is, it shows.
 fn bar(start: f64, end: f64, cells: usize) -> String {
-    let first = ((start.clamp(0.0, 1.0) * cells as f64) as usize).min(cells - 1);
-    let length = (end.min(1.0) - first as f64 / cells as f64).max(0.125 / cells as f64);
+    let start = start.clamp(0.0, 1.0);
+    let length = (end.min(1.0) - start).max(0.125 / cells as f64);
+    let last_start = cells.saturating_sub((length * cells as f64).ceil() as usize);
+    let first = ((start * cells as f64).round() as usize).min(last_start);
     " ".repeat(first) + &text::bar(length, cells)
 }
 

@@ -163,7 +163,7 @@ impl<R> Sheet<R> {
         let deepest = self.rows.iter().map(|row| branch(row).depth as usize).max().unwrap_or(0);
         self.tree = self.column(column).map(|column| (column, branch));
         if let Some((column, _)) = self.tree {
-            self.columns[column].natural += 2 + deepest.min(16);
+            self.columns[column].natural += 2 + 2 * deepest.min(8);
         }
         self
     }

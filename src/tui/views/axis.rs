@@ -17,7 +17,7 @@ use crate::tui::view::Context;
 
 /// The deepest zoom shows this many cycles.
 const NARROWEST: i64 = 16;
-const CELLS_PER_TICK: f64 = 11.0;
+const CELLS_PER_TICK: f64 = 9.0;
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Axis {
@@ -101,6 +101,13 @@ impl Axis {
         let length = length.max(NARROWEST).min(self.bounds.cycles() as i64);
         let start = start.clamp(self.bounds.start, self.bounds.end - length);
         self.window = Span { start, end: start + length };
+    }
+
+    /// Zooms to `span`, with a margin.
+    pub fn focus(&mut self, span: Span) {
+        let cycles = span.cycles() as i64;
+        self.frame(span.start - cycles / 8, cycles + cycles / 4);
+        self.go_to(span.start.midpoint(span.end));
     }
 
     /// Keeps the cursor in its column.
@@ -223,7 +230,8 @@ impl Axis {
         let decade = 10f64.powf(least.log10().floor());
         let step = [1.0, 2.0, 5.0].into_iter().find(|step| step * decade >= least).unwrap_or(10.0)
             * decade;
-        let thousands = ((step.log10() + 1.0) / 3.0).floor().clamp(0.0, 3.0);
+        let thousands =
+            ((step.log10() + 1.0).min(end.max(1.0).log10()) / 3.0).floor().clamp(0.0, 3.0);
         let size = 1000f64.powf(thousands);
         let label = |time: f64| match (time / size, suffixes[thousands as usize]) {
             (0.0, _) => "0".to_owned(),
@@ -295,7 +303,7 @@ mod tests {
         let mut axis = axis(90_000, 55);
         assert_eq!(labels(&axis, Unit::Cycles), ["0", "20k", "40k", "60k", "80k"]);
         assert_eq!(labels(&axis, Unit::Time { hz: 2e9 }), ["0", "10µs", "20µs", "30µs", "40µs"]);
-        axis.frame(70_000, 600);
-        assert_eq!(labels(&axis, Unit::Cycles), ["70.0k", "70.2k", "70.4k"]);
+        axis.frame(70_000, 620);
+        assert_eq!(labels(&axis, Unit::Cycles), ["70.0k", "70.2k", "70.4k", "70.6k"]);
     }
 }

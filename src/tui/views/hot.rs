@@ -99,7 +99,7 @@ fn sheet(
         Column::text("instruction", |s, row: &Row| {
             naming::instruction_cell(s, row.hot.line).unwrap_or_default()
         })
-        .at_least(30),
+        .at_least(27),
         Column::figure("copies", |_, row: &Row| Cell::count(u64::from(row.hot.copies))).rank(10),
         Column::figure("hits", |_, row: &Row| Cell::count(row.hot.measured.hits)).rank(6),
         Column::figure("ambiguous_hits", |_, row: &Row| Cell::count(row.hot.ambiguous))

@@ -44,9 +44,9 @@ impl Capture {
 
     fn facts(&self, cx: &Context) -> Option<Facts> {
         let table = &self.tables[self.open];
-        let mut facts = Facts::default();
+        let mut facts = Facts::new("In full");
         for (name, value) in table.sheet()?.fields(table.index()?, cx.selection.unit) {
-            facts.add(name, value);
+            facts.add(if self.open == 0 { "" } else { name }, value);
         }
         Some(facts)
     }

@@ -123,7 +123,7 @@ impl Overview {
         };
         let measured = session.clock().frequency().filter(|frequency| frequency.measured);
         self.topic("Clocks")
-            .add("shader, measured", measured.map(|frequency| megahertz(frequency.hz)))
+            .add("shader, when busy", measured.map(|frequency| megahertz(frequency.hz)))
             .add("shader, stated", stated(gpu.shader_clock_hz, gpu.max_shader_clock_hz))
             .add("memory, stated", stated(gpu.memory_clock_hz, gpu.max_memory_clock_hz))
             .add("timestamps", stated(gpu.timestamp_hz, None));

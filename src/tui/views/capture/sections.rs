@@ -153,7 +153,9 @@ fn pipelines(session: &Arc<Session>) -> Sheet<Row> {
         }
     }
     let mut objects: Vec<_> = objects.into_iter().collect();
-    objects.sort_by_key(|(_, (rank, _))| *rank);
+    let latency =
+        |shaders: &[&ShaderRow]| shaders.iter().map(|row| row.totals.cycles.latency).sum::<u64>();
+    objects.sort_by_key(|(_, (rank, shaders))| (std::cmp::Reverse(latency(shaders)), *rank));
     let rows = objects.into_iter().map(|(object, (_, shaders))| {
         let (object, first) = (session.program.object(object), shaders[0]);
         let mut events: Vec<_> = shaders.iter().flat_map(|row| &row.events).collect();

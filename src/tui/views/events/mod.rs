@@ -66,6 +66,9 @@ impl Events {
 
     fn title(&self, session: &Session) -> String {
         let trace = &session.trace;
+        if trace.streams.is_empty() {
+            return "No thread trace, so no draws or dispatches".into();
+        }
         let dispatches = trace.events.iter().filter(|event| event.is_dispatch).count() as u64;
         format!(
             "{} · {} dispatch{} · {}{}",

@@ -25,7 +25,7 @@ pub fn tree(session: &Arc<Session>) -> Sheet<Row> {
     let spans = session.events().events().filter_map(|node| node.figures.span);
     let frame = spans.reduce(Span::join).unwrap_or(session.clock().frame());
     let mut columns = columns(Column::only_when_flat);
-    columns.push(Column::bar("time", move |_, row| bar(row, frame)).at_least(14));
+    columns.push(Column::bar("time", move |_, row| bar(row, frame)).at_least(16));
     Sheet::new(session, rows, columns).with_tree("name", branch).with_heat("duration")
 }
 
@@ -45,7 +45,7 @@ pub fn columns(label: fn(Column<Row>) -> Column<Row>) -> Vec<Column<Row>> {
     vec![
         Column::number("event", number).titled("#"),
         Column::text("kind", |_, row: &Row| Cell::text(row.kind())).only_exported(),
-        Column::text("name", name).at_least(20),
+        Column::text("name", name).at_least(22),
         label(Column::text("label", innermost).rank(1)),
         Column::text("label_path", |s, row: &Row| Cell::text(label_path(&s.trace, row.label(s))))
             .only_exported(),

@@ -140,7 +140,10 @@ impl Lanes<'_> {
     fn waves(&mut self, means: &[(Group, Vec<f64>)], heights: &Heights) {
         let theme = &self.cx.theme;
         let known = |means: &[f64]| means.iter().copied().map(Some).collect::<Vec<_>>();
-        let show = |waves: f64| text::number(waves, 6);
+        let show = |waves: f64| match waves {
+            1e-9..0.05 => "<0.1".into(),
+            _ => text::number(waves, 6),
+        };
         let totals = totals(means);
         let top = totals.iter().copied().fold(0.0, f64::max);
         // The groups are stacked, in the colours of their own lanes.

@@ -30,6 +30,8 @@ struct Frame {
     counters: Vec<usize>,
     /// Each event that has a span, by number.
     events: Vec<(u32, Span)>,
+    /// The events are specks in the whole, as in joined recordings, so going to one zooms to it.
+    is_sparse: bool,
 }
 
 impl Frame {
@@ -43,13 +45,13 @@ impl Frame {
             _ => 2,
         });
         let events = (0..).zip(session.events().events());
-        Self {
-            waves: occupancy::Occupancy::new(&session.trace, session.clock()),
-            events: events
-                .filter_map(|(number, node)| Some((number, node.figures.span?)))
-                .collect(),
-            counters,
-        }
+        let events: Vec<_> =
+            events.filter_map(|(number, node)| Some((number, node.figures.span?))).collect();
+        let waves = occupancy::Occupancy::new(&session.trace, session.clock());
+        let covered =
+            events.iter().fold(0, |cycles, (_, span)| span.cycles().saturating_add(cycles));
+        let is_sparse = waves.busy().is_some_and(|busy| covered < busy.cycles() / 20);
+        Self { waves, counters, events, is_sparse }
     }
 }
 
@@ -153,7 +155,10 @@ impl Occupancy {
     fn go_to_event(&mut self, event: u32, frame: &Frame, cx: &mut Context) {
         if let Ok(index) = frame.events.binary_search_by_key(&event, |&(number, _)| number) {
             let span = frame.events[index].1;
-            self.setting.axis.go_to(span.start.midpoint(span.end));
+            match frame.is_sparse {
+                true => self.setting.axis.focus(span),
+                false => self.setting.axis.go_to(span.start.midpoint(span.end)),
+            }
             self.list_events(Some(event), cx);
         }
     }
@@ -218,7 +223,8 @@ impl View for Occupancy {
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
-        let Some(frame) = self.frame.value().cloned() else { return false };
+        let frame = self.frame.value().filter(|frame| frame.waves.launched() > 0);
+        let Some(frame) = frame.cloned() else { return false };
         let Setting { axis, split, counter, shows_readings, chart_only } = &mut self.setting;
         let (window, half) = (axis.window(), axis.window().cycles().div_ceil(2) as i64);
         match action {
@@ -274,7 +280,7 @@ impl View for Occupancy {
             return pane::notice(inner, buffer, &message, cx.theme.dim);
         }
         let has_table = !self.setting.chart_only && area.height >= 16;
-        let below = if has_table { (area.height / 4).max(6) } else { 0 };
+        let below = if has_table { (area.height / 5).max(6) } else { 0 };
         self.chart_area = Rect { height: area.height - below, ..area };
         let counters = self.counters.value().map_or(&[][..], |counters| counters);
         chart::draw(self.chart_area, buffer, cx, &frame, counters, &mut self.setting);

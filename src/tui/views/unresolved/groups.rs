@@ -238,8 +238,8 @@ impl Account {
         }
         let mut tree = Tree::default();
         tree.unresolved(session, &unresolved);
-        tree.guessed(session);
         tree.apart(session, &unresolved);
+        tree.guessed(session);
         tree.untimed(session);
 
         let all = unresolved.records();

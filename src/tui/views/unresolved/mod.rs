@@ -85,9 +85,9 @@ fn totals(account: &Account, cx: &Context) -> Facts {
     let deciders = account
         .deciders
         .iter()
-        .map(|(by, &waves)| format!("{} for {}", by.name(), text::count(waves, "wave")));
+        .map(|(by, &waves)| format!("{} {}", by.name(), text::grouped(waves)));
     if !account.deciders.is_empty() {
-        facts.line("shader chosen by", deciders.collect::<Vec<_>>().join(", "));
+        facts.line("waves whose shader was found by", deciders.collect::<Vec<_>>().join(", "));
     }
     facts
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
+use rgp_decoder::code::Line;
 
 use self::life::{Life, Neighbour};
 use super::axis::Axis;
@@ -35,12 +36,14 @@ pub struct Wave {
     records: Table<life::Row>,
     /// The record that the axis and the selection last followed.
     followed: Option<usize>,
+    /// The selection's line when this view last saw it.
+    line: Option<Line>,
     neighbours: Table<Neighbour>,
     on_neighbours: bool,
     room: Room,
     strip_area: Rect,
     /// A place that waits for its wave to be read.
-    returning: Option<(Axis, State, bool)>,
+    returning: Option<(Axis, [State; 2], bool)>,
 }
 
 impl Wave {
@@ -67,18 +70,26 @@ impl Wave {
         }
     }
 
-    /// Starts on the longest run of the chosen line, so that `3` continues where Timing was.
-    fn open(&mut self, life: &Life, cx: &Context) {
+    fn open(&mut self, life: &Life) {
         let whole = Span { start: 0, end: life.timeline.cycles().into() };
         self.axis = Axis::new(whole, whole);
         self.records.show(&life.records, |_, _| false);
         self.neighbours.show(&life.neighbours, |_, _| false);
-        let on_line =
-            life.records.rows.iter().filter(|row| Some(row.record.line) == cx.selection.line);
-        let row = on_line.rev().max_by_key(|row| row.record.latency);
-        self.records.select(row.map_or(0, |row| row.seq));
-        self.axis.go_to(row.map_or(0, |row| row.offset.into()));
-        (self.shown, self.followed) = (Some(life.number), self.records.cursor());
+        (self.shown, self.followed, self.line) = (Some(life.number), self.records.cursor(), None);
+    }
+
+    /// Goes to the longest run of a line that another view chose, so that `3` continues there.
+    fn follow_line(&mut self, life: &Life, line: Option<Line>) {
+        let is_on_line = |row: &&life::Row| Some(row.record.line) == line;
+        let cursor = self.records.cursor().and_then(|row| life.records.rows.get(row));
+        if std::mem::replace(&mut self.line, line) != line && cursor.filter(is_on_line).is_none() {
+            let runs = life.records.rows.iter().filter(is_on_line);
+            if let Some(row) = runs.rev().max_by_key(|row| row.record.latency) {
+                self.records.select(row.seq);
+                self.axis.go_to(row.offset.into());
+                self.followed = Some(row.seq);
+            }
+        }
     }
 
     /// Takes the records' cursor to the axis's.
@@ -91,11 +102,12 @@ impl Wave {
     }
 
     /// Shares the wave and the cursor's line, so that `1` shows the ISA at this point.
-    fn choose(&self, life: &Life, cx: &mut Context) {
+    fn choose(&mut self, life: &Life, cx: &mut Context) {
         cx.selection.choose_wave(&cx.session, life.number);
         if let Some(row) = self.records.selected().filter(|row| !row.record.line.is_none()) {
             cx.selection.line = Some(row.record.line);
         }
+        self.line = cx.selection.line;
     }
 
     fn open_row(&self, life: &Life, cx: &mut Context) {
@@ -140,9 +152,11 @@ impl View for Wave {
         let read = move || Life::new(&session, number);
         let Some(life) = self.life.get(&cx.jobs, "reading the wave", number, read) else { return };
         if self.shown != Some(number) {
-            self.open(&life, cx);
+            self.open(&life);
         }
-        if let Some((axis, records, on_neighbours)) = self.returning.take() {
+        self.follow_line(&life, cx.selection.line);
+        if let Some((axis, [records, neighbours], on_neighbours)) = self.returning.take() {
+            self.neighbours.restore(neighbours);
             self.records.restore(records);
             (self.axis, self.on_neighbours, self.followed) =
                 (axis, on_neighbours, self.records.cursor());
@@ -307,7 +321,11 @@ impl View for Wave {
     }
 
     fn place(&self) -> Place {
-        Box::new((self.axis.clone(), self.records.state(), self.on_neighbours))
+        Box::new((
+            self.axis.clone(),
+            [self.records.state(), self.neighbours.state()],
+            self.on_neighbours,
+        ))
     }
 
     fn restore(&mut self, place: Place, _: &mut Context) {

@@ -1,0 +1,106 @@
+use ratatui::style::Color;
+
+use super::*;
+use crate::tui::theme::Depth;
+
+const VIEWS: [(&str, &str); 6] = [
+    ("hot", "2"),
+    ("wave", "3H"),
+    ("events", "4"),
+    ("occupancy", "5"),
+    ("unresolved", "6"),
+    ("capture", "7"),
+];
+
+/// The screen, and then a letter for each cell's style, with their key.
+fn with_styles(harness: &Harness) -> String {
+    let (buffer, mut styles) = (harness.buffer(), Vec::new());
+    let mut letter = |x, y| {
+        let cell = &buffer[(x, y)];
+        let style = (cell.fg, cell.bg, cell.modifier);
+        if cell.symbol() == " " && cell.bg == Color::Reset {
+            return ' ';
+        }
+        let known = styles.iter().position(|&known| known == style).unwrap_or(styles.len());
+        styles.extend((known == styles.len()).then_some(style));
+        char::from(b'a' + known as u8)
+    };
+    let mut text = harness.screen();
+    for y in 0..buffer.area.height {
+        text += (0..buffer.area.width).map(|x| letter(x, y)).collect::<String>().trim_end();
+        text.push('\n');
+    }
+    for (letter, (ink, paper, modifier)) in ('a'..).zip(styles) {
+        text += &format!("{letter}: {ink} on {paper}, {modifier:?}\n");
+    }
+    text
+}
+
+#[test]
+fn in_colour_at_80x24() {
+    for (name, keys) in VIEWS {
+        insta::assert_snapshot!(format!("{name}-80x24"), with_styles(&demo(keys)));
+    }
+}
+
+#[test]
+fn in_ascii_without_colour() {
+    for (name, keys) in VIEWS {
+        let harness = demo(keys).themed(Depth::NoColour, true);
+        let is_plain =
+            |cell: &ratatui::buffer::Cell| (cell.fg, cell.bg) == (Color::Reset, Color::Reset);
+        assert!(
+            harness.buffer().content.iter().all(is_plain) && harness.screen().is_ascii(),
+            "{name}"
+        );
+        insta::assert_snapshot!(format!("{name}-plain"), harness.screen());
+    }
+}
+
+#[test]
+fn at_200x60() {
+    for (name, keys) in VIEWS {
+        insta::assert_snapshot!(
+            format!("{name}-200x60"),
+            demo("").resize(200, 60).press(keys).screen()
+        );
+    }
+}
+
+#[test]
+fn without_a_trace_every_view_says_why() {
+    let mut harness = Harness::new(traceless(), 80, 24);
+    for (_, keys) in VIEWS {
+        harness.press(keys).row_with("thread trace");
+    }
+}
+
+#[test]
+fn a_barrier_shows_what_was_not_recorded_as_unknown() {
+    let harness = demo("4/barrier<Enter>");
+    assert!(harness.row_with("waits for").contains("waits for unknown"), "{}", harness.screen());
+    harness.row_with("origin");
+}
+
+#[test]
+fn a_dispatch_shows_its_dimensions() {
+    let [x, y, z] = Session::demo().trace.events[28].dimensions.unwrap();
+    demo("4}").row_with(&format!("dimensions {x} × {y} × {z}"));
+}
+
+#[test]
+fn damage_is_listed_with_its_place() {
+    let mut harness = Harness::new(damaged(), 80, 24);
+    harness.press("7l").row_with("[Warnings");
+    harness.row_with("offset");
+    assert!(!harness.press("6").screen().contains("Nothing is unresolved"));
+}
+
+#[test]
+#[ignore = "needs the corpus"]
+fn a_real_capture_shows_its_counters_and_queue_events() {
+    let mut harness = Harness::new(Session::corpus("radv/four-wave"), 80, 24);
+    harness.press("4").row_with("queue submit");
+    harness.press("5").row_with("counter 1 of");
+    harness.press("c").row_with("counter 2 of");
+}
