@@ -39,7 +39,7 @@ pub struct Trace {
     pub command_buffers: Vec<CommandBuffer>,
     pub evidence: Evidence,
     pub problems: Vec<Problem>,
-    pub(crate) launched: BTreeMap<FunctionId, u64>,
+    pub(crate) launched: BTreeMap<FunctionId, Option<u64>>,
     /// Stages with launches that could not be traced back to a shader, by `HwStage as usize`.
     pub(crate) unattributed: [bool; 5],
 }
@@ -53,7 +53,7 @@ impl Trace {
     /// How many waves of a shader were launched on all SIMDs, if the trace tells.
     pub fn waves_launched(&self, shader: FunctionId, stage: crate::HwStage) -> Option<u64> {
         let known = !self.unattributed[stage as usize];
-        known.then(|| self.launched.get(&shader).copied().unwrap_or(0))
+        self.launched.get(&shader).copied().unwrap_or(Some(0)).filter(|_| known)
     }
 
     /// A label and those around it, outermost first.

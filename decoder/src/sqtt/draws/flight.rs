@@ -45,7 +45,8 @@ pub(crate) struct Flight {
     pub sightings: Vec<Sighting>,
     /// By work and stage. `None` where launches of unknown work may belong to it.
     pub(super) by_work: Vec<[Option<u32>; 5]>,
-    pub(super) by_shader: HashMap<FunctionId, u64>,
+    /// `None` where launches in unrecorded code may have gone on to it.
+    pub(super) by_shader: HashMap<FunctionId, Option<u64>>,
     /// Stages with launches of an unknown shader.
     pub(super) unattributed: [bool; 5],
 }
@@ -222,12 +223,12 @@ impl Pipeline<'_> {
         let of_head = head.and_then(|work| self.commands.work(work).entries[stage as usize]);
         let of_register = registers[stage as usize].filter(|_| stage == HwStage::Cs);
         let entries = [of_head, of_register].into_iter().filter_map(|id| self.commands.entry(id));
-        match entries.map(|entry| entry.shader()).max_by_key(Option::is_some) {
-            Some(Some(shader)) => {
-                *self.flight.by_shader.entry(shader).or_default() += u64::from(count)
-            }
-            Some(None) => {}
-            None => self.flight.unattributed[stage as usize] = true,
+        let Some(entry) = entries.max_by_key(|entry| entry.shader().is_some()) else {
+            return self.flight.unattributed[stage as usize] = true;
+        };
+        if let Some(shader) = entry.shader().or(entry.main) {
+            let total = self.flight.by_shader.entry(shader).or_insert(Some(0));
+            *total = total.filter(|_| entry.shader().is_some()).map(|total| total + u64::from(count));
         }
     }
 

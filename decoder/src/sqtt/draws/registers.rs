@@ -38,13 +38,15 @@ pub(crate) struct Entry {
     pub spot: Option<Spot>,
     /// If this is a prolog, the recorded copy of the shader that it leads to.
     pub main: Option<FunctionId>,
+    /// It replaced the address of `main` before any draw had used that, as only a prolog does.
+    pub is_prolog: bool,
     /// A later write may have been lost.
     pub stale: bool,
 }
 
 impl Entry {
     pub fn shader(&self) -> Option<FunctionId> {
-        self.spot.map(|spot| spot.function).or(self.main)
+        self.spot.map(|spot| spot.function).or(self.main.filter(|_| self.is_prolog))
     }
 }
 
@@ -74,6 +76,8 @@ struct Halves {
     low: Option<u32>,
     high: Option<u32>,
     last_recorded: Option<FunctionId>,
+    /// No draw has been issued since that was written.
+    is_fresh: bool,
 }
 
 pub(super) struct Registers<'a> {
@@ -142,17 +146,20 @@ impl<'a> Registers<'a> {
             .or_else(|| self.program.locate_low40(low, pipeline));
         let spot = function.map(|function| Spot::at(self.program, function, low));
         halves.last_recorded = function.or(halves.last_recorded);
+halves.is_fresh |= function.is_some() && is_low;
         // RADV writes a vertex shader's address, and then that of its prolog.
         let takes_vertices = spot.is_none() && !is_compute && stage != HwStage::Ps;
-        let of_pipeline = || {
-            let mut functions = self.program.pipeline(pipeline?).iter().copied();
-            functions.find(|&id| self.program.function(id).hw_stage == Some(stage))
+        let bound = pipeline.map_or(&[][..], |hash| self.program.pipeline(hash));
+        let main = match halves.last_recorded {
+            _ if !takes_vertices => None,
+            last if halves.is_fresh || bound.is_empty() => last,
+            _ => bound.iter().copied().find(|&id| self.program.function(id).hw_stage == Some(stage)),
         };
-        let main = takes_vertices.then(|| of_pipeline().or(halves.last_recorded)).flatten();
+        let is_prolog = main.is_some() && halves.is_fresh;
         let address = spot.map(|spot| spot.address(self.program)).or(whole);
         let was_stale =
             self.current[pair.index()].is_some_and(|id| self.entries[id as usize].stale);
-        self.set(pair.index(), Entry { address, spot, main, stale: was_stale && !is_low });
+        self.set(pair.index(), Entry { address, spot, main, is_prolog, stale: was_stale && !is_low });
         Some(pair)
     }
 
@@ -171,7 +178,8 @@ impl<'a> Registers<'a> {
     }
 
     /// Where a draw or a dispatch that is issued now will start, by stage.
-    pub fn snapshot(&self, queue: QueueId, is_dispatch: bool) -> [Option<EntryId>; 5] {
+    pub fn snapshot(&mut self, queue: QueueId, is_dispatch: bool) -> [Option<EntryId>; 5] {
+        self.halves.iter_mut().for_each(|halves| halves.is_fresh &= is_dispatch);
         HwStage::ALL.map(|stage| {
             let own = self.current[stage as usize].filter(|_| queue == QueueId::GRAPHICS);
             match (stage == HwStage::Cs, is_dispatch) {
