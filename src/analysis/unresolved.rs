@@ -238,6 +238,10 @@ pub fn advice(cause: Cause) -> &'static str {
             "The wave has a token of a kind that no table knows. Name its meaning in a --patch file, \
              or report the output of `rgp-tui unresolved FILE --evidence`."
         }
+        Cause::GivenUp => {
+            "The decoder library lost its place in these waves, so none of their records is placed. \
+             `rgp-tui verify` shows where; leave out --decoder-lib to use our own decoder."
+        }
         Cause::SearchLimit => {
             "The trace does not name the shader, and the search of the recorded ones reached its \
              limit. Capture again with fewer pipelines loaded."

@@ -5,8 +5,8 @@
 pub mod assembler;
 pub mod container;
 pub mod elf;
-pub mod llvm;
 pub mod exercise;
+pub mod llvm;
 mod put;
 mod scenario;
 mod script;

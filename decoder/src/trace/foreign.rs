@@ -89,14 +89,21 @@ fn line_at(program: &Program, address: GpuAddress, pipeline: Option<u64>) -> Opt
 fn adopt(
     theirs: &ForeignWave,
     own: Option<&Wave>,
-    lines: &[Line],
+    lines: &mut [Line],
     slab: Slab,
     program: &Program,
 ) -> Wave {
     let context_switches =
         theirs.records.iter().filter(|it| it.token == Token::ContextSwitch).count() as u32;
-    let resolved = lines.iter().filter(|line| !line.is_none()).count() as u32;
-    let unresolved = lines.len() as u32 - resolved - context_switches;
+    let instructions = lines.len() as u32 - context_switches;
+    let mut resolved = lines.iter().filter(|line| !line.is_none()).count() as u32;
+    // A decoder that loses its place has gone wrong some way before, so its lines count for nothing.
+    let gave_up = instructions - resolved > own.map_or(0, |own| own.unresolved);
+    if gave_up {
+        lines.fill(Line::NONE);
+        resolved = 0;
+    }
+    let unresolved = instructions - resolved;
     let first = lines.iter().find_map(|&line| program.resolve(line)).map(|(function, _)| function);
     let shader = first.filter(|&function| program.function(function).is_shader());
     let start = theirs.start.min(1 << 48);
@@ -116,12 +123,13 @@ fn adopt(
         event: own.and_then(|own| own.event),
         event_is_certain: own.is_some_and(|own| own.event_is_certain),
         verdict: match unresolved {
+            _ if gave_up => Verdict::Failed,
             _ if !is_whole => Verdict::Truncated,
             0 => Verdict::Complete,
             _ => Verdict::Partial,
         },
         confidence: Confidence::Inferred,
-        cause: (unresolved > 0).then_some(Cause::NoCode),
+        cause: (unresolved > 0).then_some(if gave_up { Cause::GivenUp } else { Cause::NoCode }),
         decided_by: Some(DecidedBy::Library),
         mismatch: None,
         resolved,

@@ -110,6 +110,8 @@ pub enum Cause {
     UnknownToken,
     SearchLimit,
     LostData,
+    /// Another decoder placed less of the wave than the capture has code for.
+    GivenUp,
 }
 
 impl Cause {
@@ -124,6 +126,7 @@ impl Cause {
             Self::UnknownToken => "unknown-token",
             Self::SearchLimit => "search-limit",
             Self::LostData => "lost-data",
+            Self::GivenUp => "given-up",
         }
     }
 }

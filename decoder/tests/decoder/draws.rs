@@ -288,7 +288,8 @@ fn an_event_lists_no_shader_that_an_earlier_draw_left_behind() {
 #[test]
 fn launches_in_unrecorded_code_count_for_a_shader_only_behind_its_prolog() {
     let launched = |second_draw: &str| {
-        let script = format!("draw gs=a; run gs valu; drain; draw {second_draw}; start gs untraced");
+        let script =
+            format!("draw gs=a; run gs valu; drain; draw {second_draw}; start gs untraced");
         let scenario = Scenario::new("gfx1100").shader("a", Gs, "v_nop; s_endpgm");
         let trace = scenario.shader("b", Ps, "s_endpgm").script(&script).decode().trace;
         trace.waves_launched(trace.waves[0].shader.unwrap(), Gs)

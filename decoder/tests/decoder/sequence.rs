@@ -242,3 +242,21 @@ fn a_search_that_finds_two_shaders_is_ambiguous() {
         Confidence::Ambiguous
     );
 }
+
+#[test]
+fn a_foreign_wave_that_was_given_up_stays_out_of_the_figures() {
+    use rgp_decoder::trace::{ForeignRecord, ForeignWave};
+    for (placed, verdict, resolved) in [(2, Verdict::Complete, 2), (1, Verdict::Failed, 0)] {
+        let Decoded { program, mut trace, .. } = decode("gfx1100", "v_nop; s_endpgm", "valu");
+        let (start, entry) = (trace.waves[0].start, trace.waves[0].entry.unwrap());
+        let record = |index: i64| {
+            let address = (index < placed).then(|| entry.offset(4 * index));
+            ForeignRecord { time: start + 1, stall: 0, duration: 1, token: Token::Valu, address }
+        };
+        let records = vec![record(0), record(1)];
+        let theirs = ForeignWave { stream: 0, simd: 0, slot: 0, start, end: start + 5, records };
+        trace.replace_waves(&program, vec![theirs]);
+        let wave = &trace.waves[0];
+        assert_eq!((wave.verdict, wave.resolved, wave.event), (verdict, resolved, Some(0)));
+    }
+}

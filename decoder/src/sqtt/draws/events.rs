@@ -173,7 +173,7 @@ pub(crate) fn count_launches(
         }
         for (&shader, count) in &flight.by_shader {
             let total = trace.launched.entry(shader).or_insert(Some(0));
-*total = total.zip(*count).map(|(total, count)| total + count);
+            *total = total.zip(*count).map(|(total, count)| total + count);
         }
         (0..5).for_each(|stage| trace.unattributed[stage] |= flight.unattributed[stage]);
     }

@@ -228,7 +228,8 @@ impl Pipeline<'_> {
         };
         if let Some(shader) = entry.shader().or(entry.main) {
             let total = self.flight.by_shader.entry(shader).or_insert(Some(0));
-            *total = total.filter(|_| entry.shader().is_some()).map(|total| total + u64::from(count));
+            *total =
+                total.filter(|_| entry.shader().is_some()).map(|total| total + u64::from(count));
         }
     }
 

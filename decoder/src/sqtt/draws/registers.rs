@@ -146,20 +146,25 @@ impl<'a> Registers<'a> {
             .or_else(|| self.program.locate_low40(low, pipeline));
         let spot = function.map(|function| Spot::at(self.program, function, low));
         halves.last_recorded = function.or(halves.last_recorded);
-halves.is_fresh |= function.is_some() && is_low;
+        halves.is_fresh |= function.is_some() && is_low;
         // RADV writes a vertex shader's address, and then that of its prolog.
         let takes_vertices = spot.is_none() && !is_compute && stage != HwStage::Ps;
         let bound = pipeline.map_or(&[][..], |hash| self.program.pipeline(hash));
         let main = match halves.last_recorded {
             _ if !takes_vertices => None,
             last if halves.is_fresh || bound.is_empty() => last,
-            _ => bound.iter().copied().find(|&id| self.program.function(id).hw_stage == Some(stage)),
+            _ => {
+                bound.iter().copied().find(|&id| self.program.function(id).hw_stage == Some(stage))
+            }
         };
         let is_prolog = main.is_some() && halves.is_fresh;
         let address = spot.map(|spot| spot.address(self.program)).or(whole);
         let was_stale =
             self.current[pair.index()].is_some_and(|id| self.entries[id as usize].stale);
-        self.set(pair.index(), Entry { address, spot, main, is_prolog, stale: was_stale && !is_low });
+        self.set(
+            pair.index(),
+            Entry { address, spot, main, is_prolog, stale: was_stale && !is_low },
+        );
         Some(pair)
     }
 
