@@ -24,7 +24,7 @@ use super::sample::Sample;
 pub struct Figures {
     /// The waves that were counted.
     pub waves: u32,
-    /// The records that have no line, such as those of a prolog.
+    /// The records that have no line, such as a prolog's and context switches.
     pub unplaced: Measured,
     totals: [u64; Metric::ALL.len()],
     lines: LineMap<Option<Box<LineFigures>>>,
@@ -175,9 +175,7 @@ impl Gathered {
             }
             let (record, values) = (&reading.records[index], meter.values(reading, index));
             let Some(line) = self.lines.entry(program, record.line) else {
-                if record.token != Token::ContextSwitch {
-                    self.unplaced.add(values);
-                }
+                self.unplaced.add(values);
                 continue;
             };
             let line = line.get_or_insert_default();

@@ -73,7 +73,7 @@ fn heading(annotated: &Annotated, options: &Options) -> Vec<String> {
     lines.push(format!("utilisation: {}", Vec::from_iter(units).join(", ")));
     if let Some(cost) = figures.share(&figures.unplaced, Metric::Latency) {
         let (hits, cost) = (figures.unplaced.hits, percent(cost));
-        lines.push(format!("not listed: {hits} unresolved records, which cost {cost}"));
+        lines.push(format!("not listed: {hits} records with no line, which cost {cost}"));
     }
     let ambiguous: u64 = figures.iter().map(|(.., line)| line.ambiguous).sum();
     if ambiguous > 0 {

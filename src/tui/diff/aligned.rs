@@ -71,9 +71,7 @@ impl Aligned {
     pub fn text(&self, side: usize, entry: &Entry) -> Option<String> {
         let (listing, mut text) = (self.listing(side)?, String::new());
         if let Some(block) = entry.block {
-            return Some(
-                listing.block_label(self.detail.alignment.blocks[block].blocks[side]?) + ":",
-            );
+            return Some(listing.block_label(self.detail.alignment.blocks[block].blocks[side]?));
         }
         listing.write_text(self.row(entry)?.lines[side]?, &mut text);
         Some(text)

@@ -51,23 +51,28 @@ pub fn sheet(aligned: &Arc<Aligned>, shown: Shown) -> Sheet<Entry> {
 }
 
 fn mark(aligned: &Aligned, _: usize, entry: &Entry) -> Cell {
-    match aligned.row(entry).map(|row| row.edit) {
-        None | Some(Edit::Same) => Cell::blank(),
-        Some(edit @ Edit::Renamed) => Cell::text(edit.mark()).ink(Ink::Dim),
-        Some(edit) => Cell::text(edit.mark()).ink(Ink::Warning),
-    }
+    let blocks = entry.block.map(|block| aligned.detail.alignment.blocks[block].blocks);
+    let edit = match blocks {
+        Some([None, _]) => Edit::Added,
+        Some([_, None]) => Edit::Removed,
+        _ => aligned.row(entry).map_or(Edit::Same, |row| row.edit),
+    };
+    Cell::text(edit.mark().trim()).ink(if edit == Edit::Renamed { Ink::Dim } else { Ink::Warning })
 }
 
 fn instruction(aligned: &Aligned, _: usize, entry: &Entry) -> Cell {
-    Cell::text(aligned.latest_text(entry)).ink(match aligned.row(entry) {
-        None => Ink::Strong,
-        Some(row) if row.edit == Edit::Removed => Ink::Dim,
-        Some(_) => Ink::Code,
-    })
+    let Some(row) = aligned.row(entry) else {
+        let labels = super::both([BEFORE, AFTER].map(|side| aligned.text(side, entry)));
+        return Cell::text(labels.unwrap_or_default() + ":").ink(Ink::Strong);
+    };
+    let ink = if row.edit == Edit::Removed { Ink::Dim } else { Ink::Code };
+    Cell::text(aligned.latest_text(entry)).ink(ink)
 }
 
 fn old_text(aligned: &Aligned, side: usize, entry: &Entry) -> Cell {
-    let text = aligned.text(side, entry).filter(|text| *text != aligned.latest_text(entry));
+    let text = aligned
+        .text(side, entry)
+        .filter(|text| entry.block.is_none() && *text != aligned.latest_text(entry));
     Cell::text(text.unwrap_or_default()).ink(Ink::Dim)
 }
 
