@@ -87,7 +87,7 @@ fn trust(session: &Session, brevity: u8, theme: &Theme) -> Line<'static> {
     line.push_span(Span::styled(format!("{share} resolved"), style));
     let [exact, inferred, ambiguous] = total.by_confidence;
     let parts = [
-        (exact, "exact", brevity < 1 || brevity < 4 && exact == resolved, theme.dim),
+        (exact, "exact", brevity < 1 || brevity < 4 && exact > 0, theme.dim),
         (inferred, "inferred", brevity < 1 || brevity < 5 && inferred > 0, theme.dim),
         (
             ambiguous,

@@ -35,6 +35,9 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
     let figure = if scene.cx.selection.unit == Unit::Cycles { 5 + 2 * roomy } else { 6 + roomy };
     let streams = &scene.cx.session.trace.streams;
     let has_lanes = timed && streams.iter().any(|stream| stream.has_population_tokens);
+    // On a narrow screen its heading runs on over the bar.
+    let is_last = metric == Metric::Latency && !scene.with_registers;
+    let latency = if is_last && (48..100).contains(&room) { figure } else { 7 };
     let unless = |is_chosen: bool, least: usize| if is_chosen { 0 } else { least };
     // In the order shown, each with the cells that the instruction must keep beside it.
     let wanted = [
@@ -49,7 +52,7 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
             figure,
             timed.then_some(unless(metric == Metric::Idle, COMFORTABLE - 12)),
         ),
-        (Cycles(Metric::Latency), 7, timed.then_some(0)),
+        (Cycles(Metric::Latency), latency, timed.then_some(0)),
         (
             Cycles(Metric::Uncovered),
             9,
@@ -60,7 +63,7 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
             7,
             timed.then_some(unless(metric == Metric::Blamed, COMFORTABLE + 30)),
         ),
-        (Bar, *BAR_CELLS.start(), timed.then_some(CRAMPED - 2)),
+        (Bar, *BAR_CELLS.start(), timed.then_some(if latency < 7 { 0 } else { CRAMPED - 2 })),
     ];
     let mut by_need: Vec<_> =
         wanted.iter().filter_map(|&(column, cells, need)| Some((need?, column, cells))).collect();
@@ -95,9 +98,9 @@ impl Column {
             Self::Bar => ("", false),
         };
         let theme = &scene.cx.theme;
-        Span::styled(
-            text::right(name, cells),
-            if ranks { theme.accent.bold().underlined() } else { theme.dim },
+        let cells = if name.is_empty() { 0 } else { cells.max(name.len()) };
+        Span::styled(text::right(name, cells),
+            if ranks { theme.accent.bold() } else { theme.dim },
         )
     }
 

@@ -35,7 +35,9 @@ impl Details {
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, scene: &Scene, focused: bool) {
         let inner = pane::frame(area, buffer, &scene.cx.theme, "Details", focused);
         let count = usize::from(inner.width / COLUMN_CELLS).clamp(1, 3);
-        let layout = Layout::horizontal(vec![Constraint::Fill(1); count]).spacing(3);
+        let mut widths = vec![Constraint::Fill(1); count];
+        widths[0] = Constraint::Min(COLUMN_CELLS - 1);
+        let layout = Layout::horizontal(widths).spacing(2);
         let areas = inner.inner(Margin::new(1, 0)).layout_vec(&layout);
         let page = |area: &Rect| Page { scene, cells: area.width.into(), lines: Vec::new() };
         let mut pages: Vec<_> = areas.iter().map(page).collect();

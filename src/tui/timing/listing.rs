@@ -36,7 +36,7 @@ pub fn draw(
     let (theme, position) = (&scene.cx.theme, scene.position);
     let is_roomy = area.width >= ROOMY;
     let digits = if is_roomy { scene.listing.len().to_string().len() + 1 } else { 0 };
-    let lanes = outline.arrows.lanes.min(usize::from(area.width).saturating_sub(20) / 17);
+    let lanes = outline.arrows.lanes.min(usize::from(area.width).saturating_sub(12) / 22);
     let gutter = 1 + digits + if lanes > 0 { lanes + 1 } else { 0 };
     let room = usize::from(area.width).saturating_sub(gutter);
     let columns = columns::fit(scene, room);
@@ -49,13 +49,16 @@ pub fn draw(
         let mut x = text_area.right() + 1;
         for &(column, cells) in &columns {
             if let Some(line) = cell(column, cells).filter(|_| x + cells as u16 <= area.right()) {
-                buffer.set_line(x, y, &line, cells as u16);
+                buffer.set_line(x, y, &line, area.right() - x);
             }
             x += cells as u16 + 1;
         }
     };
-    let waves = text::clip(&describe_waves(scene), (gutter + cells).saturating_sub(1));
-    buffer.set_string(area.x + 1, area.y, waves, theme.accent);
+    let (waves, style) = match scene.untimed {
+        Some(_) => ("no timing".into(), theme.warning),
+        None => (describe_waves(scene), theme.accent),
+    };
+    buffer.set_string(area.x + 1, area.y, text::clip(&waves, (gutter + cells).saturating_sub(1)), style);
     figures(area.y, buffer, &|column, cells| Some(column.heading(scene, cells).into()));
 
     let body = Rect { y: area.y + 1, height: area.height - 1, ..area };
@@ -164,16 +167,13 @@ fn label(scene: &Scene, row: Row, cells: usize) -> Line<'static> {
             let share = scene.share(it.lines.clone(), Default::default()).unwrap_or(0.0);
             let (short, long) = (scene::trips(it), format!("loop, {}", scene::trips(it)));
             let is_iteration = scene.position.iteration.is_some();
-            let full = if is_iteration {
-                long.clone()
-            } else {
-                format!("{long}, {} in all", text::percent(share))
-            };
-            vec![full, long, short]
+            let full = format!("{long}, {} in all", text::percent(share));
+            let brief = format!("{short}, Σ {:.0}%", 100.0 * share);
+            if is_iteration { vec![long, short] } else { vec![full, brief, short] }
         }
         None => size.into_iter().collect(),
     };
-    let note = notes.into_iter().find(|note| text::width(&name) + 1 + note.len() <= cells);
+    let note = notes.into_iter().find(|note| text::width(&name) + 1 + text::width(note) <= cells);
     let note = Span::styled(format!(" {}", note.unwrap_or_default()), theme.dim);
     Line::from(vec![Span::styled(name, theme.series[3].bold()), note])
 }

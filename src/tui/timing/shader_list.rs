@@ -86,8 +86,8 @@ fn sheet(session: &Arc<Session>, selection: &Selection) -> Sheet<ShaderKey> {
     let mut columns = vec![
         Column::text("stage", of(|row| Cell::text(&row.stage).ink(stage_ink(row.hw_stage))))
             .at_least(5),
-        if is_labelled { id.rank(2) } else { id.only_exported() },
-        Column::text("name", of(name)).at_least(8),
+        if is_labelled { id.rank(3) } else { id.only_exported() },
+        Column::text("name", of(name)).at_least(10),
     ];
     if session.capture.is_some() && !session.trace.streams.is_empty() {
         let cost = |row: &ShaderRow| {
@@ -100,8 +100,7 @@ fn sheet(session: &Arc<Session>, selection: &Selection) -> Sheet<ShaderKey> {
                 "waves_launched",
                 of(|row| Cell::count(row.waves_launched).dim_if_zero()),
             )
-            .titled("launched")
-            .rank(3),
+            .titled("launched").rank(2),
         ]);
     }
     columns.extend([
