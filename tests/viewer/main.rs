@@ -6,6 +6,7 @@ mod common;
 mod diff;
 #[cfg(unix)]
 mod manners;
+mod timing;
 mod views;
 
 use std::path::Path;

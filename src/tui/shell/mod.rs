@@ -14,6 +14,8 @@ mod header;
 mod help;
 pub mod loading;
 mod prompt;
+#[cfg(test)]
+mod tests;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;

@@ -1,1 +1,275 @@
 //! The Timing pane, driven by keys.
+
+use rgp_decoder::HwStage;
+use rgp_decoder::testing::Scenario;
+use rgp_decoder::testing::elf::{Elf, Shader};
+
+use crate::session::Session;
+use crate::tui::harness::Harness;
+use crate::tui::theme::Depth;
+
+const LOOP: &str = "s_mov_b32 s0, 0
+    again: global_load_b32 v1, v0, s[2:3]
+    global_load_b32 v2, v0, s[4:5]
+    s_waitcnt vmcnt(0)
+    v_add_f32_e32 v3, v1, v2
+    s_cbranch_scc1 again
+    s_cbranch_execz done
+    v_rcp_f32_e32 v3, v3
+    done: s_endpgm";
+
+fn view(scenario: Scenario) -> Harness {
+    Harness::new(Session::from_bytes(scenario.bytes()), 80, 24)
+}
+
+/// Four waves of ten trips. The first trip's loads take 100 cycles more for each wave before it.
+fn looping() -> Harness {
+    let mut script = String::from("draw ps=a");
+    for wave in 0..4 {
+        script += "; start ps; salu";
+        for trip in 0..10 {
+            let wait = if trip == 0 { 100 * wave + 50 } else { 50 };
+            script += &format!("; vmem; +4 vmem; +{wait} imm; valu; {}", if trip < 9 { "taken" } else { "not-taken" });
+        }
+        script += "; taken; end";
+    }
+    view(Scenario::new("gfx1100").shader("a", HwStage::Ps, LOOP).script(&script))
+}
+
+fn demo(width: u16, height: u16) -> Harness {
+    Harness::new(Session::demo(), width, height)
+}
+
+impl Harness {
+    /// The listing's part of its cursor's row.
+    #[track_caller]
+    fn cursor(&self) -> String {
+        let screen = self.screen();
+        let panes = screen.lines().filter_map(|row| row.split_once("│▶").filter(|(left, _)| !left.is_empty()));
+        panes.map(|(_, row)| row.to_owned()).next().unwrap_or_else(|| panic!("no cursor:\n{screen}"))
+    }
+
+    /// The words of the cursor's row after `text`.
+    #[track_caller]
+    fn figures_after(&self, text: &str) -> Vec<String> {
+        let row = self.cursor();
+        let (_, rest) = row.split_once(text).unwrap_or_else(|| panic!("{text} is not in {row}"));
+        rest.split_whitespace().map(str::to_owned).collect()
+    }
+}
+
+#[test]
+fn screens() {
+    let screens = [("first", ""), ("causes", "d"), ("folded", "Z"), ("details", "i"), ("registers", "rH"), ("waves", "hjj"), ("range", "Vkkktttt")];
+    for (name, keys) in screens {
+        for (width, height) in [(80, 24), (160, 45)] {
+            insta::assert_snapshot!(format!("{name}_{width}x{height}"), demo(width, height).press(keys).screen());
+        }
+    }
+    insta::assert_snapshot!("first_200x60", demo(200, 60).screen());
+    insta::assert_snapshot!("first_ascii", demo(80, 24).themed(Depth::NoColour, true).screen());
+    insta::assert_snapshot!("shaders_widened", demo(80, 24).press("hhw").screen());
+}
+
+#[test]
+fn cost_stall_and_latency_stay_whatever_else_is_shown() {
+    for width in (40..130).step_by(3) {
+        for keys in ["", "mm", "mmm", "r", "rmmmu", "tt"] {
+            let screen = demo(width, 24).press(keys).screen();
+            let has_all = |row: &str| ["cost", "stall", "latency"].iter().all(|name| row.contains(name));
+            assert!(screen.lines().take(4).any(has_all), "{keys}\n{screen}");
+        }
+    }
+}
+
+#[test]
+fn t_shows_each_statistic_of_a_line() {
+    let waves = [1, 1, 1, 1, 996].map(|latency| format!("start ps; valu; +{latency} salu; end"));
+    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; s_mov_b32 s0, 0; s_endpgm");
+    let mut viewer = view(scenario.script(&format!("draw ps=a; {}", waves.join("; "))));
+    let expected = [("per hit", "200"), ("per wave", "200"), ("total", "1,000"), ("minimum", "1"), ("median", "1"), ("p95", "996"), ("maximum", "996")];
+    for (statistic, latency) in expected {
+        assert!(viewer.row_with("╭ PS").contains(statistic));
+        let figures = viewer.figures_after("v_nop");
+        assert_eq!([&figures[0], &figures[3]], ["5", latency], "{statistic}");
+        viewer.press("t");
+    }
+}
+
+#[test]
+fn a_loop_shows_its_hits_its_trips_and_how_often_it_branches_back() {
+    let mut viewer = looping();
+    assert_eq!(viewer.figures_after("s_waitcnt vmcnt(0)")[0], "40");
+    viewer.row_with("→BB1: 10 trips");
+    viewer.press("jj").row_with("taken 36 of 40 times (90.0%)");
+    assert_eq!(viewer.figures_after("BB1")[0], "90%");
+    assert_eq!(viewer.press("/v_rcp<Enter>").figures_after("v3, v3")[0], "0");
+    viewer.row_with("None of these waves ran it");
+}
+
+#[test]
+fn a_wait_leads_to_its_loads_and_esc_comes_back_exactly() {
+    let mut viewer = looping();
+    let causes = viewer.press("dj").screen();
+    assert_eq!(causes.lines().filter(|row| row.contains("global_load") && row.contains("50.0%")).count(), 2);
+    assert!(viewer.press("<Enter>").cursor().contains("global_load_b32 v"));
+    viewer.press("d").row_with("Waited for by");
+    viewer.press("d").row_with("set at launch");
+    assert_eq!(viewer.press("<Esc><Esc>").screen(), causes);
+}
+
+#[test]
+fn any_other_line_lists_the_writers_of_its_operands() {
+    let mut viewer = looping();
+    viewer.press("jd").row_with("Operands written by");
+    viewer.row_with("v1 +0x4 global_load_b32 v1");
+    viewer.row_with("v2 +0xc global_load_b32 v2");
+}
+
+#[test]
+fn h_goes_by_the_metric_whatever_the_statistic_and_opens_a_fold() {
+    let mut viewer = looping();
+    assert!(viewer.press("gtttZH").cursor().contains("s_waitcnt"));
+    viewer.row_with("BB0 ▸");
+    assert!(viewer.press("mmmmH").cursor().contains("global_load"));
+    let first = viewer.row_with("├ line");
+    assert_ne!(viewer.press("<Tab>").row_with("├ line"), first);
+    assert_eq!(viewer.press("<BackTab>").row_with("├ line"), first);
+}
+
+#[test]
+fn every_figure_follows_the_set_of_waves() {
+    let mut viewer = looping();
+    let sets = [("f", "fastest wave 0", "10"), ("f", "median wave 1", "10"), ("f", "slowest wave 3", "10"), ("f", "4 waves", "40"), (":waves p75..<Enter>", "2 waves, p75..", "20"), ("f", "fastest wave 2", "10"), ("[", "wave 3", "10")];
+    for (keys, set, hits) in sets {
+        assert!(viewer.press(keys).row_with("stall").contains(set), "{set}:\n{}", viewer.screen());
+        assert_eq!(viewer.figures_after("vmcnt(0)")[0], hits);
+    }
+    viewer.press(":waves 1..2<Enter>").row_with("no complete wave is in this set");
+    viewer.press("<Esc>").row_with("wave 3");
+}
+
+#[test]
+fn brackets_step_through_the_trips_of_one_wave() {
+    let mut viewer = looping();
+    let latency = |viewer: &Harness| viewer.figures_after("vmcnt(0)")[3].parse::<u32>().unwrap();
+    viewer.press("])").row_with("wave 3, trip 1 of 10");
+    let first = latency(&viewer);
+    viewer.press(")").row_with("trip 2 of 10");
+    assert_eq!(first - latency(&viewer), 300);
+    assert_eq!(viewer.press("((").figures_after("vmcnt(0)")[0], "10");
+    viewer.press("(").row_with("trip 10 of 10");
+    assert!(!viewer.press("]").screen().contains("trip 10 of"));
+}
+
+#[test]
+fn a_range_is_measured_over_passes_and_copied_with_its_total() {
+    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; v_nop; s_mov_b32 s0, 0; s_endpgm");
+    let mut viewer = view(scenario.script("draw ps=a; run ps valu +90 valu +10 salu; run ps valu +10 valu +90 salu"));
+    viewer.press(":0<Enter>Vjttt").row_with("minimum: latency 100 ");
+    let copied: Vec<_> = viewer.press("y").clipboard().unwrap().lines().collect();
+    assert_eq!(copied.len(), 4);
+    assert!(copied[0].contains("latency_minimum") && copied[1].contains(" 10.0 ") && copied[3].contains(" 100.0 "));
+}
+
+#[test]
+fn search_filter_and_commands_find_lines_and_esc_undoes_them() {
+    let mut viewer = looping();
+    let start = viewer.screen();
+    for (command, line) in [("7", "line 7 "), ("BB1", "line 1 "), ("+0xc", "line 2 "), ("0x800000100004", "line 1 "), ("999", "line 8 ")] {
+        viewer.press(&format!(":{command}<Enter>")).row_with(line);
+        assert_eq!(viewer.press("<Esc>").screen(), start);
+    }
+    viewer.press(":+0x8<Enter>").row_with("No instruction starts at +0x8");
+    assert!(!viewer.press("&GLOBAL<Enter>").screen().contains("v_add_f32"));
+    assert_eq!(viewer.press("<Esc>").screen(), start);
+    viewer.press("Z/s_cbranch<Enter>").row_with("line 5 ");
+    viewer.press("n").row_with("line 6 ");
+    viewer.press("<Enter>").row_with("line 8 ");
+    viewer.press("<Esc>N").row_with("line 5 ");
+}
+
+#[test]
+fn a_marked_register_is_followed_through_its_uses() {
+    let mut viewer = looping();
+    viewer.press(":4<Enter>*").row_with("v3 is marked");
+    viewer.press("n").row_with("line 7 ");
+    let marked = viewer.buffer().content.iter().filter(|cell| cell.modifier == viewer.cx().theme.mark.add_modifier);
+    assert_eq!(marked.map(|cell| cell.symbol()).collect::<String>(), "v3v3v3");
+}
+
+#[test]
+fn live_registers_rank_their_peaks() {
+    let mut viewer = looping();
+    viewer.press("GrH").row_with("(the peak)");
+    viewer.row_with("vgpr");
+}
+
+#[test]
+fn a_call_lists_its_targets_and_each_function_has_its_cost() {
+    let mut viewer = view(
+        Scenario::new("gfx1100")
+            .shader("a", HwStage::Cs, "s_swappc_b64 s[30:31], s[0:1]; s_endpgm")
+            .function("hit", "v_nop; s_setpc_b64 s[30:31]")
+            .function("miss", "s_setpc_b64 s[30:31]")
+            .script("dispatch a; run cs jump=hit valu +500 jump=a+4; run cs jump=hit valu jump=a+4; run cs jump=miss jump=a+4"),
+    );
+    assert!(viewer.row_with("╭ FN").contains("hit"));
+    assert!(viewer.press("j<Enter>").cursor().contains("s_endpgm"));
+    viewer.press("kd");
+    assert!(viewer.row_with("▶hit").contains("2   66.7%"));
+    assert!(viewer.press("j<Enter>").row_with("╭ FN").contains("miss"));
+    viewer.press("iG").row_with("% hit");
+}
+
+#[test]
+fn an_incomplete_wave_is_flagged_and_never_the_fastest() {
+    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; v_nop; s_endpgm");
+    let mut viewer = view(scenario.script("draw ps=a; run ps valu +50 valu; run ps valu +90 valu; start ps; valu"));
+    viewer.row_with("1 incomplete wave left out");
+    assert!(viewer.row_with("!2").contains('?'));
+    viewer.press("f").row_with("fastest wave 0");
+    viewer.press(":wave 2<Enter>").row_with("wave 2, truncated");
+    assert_eq!(viewer.figures_after("v_nop")[..4], ["1", "?", "0", "?"]);
+}
+
+#[test]
+fn stages_shaders_and_events_are_stepped_through() {
+    let mut viewer = demo(80, 24);
+    let first = viewer.screen();
+    viewer.press("SS").row_with("Shaders: VS");
+    assert!(!viewer.screen().contains(" PS "));
+    while viewer.press("S").cx().selection.stage.is_some() {}
+    assert_eq!(viewer.screen(), first);
+    viewer.press(">").row_with("· Bloom");
+    viewer.press("<}").row_with("49 waves, event 27");
+    assert_eq!(viewer.press("}").screen(), first);
+}
+
+#[test]
+fn sorting_keeps_the_choice_and_a_search_in_a_list_makes_one() {
+    let mut viewer = demo(80, 24);
+    viewer.press("hh:sort vgprs<Enter>").row_with("VGPRs▾");
+    assert!(viewer.row_with("│▶").contains("Lighting"));
+    viewer.press("/bloom<Enter>").row_with("· Bloom");
+    viewer.press("lsI");
+    assert_eq!(viewer.cx().selection.wave(), None);
+    let wave = viewer.press("j").cx().selection.wave();
+    assert_eq!(viewer.press("sI").cx().selection.wave(), wave);
+    assert_eq!(viewer.press("g").cx().selection.wave(), None);
+}
+
+#[test]
+fn code_without_timing_opens_and_says_why() {
+    let target = rgp_decoder::Target::from_name("gfx1100").unwrap();
+    let code = rgp_decoder::testing::assembler::assemble(target, LOOP);
+    let elf = Elf::hsa(target).with(Shader::kernel("_Z3sumPf", &code).vgprs(200)).build();
+    let mut viewer = Harness::new(Session::from_bytes(elf), 80, 24);
+    insta::assert_snapshot!("bare_elf", viewer.screen());
+    viewer.press("rH").row_with("(the peak)");
+    viewer.press("i").row_with("must go");
+    viewer.press("<Esc>o").row_with("No source");
+
+    let mut viewer = demo(80, 24);
+    viewer.press("hhG<Enter>").row_with("No timing: this shader is loaded");
+}
