@@ -73,6 +73,11 @@ impl Measurements {
         &self.rankings[metric as usize]
     }
 
+    /// Whether any record that was counted has a line.
+    pub fn has_figures(&self) -> bool {
+        self.figures.iter().next().is_some()
+    }
+
     /// The wave, if the set has just one.
     pub fn only_wave(&self) -> Option<u32> {
         self.waves.first().copied().filter(|_| self.waves.len() == 1)

@@ -35,7 +35,7 @@ use crate::analysis::shaders::ShaderKey;
 use crate::analysis::waves::Pick;
 use details::Details;
 use layout::{Arrangement, Focus, Panes};
-use measurements::{Analyses, WaveSet, wave_set};
+use measurements::{Analyses, Measurements, WaveSet, wave_set};
 use outline::Outline;
 use position::Position;
 use scene::Scene;
@@ -122,7 +122,7 @@ impl Timing {
         }
         self.analyses.measure(self.position.iteration.clone(), cx);
         let measured = self.analyses.results.measurements.as_deref();
-        self.untimed = why_untimed(cx, measured.map(|measured| measured.figures.waves));
+        self.untimed = why_untimed(cx, measured);
         match (cx.selection.line, measured) {
             (Some(line), _)
                 if Some(line) != self.position.line(program) || seen_line != Some(Some(line)) =>
@@ -272,12 +272,18 @@ impl Timing {
     }
 }
 
-/// Why the chosen waves give no figures. `counted` is `None` until they are measured.
-fn why_untimed(cx: &Context, counted: Option<u32>) -> Option<String> {
+/// Why the chosen waves give no figures. `measured` is `None` while it is worked out.
+fn why_untimed(cx: &Context, measured: Option<&Measurements>) -> Option<String> {
     let (session, shader) = (&cx.session, cx.selection.shader);
     let has_waves = shader.is_some_and(|shader| !session.waves_of(shader).is_empty());
-    if counted.map_or(has_waves, |counted| counted > 0) {
+    if measured.map_or(has_waves, Measurements::has_figures) {
         return None;
+    }
+    if let Some(wave) = measured.and_then(Measurements::only_wave) {
+        let verdict = session.trace.waves[wave as usize].verdict.name();
+        return Some(format!(
+            "wave {wave} is {verdict}, and none of its records has a line; 3 shows its timeline, and 6 the cause"
+        ));
     }
     let narrowed = "no complete wave is in this set; { and } change the event, f the pick, and :waves all the range";
     session.why_no_timing(shader.and_then(ShaderKey::function)).or(Some(narrowed.into()))

@@ -28,7 +28,7 @@ pub struct Scene<'a> {
 impl<'a> Scene<'a> {
     /// `None` while they are worked out, and if there are none.
     pub fn measured(&self) -> Option<&'a Measurements> {
-        self.results.measurements.as_deref().filter(|measured| measured.figures.waves > 0)
+        self.results.measurements.as_deref().filter(|_| self.untimed.is_none())
     }
 
     pub fn line(&self, index: usize) -> Line {
