@@ -29,7 +29,12 @@ fn the_hottest_line_is_read_and_its_waves_are_exported_as_the_command_would() {
     let mut terminal = open(&[DEMO], &folder);
     terminal.press("g").wait_for("Block BB0");
     wait_for_cursor(terminal.press("H"), &line["pc"]);
-    terminal.wait_for_row(&["▶", &line["instruction"], &line["hits"], &percent(&line["cost"])]);
+    terminal.wait_for_row(&[
+        "▶",
+        &line["instruction"],
+        &line["hits"],
+        &percent(&line["cost_percent"]),
+    ]);
 
     let name = format!("scene-gfx1100-{}-waves.csv", line["shader"]);
     terminal.press("e").wait_for(&name);
@@ -75,7 +80,7 @@ fn flags_open_the_viewer_on_a_shader_an_event_a_wave_or_a_line() {
 /// Why is this frame slow?
 #[test]
 fn the_slowest_pixel_shader_leads_to_the_texture_read_behind_its_wait() {
-    let lines = hottest(&[DEMO, "--shader", "Lighting", "-n", "3"]);
+    let lines = hottest(&[DEMO, "--shader", "80e247ef", "-n", "3"]);
     let mut terminal = open(&["--demo"], &Folder::default());
     terminal.wait_for_row(&["▶PS", "Lighting", "%"]);
     terminal.wait_for("Waves 49 of 1,560");
@@ -95,7 +100,10 @@ fn an_alu_sequence_is_measured_without_the_waves_that_were_disturbed() {
     let script = "draw ps=a; run ps valu +9 valu +2 taken; run ps valu +10 valu +2 taken
         run ps valu +300 valu +2 not-taken valu";
     let folder = Folder::default();
-    folder.file("a.rgp", Scenario::new("gfx1100").shader("a", HwStage::Ps, code).script(script).bytes());
+    folder.file(
+        "a.rgp",
+        Scenario::new("gfx1100").shader("a", HwStage::Ps, code).script(script).bytes(),
+    );
     let id = &run(["shaders", &folder.path("a.rgp"), "--csv"]).csv()[0]["shader"];
     let mut terminal = open(&["a.rgp", "--shader", &id[..4]], &folder);
 
@@ -114,13 +122,20 @@ fn an_alu_sequence_is_measured_without_the_waves_that_were_disturbed() {
 /// Which load starves my inner loop?
 #[test]
 fn the_load_behind_a_loops_wait_is_named_with_its_distance() {
-    let code = "s_load_b32 s4, s[0:1], 0x0; s_load_b32 s5, s[0:1], 0x4; s_waitcnt lgkmcnt(0)
+    let code = "s_load_b32 s4, s[0:1], 0x8; s_load_b32 s5, s[0:1], 0x4; s_waitcnt lgkmcnt(0)
         again: global_load_b32 v1, v0, s[2:3]; v_nop; s_waitcnt vmcnt(0); s_cbranch_scc1 again; s_endpgm";
-    let script = "dispatch a; start cs; smem smem +30 imm
+    let script = "dispatch a; start cs; smem smem +31 imm
         vmem +7 valu +500 imm taken; vmem +7 valu +80 imm taken; vmem +7 valu +80 imm not-taken; end";
-    let (folder, kernel) = (Folder::default(), Scenario::new("gfx1100").shader("a", HwStage::Cs, code));
-    let files = [folder.file("0.rgp", kernel.clone().script("drain").bytes()), folder.file("1.rgp", kernel.script(script).bytes())];
-    let waves = run(["summary", &files[0], &files[1], "--csv"]).csv().into_iter().map(|row| row["waves"].clone());
+    let (folder, kernel) =
+        (Folder::default(), Scenario::new("gfx1100").shader("a", HwStage::Cs, code));
+    let files = [
+        folder.file("0.rgp", kernel.clone().script("drain").bytes()),
+        folder.file("1.rgp", kernel.script(script).bytes()),
+    ];
+    let waves = run(["summary", &files[0], &files[1], "--csv"])
+        .csv()
+        .into_iter()
+        .map(|row| row["waves"].clone());
     assert_eq!(waves.collect::<Vec<_>>(), ["0", "1"]);
 
     let mut terminal = open(&["1.rgp"], &folder);
@@ -140,7 +155,8 @@ fn the_load_behind_a_loops_wait_is_named_with_its_distance() {
 /// What holds occupancy down?
 #[test]
 fn the_register_peak_and_the_spills_of_the_fullest_shader_are_found() {
-    let full = "v_mov_b32_e32 v1, 0; scratch_store_b32 off, v1, off; global_load_b128 v[4:7], v0, s[0:1]
+    let full =
+        "v_mov_b32_e32 v1, 0; scratch_store_b32 off, v1, off; global_load_b128 v[4:7], v0, s[0:1]
         s_waitcnt vmcnt(0); v_add3_u32 v4, v4, v5, v6; v_add_f32_e32 v4, v4, v7
         scratch_load_b32 v1, off, off; s_waitcnt vmcnt(0); v_add_f32_e32 v4, v4, v1; s_endpgm";
     let scenario = Scenario::new("gfx1100")
@@ -153,7 +169,9 @@ fn the_register_peak_and_the_spills_of_the_fullest_shader_are_found() {
     terminal.press("hh");
     terminal.press("sssssg").wait_for("occup▴");
     terminal.press(ENTER).press("i").wait_for("100 used, 108 allocated");
-    for fact in ["wave size 64", "16 bytes a lane", "7 of 16 waves", "limiter   VGPRs", "4 VGPRs must go"] {
+    for fact in
+        ["wave size 64", "16 bytes a lane", "7 of 16 waves", "limiter   VGPRs", "4 VGPRs must go"]
+    {
         terminal.wait_for(fact);
     }
     terminal.press("rH").wait_for("(the peak)");
@@ -175,7 +193,14 @@ fn a_kernels_source_stands_beside_its_isa() {
     let folder = Folder::default();
     folder.file("k.cl", "kernel void scale(global float *values) {\n    float first = values[1];\n    values[0] = first * 3.0f;\n}\n");
     let flags = "-target amdgcn-amd-amdhsa -mcpu=gfx1100 -nogpulib -O1 -g k.cl -o k.elf";
-    assert!(Command::new("clang-22").args(flags.split(' ')).current_dir(folder.root()).status().unwrap().success());
+    assert!(
+        Command::new("clang-22")
+            .args(flags.split(' '))
+            .current_dir(folder.root())
+            .status()
+            .unwrap()
+            .success()
+    );
 
     let mut terminal = open(&["k.elf", "--source-dir", "."], &folder);
     terminal.press("/mul_f32\r").wait_for_row(&["•3", "values[0] = first"]);

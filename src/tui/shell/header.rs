@@ -36,7 +36,7 @@ pub fn draw(row: Rect, tabs: Rect, buffer: &mut Buffer, cx: &Context) {
     let spellings =
         (0..=5).map(|brevity| (source(session, brevity, theme), trust(session, brevity, theme)));
     let spare =
-        |(source, trust): &(Line, Line)| cells.saturating_sub(source.width() + trust.width() + 3);
+        |(source, trust): &(Line, Line)| cells.saturating_sub(source.width() + trust.width() + 5);
     let name = text::width(&session.name).min(LEAST_NAME.max(cells / 4));
     let fitting = spellings.clone().find(|pair| spare(pair) >= name);
     let Some(pair) = fitting.or(spellings.last()) else { return };

@@ -66,7 +66,13 @@ fn u_turns_cycles_into_time() {
 fn a_wrong_command_says_what_would_be_right_and_changes_nothing() {
     let mut viewer = demo();
     let selection = viewer.cx().selection.clone();
-    let wrong = [("wave 99999", "they run from 0"), ("waves soon", "give a wave's number"), ("event x", "give its number"), ("shader nope", "no shader matches"), ("frob", "is no command")];
+    let wrong = [
+        ("wave 99999", "they run from 0"),
+        ("waves soon", "give a wave's number"),
+        ("event x", "give its number"),
+        ("shader nope", "no shader matches"),
+        ("frob", "is no command"),
+    ];
     for (command, advice) in wrong {
         viewer.press(&format!(":{command}<Enter>")).row_with(advice);
         assert_eq!(viewer.cx().selection, selection);
@@ -81,11 +87,16 @@ fn keys_typed_ahead_do_what_they_would_have_done_later() {
         cx.jobs = Jobs::in_background(move || _ = wake.send(()));
         let mut shell = Shell::tabbed(cx, false);
         let code = |key| if key == '\t' { KeyCode::Tab } else { KeyCode::Char(key) };
-        let mut typed: VecDeque<_> = keys.chars().map(|key| Input::Key(Key::Plain(code(key)))).collect();
+        let mut typed: VecDeque<_> =
+            keys.chars().map(|key| Input::Key(Key::Plain(code(key)))).collect();
         while shell.advance(&mut typed).is_empty() && shell.is_busy() {
             woken.recv().unwrap();
         }
         assert!(typed.is_empty());
-        assert_eq!(shell.cx.selection, demo().press(&keys.replace('\t', "<Tab>")).cx().selection, "{keys}");
+        assert_eq!(
+            shell.cx.selection,
+            demo().press(&keys.replace('\t', "<Tab>")).cx().selection,
+            "{keys}"
+        );
     }
 }

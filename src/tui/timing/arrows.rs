@@ -72,6 +72,7 @@ impl Arrows {
                         (true, true, _) => '╰',
                         (false, false, _) => break,
                         _ if at == lanes && row == arrow.to => '→',
+                        (.., '→') => '→',
                         (.., '╭' | '┬') => '┬',
                         (.., '╰' | '┴') => '┴',
                         (.., '│') if !is_active => continue,

@@ -42,7 +42,7 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
     // In the order shown, each with the cells that the instruction must keep beside it.
     let wanted = [
         (LiveVector, 4, scene.with_registers.then_some(0)),
-        (LiveScalar, 4, scene.with_registers.then_some(CRAMPED - 1)),
+        (LiveScalar, 4, scene.with_registers.then_some(CRAMPED - 3)),
         (Lanes, 5, has_lanes.then_some(CRAMPED + 14)),
         (Hits, 5 + 2 * roomy, timed.then_some(CRAMPED)),
         (Cost, 5 + roomy, timed.then_some(0)),
@@ -63,7 +63,7 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
             7,
             timed.then_some(unless(metric == Metric::Blamed, COMFORTABLE + 30)),
         ),
-        (Bar, *BAR_CELLS.start(), timed.then_some(if latency < 7 { 0 } else { CRAMPED - 2 })),
+        (Bar, *BAR_CELLS.start(), timed.then_some(if latency < 7 { 0 } else { CRAMPED })),
     ];
     let mut by_need: Vec<_> =
         wanted.iter().filter_map(|&(column, cells, need)| Some((need?, column, cells))).collect();
@@ -74,7 +74,7 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
         left = left.saturating_sub(if fits { cells + 1 } else { 0 });
         fits
     });
-    let growth = left.saturating_sub(CRAMPED + 12) / 3;
+    let growth = left.saturating_sub(CRAMPED + 16) / 5;
     let kept =
         wanted.into_iter().filter(|(column, ..)| by_need.iter().any(|kept| kept.1 == *column));
     let width = |column, cells: usize| {
@@ -99,9 +99,7 @@ impl Column {
         };
         let theme = &scene.cx.theme;
         let cells = if name.is_empty() { 0 } else { cells.max(name.len()) };
-        Span::styled(text::right(name, cells),
-            if ranks { theme.accent.bold() } else { theme.dim },
-        )
+        Span::styled(text::right(name, cells), if ranks { theme.accent.bold() } else { theme.dim })
     }
 
     /// `None` leaves the cell blank.

@@ -36,7 +36,8 @@ pub fn footer(scene: &Scene, cells: usize) -> Footer {
             (title_of_line(scene), of_line(scene, cells))
         }
     };
-    if let Some(reason) = scene.untimed.filter(|_| !scene.with_registers || notes.is_empty()) {
+    let has_more_to_say = (scene.with_registers || scene.with_source) && !notes.is_empty();
+    if let Some(reason) = scene.untimed.filter(|_| !has_more_to_say) {
         lines.extend(wrapped(&format!("No timing: {reason}."), theme.warning));
     }
     let spare = USUAL_ROWS.saturating_sub(lines.len()).max(usize::from(scene.untimed.is_none()));

@@ -68,9 +68,10 @@ impl Panes {
         }
         if !alone && (in_lists || !how.with_source) {
             // The lists take more of a narrow screen while they are being read.
-            let usual = (area.width.saturating_sub(80) / 4 + LEAST_LISTS).min(52);
+            let least = if has_waves { LEAST_LISTS } else { LEAST_LISTS + 7 };
+            let usual = (area.width.saturating_sub(80) / 4 + least).min(52);
             let read = (area.width - LEAST_LISTING).min(64);
-            let width = if in_lists && area.width < 130 { read.min(46) } else { usual };
+            let width = if in_lists && area.width < 130 { read.min(46).max(usual) } else { usual };
             let mut lists = take_left(&mut rest, width);
             if has_waves {
                 let wanted = shaders.min(999) as u16 + 3;

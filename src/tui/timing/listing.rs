@@ -10,7 +10,6 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use rgp_decoder::isa::Flow;
 
@@ -58,7 +57,12 @@ pub fn draw(
         Some(_) => ("no timing".into(), theme.warning),
         None => (describe_waves(scene), theme.accent),
     };
-    buffer.set_string(area.x + 1, area.y, text::clip(&waves, (gutter + cells).saturating_sub(1)), style);
+    buffer.set_string(
+        area.x + 1,
+        area.y,
+        text::clip(&waves, (gutter + cells).saturating_sub(1)),
+        style,
+    );
     figures(area.y, buffer, &|column, cells| Some(column.heading(scene, cells).into()));
 
     let body = Rect { y: area.y + 1, height: area.height - 1, ..area };
@@ -190,16 +194,23 @@ fn draw_instruction(
     if is_related {
         buffer.set_string(place.x, place.y, "•", theme.warning.bold());
     }
-    let instruction = text::clip(&outline::text(scene.listing, index), cells);
-    let line = match scene.hits(index) {
-        Some(0) => Line::styled(instruction.clone(), theme.dim),
-        _ => scene.cx.highlight(&instruction),
-    };
+    let (whole, notes) = (outline::text(scene.listing, index), notes(scene, index));
+    let needed = whole.len() + notes.last().map_or(0, |note| note.len() + 1);
+    // A branch gives up the middle of its name rather than its target or its taken share.
+    let is_squeezed = whole.starts_with("s_cbranch_") && needed > cells && whole.len() <= cells + 5;
+    let mut line =
+        scene.cx.highlight(&text::clip(&whole, if is_squeezed { whole.len() } else { cells }));
+    if is_squeezed {
+        line.spans[0].content = line.spans[0].content.replace("ranch_", "…").into();
+    }
+    if scene.hits(index) == Some(0) {
+        line.spans.iter_mut().for_each(|span| span.style = theme.dim);
+    }
     buffer.set_line(place.x + 1, place.y, &line, cells as u16);
-    let spare = cells - text::width(&instruction);
-    if let Some(note) = notes(scene, index).into_iter().find(|note| text::width(note) < spare) {
+    let spare = cells.saturating_sub(line.width());
+    if let Some(note) = notes.into_iter().find(|note| text::width(note) < spare) {
         let gap = (spare - text::width(&note)).min(2);
-        let x = place.x + 1 + (text::width(&instruction) + gap) as u16;
+        let x = place.x + 1 + (line.width() + gap) as u16;
         buffer.set_string(x, place.y, note, theme.dim.italic());
     }
     let registers = scene.position.highlighted(&scene.listing.instructions()[index]);
@@ -216,7 +227,7 @@ fn draw_instruction(
     }
     // The operand is implicit, or cut off.
     if !names.is_empty() && !is_marked {
-        buffer.set_string(place.x, place.y, "*", Style::new().patch(theme.mark));
+        buffer.set_string(place.x, place.y, "*", theme.mark);
     }
 }
 

@@ -25,7 +25,7 @@ pub fn of_listing(scene: &Scene) -> Rows {
         let metrics: Vec<_> = Metric::ALL.into_iter().filter(is_shown).collect();
         let mut names = ["line", "block", "pc", "instruction"].map(String::from).to_vec();
         if measured.is_some() {
-            names.extend(["hits", "cost"].map(String::from));
+            names.extend(["hits", "cost_percent"].map(String::from));
             names.extend(
                 metrics
                     .iter()

@@ -93,14 +93,15 @@ fn sheet(session: &Arc<Session>, selection: &Selection) -> Sheet<ShaderKey> {
         let cost = |row: &ShaderRow| {
             row.share.map_or(if row.waves > 0 { None.into() } else { Cell::blank() }, Cell::share)
         };
-        columns.extend(is_timed.then(|| Column::figure("cost", of(cost))));
+        columns.extend(is_timed.then(|| Column::figure("cost_percent", of(cost)).titled("cost")));
         columns.extend([
             Column::figure("waves", of(|row| Cell::count(row.waves).dim_if_zero())).rank(1),
             Column::figure(
                 "waves_launched",
                 of(|row| Cell::count(row.waves_launched).dim_if_zero()),
             )
-            .titled("launched").rank(2),
+            .titled("launched")
+            .rank(2),
         ]);
     }
     columns.extend([
@@ -112,9 +113,15 @@ fn sheet(session: &Arc<Session>, selection: &Selection) -> Sheet<ShaderKey> {
     ]);
     if is_timed {
         columns.extend([
-            Column::figure("exact", of(|row| confidence(row, 0, Ink::Dim))).rank(8),
-            Column::figure("inferred", of(|row| confidence(row, 1, Ink::Plain))).rank(8),
-            Column::figure("ambiguous", of(|row| confidence(row, 2, Ink::Warning))).rank(8),
+            Column::figure("exact_percent", of(|row| confidence(row, 0, Ink::Dim)))
+                .titled("exact")
+                .rank(8),
+            Column::figure("inferred_percent", of(|row| confidence(row, 1, Ink::Plain)))
+                .titled("inferred")
+                .rank(8),
+            Column::figure("ambiguous_percent", of(|row| confidence(row, 2, Ink::Warning)))
+                .titled("ambiguous")
+                .rank(8),
             Column::figure(
                 "latency",
                 of(|row| Cell::cycles(row.totals.known_cycles().map(|it| it.latency))),

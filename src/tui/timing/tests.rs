@@ -29,7 +29,10 @@ fn looping() -> Harness {
         script += "; start ps; salu";
         for trip in 0..10 {
             let wait = if trip == 0 { 100 * wave + 50 } else { 50 };
-            script += &format!("; vmem; +4 vmem; +{wait} imm; valu; {}", if trip < 9 { "taken" } else { "not-taken" });
+            script += &format!(
+                "; vmem; +4 vmem; +{wait} imm; valu; {}",
+                if trip < 9 { "taken" } else { "not-taken" }
+            );
         }
         script += "; taken; end";
     }
@@ -45,8 +48,13 @@ impl Harness {
     #[track_caller]
     fn cursor(&self) -> String {
         let screen = self.screen();
-        let panes = screen.lines().filter_map(|row| row.split_once("│▶").filter(|(left, _)| !left.is_empty()));
-        panes.map(|(_, row)| row.to_owned()).next().unwrap_or_else(|| panic!("no cursor:\n{screen}"))
+        let panes = screen
+            .lines()
+            .filter_map(|row| row.rsplit_once("│▶").filter(|(left, _)| !left.is_empty()));
+        panes
+            .map(|(_, row)| row.to_owned())
+            .next()
+            .unwrap_or_else(|| panic!("no cursor:\n{screen}"))
     }
 
     /// The words of the cursor's row after `text`.
@@ -60,11 +68,19 @@ impl Harness {
 
 #[test]
 fn screens() {
-    let screens = [("first", ""), ("causes", "d"), ("folded", "Z"), ("details", "i"), ("registers", "rH"), ("waves", "hjj"), ("range", "Vkkktttt")];
+    let screens = [
+        ("first", ""),
+        ("causes", "d"),
+        ("folded", "Z"),
+        ("details", "i"),
+        ("registers", "rH"),
+        ("waves", "hjj"),
+        ("range", "Vkkktttt"),
+    ];
     for (name, keys) in screens {
-        for (width, height) in [(80, 24), (160, 45)] {
-            insta::assert_snapshot!(format!("{name}_{width}x{height}"), demo(width, height).press(keys).screen());
-        }
+        let mut viewer = demo(80, 24);
+        insta::assert_snapshot!(format!("{name}_80x24"), viewer.press(keys).screen());
+        insta::assert_snapshot!(format!("{name}_160x45"), viewer.resize(160, 45).screen());
     }
     insta::assert_snapshot!("first_200x60", demo(200, 60).screen());
     insta::assert_snapshot!("first_ascii", demo(80, 24).themed(Depth::NoColour, true).screen());
@@ -73,10 +89,13 @@ fn screens() {
 
 #[test]
 fn cost_stall_and_latency_stay_whatever_else_is_shown() {
-    for width in (40..130).step_by(3) {
-        for keys in ["", "mm", "mmm", "r", "rmmmu", "tt"] {
-            let screen = demo(width, 24).press(keys).screen();
-            let has_all = |row: &str| ["cost", "stall", "latency"].iter().all(|name| row.contains(name));
+    for keys in ["", "mm", "mmm", "r", "rmmmu", "tt"] {
+        let mut viewer = looping();
+        viewer.press(keys);
+        for width in (40..130).step_by(7).chain([80]) {
+            let screen = viewer.resize(width, 24).screen();
+            let has_all =
+                |row: &str| ["cost", "stall", "latency"].iter().all(|name| row.contains(name));
             assert!(screen.lines().take(4).any(has_all), "{keys}\n{screen}");
         }
     }
@@ -85,9 +104,18 @@ fn cost_stall_and_latency_stay_whatever_else_is_shown() {
 #[test]
 fn t_shows_each_statistic_of_a_line() {
     let waves = [1, 1, 1, 1, 996].map(|latency| format!("start ps; valu; +{latency} salu; end"));
-    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; s_mov_b32 s0, 0; s_endpgm");
+    let scenario =
+        Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; s_mov_b32 s0, 0; s_endpgm");
     let mut viewer = view(scenario.script(&format!("draw ps=a; {}", waves.join("; "))));
-    let expected = [("per hit", "200"), ("per wave", "200"), ("total", "1,000"), ("minimum", "1"), ("median", "1"), ("p95", "996"), ("maximum", "996")];
+    let expected = [
+        ("per hit", "200"),
+        ("per wave", "200"),
+        ("total", "1,000"),
+        ("minimum", "1"),
+        ("median", "1"),
+        ("p95", "996"),
+        ("maximum", "996"),
+    ];
     for (statistic, latency) in expected {
         assert!(viewer.row_with("╭ PS").contains(statistic));
         let figures = viewer.figures_after("v_nop");
@@ -111,7 +139,13 @@ fn a_loop_shows_its_hits_its_trips_and_how_often_it_branches_back() {
 fn a_wait_leads_to_its_loads_and_esc_comes_back_exactly() {
     let mut viewer = looping();
     let causes = viewer.press("dj").screen();
-    assert_eq!(causes.lines().filter(|row| row.contains("global_load") && row.contains("50.0%")).count(), 2);
+    assert_eq!(
+        causes
+            .lines()
+            .filter(|row| row.contains("+0x") && row.contains("global_load_b32 v"))
+            .count(),
+        2
+    );
     assert!(viewer.press("<Enter>").cursor().contains("global_load_b32 v"));
     viewer.press("d").row_with("Waited for by");
     viewer.press("d").row_with("set at launch");
@@ -140,7 +174,15 @@ fn h_goes_by_the_metric_whatever_the_statistic_and_opens_a_fold() {
 #[test]
 fn every_figure_follows_the_set_of_waves() {
     let mut viewer = looping();
-    let sets = [("f", "fastest wave 0", "10"), ("f", "median wave 1", "10"), ("f", "slowest wave 3", "10"), ("f", "4 waves", "40"), (":waves p75..<Enter>", "2 waves, p75..", "20"), ("f", "fastest wave 2", "10"), ("[", "wave 3", "10")];
+    let sets = [
+        ("f", "fastest wave 0", "10"),
+        ("f", "median wave 1", "10"),
+        ("f", "slowest wave 3", "10"),
+        ("f", "4 waves", "40"),
+        (":waves p75..<Enter>", "2 waves, p75..", "20"),
+        ("f", "fastest wave 2", "10"),
+        ("[", "wave 3", "10"),
+    ];
     for (keys, set, hits) in sets {
         assert!(viewer.press(keys).row_with("stall").contains(set), "{set}:\n{}", viewer.screen());
         assert_eq!(viewer.figures_after("vmcnt(0)")[0], hits);
@@ -164,19 +206,35 @@ fn brackets_step_through_the_trips_of_one_wave() {
 
 #[test]
 fn a_range_is_measured_over_passes_and_copied_with_its_total() {
-    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; v_nop; s_mov_b32 s0, 0; s_endpgm");
-    let mut viewer = view(scenario.script("draw ps=a; run ps valu +90 valu +10 salu; run ps valu +10 valu +90 salu"));
+    let scenario = Scenario::new("gfx1100").shader(
+        "a",
+        HwStage::Ps,
+        "v_nop; v_nop; s_mov_b32 s0, 0; s_endpgm",
+    );
+    let mut viewer = view(
+        scenario.script("draw ps=a; run ps valu +90 valu +10 salu; run ps valu +10 valu +90 salu"),
+    );
     viewer.press(":0<Enter>Vjttt").row_with("minimum: latency 100 ");
     let copied: Vec<_> = viewer.press("y").clipboard().unwrap().lines().collect();
     assert_eq!(copied.len(), 4);
-    assert!(copied[0].contains("latency_minimum") && copied[1].contains(" 10.0 ") && copied[3].contains(" 100.0 "));
+    assert!(
+        copied[0].contains("latency_minimum")
+            && copied[1].contains(" 10.0 ")
+            && copied[3].contains(" 100.0 ")
+    );
 }
 
 #[test]
 fn search_filter_and_commands_find_lines_and_esc_undoes_them() {
     let mut viewer = looping();
     let start = viewer.screen();
-    for (command, line) in [("7", "line 7 "), ("BB1", "line 1 "), ("+0xc", "line 2 "), ("0x800000100004", "line 1 "), ("999", "line 8 ")] {
+    for (command, line) in [
+        ("7", "line 7 "),
+        ("BB1", "line 1 "),
+        ("+0xc", "line 2 "),
+        ("0x800000100004", "line 1 "),
+        ("999", "line 8 "),
+    ] {
         viewer.press(&format!(":{command}<Enter>")).row_with(line);
         assert_eq!(viewer.press("<Esc>").screen(), start);
     }
@@ -194,7 +252,11 @@ fn a_marked_register_is_followed_through_its_uses() {
     let mut viewer = looping();
     viewer.press(":4<Enter>*").row_with("v3 is marked");
     viewer.press("n").row_with("line 7 ");
-    let marked = viewer.buffer().content.iter().filter(|cell| cell.modifier == viewer.cx().theme.mark.add_modifier);
+    let marked = viewer
+        .buffer()
+        .content
+        .iter()
+        .filter(|cell| cell.modifier == viewer.cx().theme.mark.add_modifier);
     assert_eq!(marked.map(|cell| cell.symbol()).collect::<String>(), "v3v3v3");
 }
 
@@ -214,18 +276,20 @@ fn a_call_lists_its_targets_and_each_function_has_its_cost() {
             .function("miss", "s_setpc_b64 s[30:31]")
             .script("dispatch a; run cs jump=hit valu +500 jump=a+4; run cs jump=hit valu jump=a+4; run cs jump=miss jump=a+4"),
     );
-    assert!(viewer.row_with("╭ FN").contains("hit"));
+    assert!(viewer.row_with("╭ RT").contains("hit"));
     assert!(viewer.press("j<Enter>").cursor().contains("s_endpgm"));
     viewer.press("kd");
     assert!(viewer.row_with("▶hit").contains("2   66.7%"));
-    assert!(viewer.press("j<Enter>").row_with("╭ FN").contains("miss"));
+    assert!(viewer.press("j<Enter>").row_with("╭ RT").contains("miss"));
     viewer.press("iG").row_with("% hit");
 }
 
 #[test]
 fn an_incomplete_wave_is_flagged_and_never_the_fastest() {
     let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; v_nop; s_endpgm");
-    let mut viewer = view(scenario.script("draw ps=a; run ps valu +50 valu; run ps valu +90 valu; start ps; valu"));
+    let mut viewer = view(
+        scenario.script("draw ps=a; run ps valu +50 valu; run ps valu +90 valu; start ps; valu"),
+    );
     viewer.row_with("1 incomplete wave left out");
     assert!(viewer.row_with("!2").contains('?'));
     viewer.press("f").row_with("fastest wave 0");

@@ -242,7 +242,7 @@ fn list(session: &Arc<Session>, selection: &Selection) -> Listed {
         )
         .titled("instr")
         .rank(3),
-        Column::figure("wait_share", wait_share).titled("wait").rank(2),
+        Column::figure("wait_percent", wait_share).titled("wait").rank(2),
         Column::number("se", engine).titled("SE").rank(6),
         Column::number("simd", of(|wave| Cell::id(u64::from(wave.simd)))).titled("SIMD").rank(7),
         Column::number("slot", of(|wave| Cell::id(u64::from(wave.slot)))).rank(8),
