@@ -67,13 +67,16 @@ fn put(rest: &mut Rect, buffer: &mut Buffer, line: Line) -> Rect {
     taken
 }
 
+pub fn status_lines(screen: Rect, message: &str) -> Vec<String> {
+    let cells = usize::from(screen.width).saturating_sub(2);
+    let lines = message.lines().flat_map(|line| text::wrap(line, cells));
+    lines.take(usize::from(screen.height / 2)).collect()
+}
+
 /// On the screen's last row, and on those above it if it is long.
 pub fn status(screen: Rect, buffer: &mut Buffer, message: &str, style: Style) {
-    let cells = usize::from(screen.width).saturating_sub(2);
-    let mut lines: Vec<_> = message.lines().flat_map(|line| text::wrap(line, cells)).collect();
-    lines.truncate(usize::from(screen.height / 2));
-    for (row, line) in screen.rows().rev().zip(lines.iter().rev()) {
+    for (row, line) in screen.rows().rev().zip(status_lines(screen, message).iter().rev()) {
         Clear.render(row, buffer);
-        buffer.set_stringn(row.x + 1, row.y, line, cells, style);
+        buffer.set_string(row.x + 1, row.y, line, style);
     }
 }

@@ -15,14 +15,15 @@ const LEAST_NAME: usize = 12;
 
 /// Says the first warning, so that damage is not found only by those who look for it.
 pub fn greet(cx: &mut Context) {
-    match &cx.session.warnings()[..] {
+    let warnings = cx.session.warnings();
+    match &warnings[..] {
         [] => {}
         [only] => cx.complain(format!("Warning: {only}")),
         [first, rest @ ..] => {
             cx.complain(format!("Warning: {first} (7 shows {} more)", rest.len()))
         }
     }
-    cx.warnings = cx.session.warnings().len();
+    cx.warnings = warnings.len();
 }
 
 pub fn draw_title(row: Rect, buffer: &mut Buffer, title: &str, theme: &Theme) {

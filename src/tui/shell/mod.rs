@@ -357,9 +357,14 @@ impl Shell {
             return pane::notice(screen, buffer, &message, Style::new());
         }
         let tab_rows = u16::from(self.title.is_none());
-        let rows = [1, tab_rows].map(Constraint::Length);
-        let layout = Layout::vertical([rows[0], rows[1], Constraint::Fill(1), rows[0]]);
-        let [top, tabs, body, bottom] = screen.layout(&layout);
+        // A long message takes its rows from the view, so that it hides nothing.
+        let message = self.cx.message.as_ref().filter(|_| self.overlay.is_none());
+        let message_rows = message.map_or(1, |(_, text)| bars::status_lines(screen, text).len());
+        let last_rows = (message_rows as u16).clamp(1, screen.height - LEAST_HEIGHT + 1);
+        let [top, tabs, last] = [1, tab_rows, last_rows].map(Constraint::Length);
+        let [top, tabs, body, _] =
+            screen.layout(&Layout::vertical([top, tabs, Constraint::Fill(1), last]));
+        let bottom = Rect { y: screen.bottom() - 1, height: 1, ..screen };
         match &self.title {
             Some(title) => header::draw_title(top, buffer, title, &self.cx.theme),
             None => {
