@@ -100,7 +100,9 @@ fn judge(report: &Report, threshold: Threshold) -> Result<()> {
     let failures = report.failures();
     if failures.is_empty() {
         let mut outcomes = report.pairs.iter().map(|pair| pair.outcome(threshold));
-        if !outcomes.any(|outcome| matches!(outcome, Outcome::Steady | Outcome::Faster)) {
+        if !outcomes
+            .any(|outcome| matches!(outcome, Outcome::Steady | Outcome::InNoise | Outcome::Faster))
+        {
             exit::warn(
                 "no shader has enough waves in both captures to be judged; capture more work",
             );

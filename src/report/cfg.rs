@@ -136,7 +136,7 @@ impl Graph<'_> {
         let block = &self.listing.blocks()[number];
         let last = block.range.end - 1;
         let is_choice = block.successors.len() == 2;
-        let way = if is_choice { ["not taken", "taken"][position] } else { "" };
+        let way = if is_choice { ["(not taken)", "(taken)"][position] } else { "" };
         let Some(Timing { figures, paths }) = &self.timing else {
             return if is_choice { format!(" [label=\" {way}\"]") } else { String::new() };
         };

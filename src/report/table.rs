@@ -103,6 +103,7 @@ impl Cell {
             Self::Unknown => "-".into(),
             Self::Bool(value) => if *value { "yes" } else { "no" }.into(),
             Self::Integer(value) => value.to_string().into(),
+            Self::Float(value) if value.abs() < 0.05 => "0.0".into(),
             Self::Float(value) => format!("{value:.1}").into(),
             Self::Hex(value) => format!("{value:#x}").into(),
             Self::Text(text) => text.into(),

@@ -3,11 +3,12 @@
 use anyhow::Result;
 
 use super::Session;
-use crate::analysis::diff::{self, AFTER, BEFORE, Pair, Side, Subject};
+use crate::analysis::diff::{self, AFTER, BEFORE, Pair, Side, Subject, Version};
 use crate::analysis::shaders::{ShaderKey, ShaderRow};
 
 /// The pairs of shaders that either capture uses, or of all if one has no trace, and that pass
-/// `filter`. `query` names a single one, as AFTER has it or else as BEFORE does.
+/// `filter`. `query` names a single one, as AFTER has it or else as BEFORE does. The functions
+/// that it called come with it.
 pub fn compare(
     sessions: [&Session; 2],
     query: Option<&str>,
@@ -38,10 +39,16 @@ pub fn compare(
     });
     let mut pairs = diff::compare([&before, &after]);
     if let Some((side, key)) = named {
+        let waves = sessions[side].waves_of(key);
+        let is_shader = |function| sessions[side].program.function(function).is_shader();
+        let is_callee = |version: &Version| {
+            key.function().is_some_and(is_shader)
+                && !is_shader(version.function)
+                && version.waves.iter().any(|wave| waves.binary_search(wave).is_ok())
+        };
         pairs.retain(|pair| {
-            pair.versions[side]
-                .as_ref()
-                .is_some_and(|version| ShaderKey::Code(version.function) == key)
+            let version = pair.versions[side].as_ref();
+            version.is_some_and(|it| ShaderKey::Code(it.function) == key || is_callee(it))
         });
     }
     Ok(pairs)

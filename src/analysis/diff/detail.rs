@@ -6,6 +6,7 @@ use crate::analysis::range;
 use rgp_decoder::code::{Line, Program};
 use rgp_decoder::trace::Trace;
 use std::ops::Range;
+use std::sync::Arc;
 
 /// The two captures that a [`Pair`] is from.
 pub type Captures<'a> = [(&'a Program, &'a Trace); 2];
@@ -22,25 +23,35 @@ pub struct Compared {
 #[derive(Clone, Debug)]
 pub struct Detail {
     pub alignment: Alignment,
-    /// The function's first line and its figures, if the side has waves.
-    timing: [Option<(Line, Figures)>; 2],
+    is_shader: bool,
+    /// If the side has waves: the function's first line, and their figures in all functions.
+    timing: [Option<(Option<Line>, Arc<Figures>)>; 2],
 }
 
 impl Detail {
     pub fn new(captures: Captures, pair: &Pair, metrics: &[Metric]) -> Self {
-        let timing = [BEFORE, AFTER].map(|side| {
-            let ((program, trace), version) = (captures[side], pair.timed(side)?);
-            let figures = Figures::new(program, trace, &version.waves, metrics);
-            Some((program.line(version.function, 0), figures))
+        let figures = [BEFORE, AFTER].map(|side| {
+            let (program, trace) = captures[side];
+            Some(Arc::new(Figures::new(program, trace, &pair.timed(side)?.waves, metrics)))
         });
-        Self { alignment: pair.alignment(captures.map(|(program, _)| program)), timing }
+        Self::with(captures, pair, figures)
+    }
+
+    fn with(captures: Captures, pair: &Pair, mut figures: [Option<Arc<Figures>>; 2]) -> Self {
+        let timing = [BEFORE, AFTER].map(|side| {
+            let first =
+                pair.versions[side].as_ref().map(|it| captures[side].0.line(it.function, 0));
+            Some((first, figures[side].take()?))
+        });
+        let listings = [BEFORE, AFTER].map(|side| pair.listing(side, captures[side].0));
+        Self { alignment: Alignment::of(listings), is_shader: pair.latest().1.is_shader, timing }
     }
 
     pub fn row(&self, row: usize, metric: Metric, statistic: Statistic) -> Compared {
         let lines = self.alignment.rows[row].lines;
         let measured = [BEFORE, AFTER].map(|side| {
-            let (first, figures) = self.timing[side].as_ref()?;
-            Some(&figures.line(Line::from_raw(first.raw() + lines[side]? as u32))?.measured)
+            let (_, figures) = self.timing[side].as_ref()?;
+            Some(&figures.line(self.line(row, side)?)?.measured)
         });
         self.compare(lines.map(|line| line.is_some()), measured, metric, statistic)
     }
@@ -111,10 +122,31 @@ impl Detail {
         changes
     }
 
-    /// The index in AFTER's listing of the line whose latency per wave grew most, if any grew.
-    pub fn worst_line(&self) -> Option<usize> {
+    /// The line of AFTER whose latency per wave grew most, if any grew. It can be in one of the
+    /// functions among `pairs` that this one's waves called.
+    pub fn worst_line(&self, captures: Captures, pairs: &[Pair]) -> Option<Line> {
+        let reached = self.timing[AFTER].as_ref()?.1.functions();
+        let is_callee = |pair: &&Pair| {
+            let version = pair.versions[AFTER].as_ref().filter(|version| !version.is_shader);
+            self.is_shader
+                && version.is_some_and(|it| reached.iter().any(|cost| cost.function == it.function))
+        };
+        let callees = pairs.iter().filter(is_callee).filter_map(|pair| {
+            let figures = self.timing.each_ref().map(|side| Some(side.as_ref()?.1.clone()));
+            Self::with(captures, pair, figures).most_grown()
+        });
+        callees.chain(self.most_grown()).max_by(|a, b| a.1.total_cmp(&b.1)).map(|(line, _)| line)
+    }
+
+    fn most_grown(&self) -> Option<(Line, f64)> {
         let changes = self.largest_changes(Metric::Latency, Statistic::PerWave).into_iter();
         let mut grown = changes.filter(|&(_, change)| change > 0.0);
-        grown.find_map(|(row, _)| self.alignment.rows[row].lines[AFTER])
+        grown.find_map(|(row, change)| Some((self.line(row, AFTER)?, change)))
+    }
+
+    /// `None` if the side lacks the row's instruction, or has no waves.
+    fn line(&self, row: usize, side: usize) -> Option<Line> {
+        let first = self.timing[side].as_ref()?.0?;
+        Some(Line::from_raw(first.raw() + self.alignment.rows[row].lines[side]? as u32))
     }
 }

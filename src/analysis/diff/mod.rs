@@ -15,8 +15,8 @@ pub use pairing::Pairing;
 pub use spread::{Change, MIN_WAVES, Outcome, STANDARD_ERRORS, Sample, Threshold};
 
 use fingerprint::{Census, Fingerprint};
-use pairing::Identity;
-use rgp_decoder::code::{FunctionId, Program};
+use pairing::{Basis, Identity};
+use rgp_decoder::code::{FunctionId, Listing, Program};
 use rgp_decoder::trace::Trace;
 use std::sync::OnceLock;
 
@@ -96,10 +96,9 @@ impl Pair {
         }
     }
 
-    pub fn alignment(&self, programs: [&Program; 2]) -> Alignment {
-        let listing =
-            |side: usize| Some(programs[side].listing(self.versions[side].as_ref()?.function));
-        Alignment::of([BEFORE, AFTER].map(listing))
+    /// `program` is that side's.
+    pub fn listing<'a>(&self, side: usize, program: &'a Program) -> Option<&'a Listing> {
+        Some(program.listing(self.versions[side].as_ref()?.function))
     }
 
     /// The change over all its waves, and then their cycles, for ranking.
@@ -147,7 +146,8 @@ pub fn compare(sides: [&Side; 2]) -> Vec<Pair> {
         .collect();
     // Floats that are not negative order as their bits do.
     pairs.sort_by_cached_key(|pair| {
-        (pair.weight().map(|weight| !weight.to_bits()), pair.latest().1.function)
+        let same_code = pair.pairing.is_some_and(|pairing| pairing.basis == Basis::Hash);
+        (pair.weight().map(|weight| !weight.to_bits()), same_code, pair.latest().1.function)
     });
     pairs
 }

@@ -84,8 +84,10 @@ impl FromStr for Threshold {
 pub enum Outcome {
     Slower,
     Faster,
-    /// Within the threshold, or within the noise.
+    /// Within the threshold.
     Steady,
+    /// Past the threshold, but by no more than chance can explain.
+    InNoise,
     FewWaves,
     Added,
     Removed,
@@ -95,10 +97,11 @@ pub enum Outcome {
 
 impl Outcome {
     /// In the order of `outcome as usize`.
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Slower,
         Self::Faster,
         Self::Steady,
+        Self::InNoise,
         Self::FewWaves,
         Self::Added,
         Self::Removed,
@@ -113,8 +116,10 @@ impl Outcome {
         let change = Change::between(&before, &after);
         let noise = STANDARD_ERRORS * change.standard_error.unwrap_or(f64::INFINITY);
         let size = change.cycles.abs();
-        if size <= noise || size * 100.0 <= threshold.0 * before.mean {
+        if size * 100.0 <= threshold.0 * before.mean {
             Self::Steady
+        } else if size <= noise {
+            Self::InNoise
         } else if change.cycles > 0.0 {
             Self::Slower
         } else {
@@ -123,7 +128,8 @@ impl Outcome {
     }
 
     pub fn name(self) -> &'static str {
-        ["slower", "faster", "steady", "few-waves", "added", "removed", "called"][self as usize]
+        ["slower", "faster", "steady", "in-noise", "few-waves", "added", "removed", "called"]
+            [self as usize]
     }
 }
 
@@ -160,7 +166,7 @@ mod tests {
     fn a_change_must_pass_three_standard_errors() {
         // Three standard errors are 30 cycles.
         let before = [70, 130].repeat(5);
-        assert_eq!(judge(&before, &[129; 10], "5%"), Outcome::Steady);
+        assert_eq!(judge(&before, &[129; 10], "5%"), Outcome::InNoise);
         assert_eq!(judge(&before, &[131; 10], "5%"), Outcome::Slower);
     }
 

@@ -23,9 +23,8 @@ use crate::analysis::liveness::{Live, Liveness};
 use crate::analysis::shaders::ShaderKey;
 use crate::session::Session;
 
-/// Rows of the listing that the text report shows for a shader: this many of the largest changes,
-/// and this many added or removed lines.
-const EXCERPT: usize = 6;
+/// How many of the largest changes the text report shows for a shader.
+const EXCERPT: usize = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
 pub enum By {
@@ -125,7 +124,7 @@ impl<'a> Report<'a> {
     }
 
     fn listing(&self, pair: &Pair, side: usize) -> Option<&'a Listing> {
-        Some(self.sessions[side].program.listing(pair.versions[side].as_ref()?.function))
+        pair.listing(side, &self.sessions[side].program)
     }
 
     /// The address and the text of one side of a row.
@@ -142,9 +141,11 @@ impl<'a> Report<'a> {
 
     fn entry(&self, pair: &'a Pair) -> Entry<'a> {
         let detail = Detail::new(self.captures(), pair, &[]);
-        let worst = detail.worst_line().zip(self.listing(pair, AFTER)).map(|(index, listing)| {
-            let id = &self.sessions[AFTER].program.function(pair.latest().1.function).name;
-            let pc = listing.address(index);
+        let program = &self.sessions[AFTER].program;
+        let worst = detail.worst_line(self.captures(), self.pairs);
+        let worst = worst.and_then(|line| program.resolve(line)).map(|(function, index)| {
+            let (id, pc) =
+                (&program.function(function).name, program.listing(function).address(index));
             (pc, format!("{} --shader {id} --pc {pc}", self.viewer))
         });
         Entry {
@@ -157,12 +158,15 @@ impl<'a> Report<'a> {
         }
     }
 
-    /// The rows that say most about a pair, in order.
+    /// The largest changes, and the added and removed lines if they are few or nothing else is known.
     fn excerpt(&self, detail: &Detail) -> Vec<usize> {
+        let largest = detail.largest_changes(self.metric, self.statistic).into_iter().take(EXCERPT);
+        let mut rows: Vec<_> = largest.map(|(row, _)| row).collect();
         let all = &detail.alignment.rows;
         let edited = (0..all.len()).filter(|&row| all[row].lines.contains(&None));
-        let largest = detail.largest_changes(self.metric, self.statistic).into_iter().take(EXCERPT);
-        let mut rows: Vec<_> = largest.map(|(row, _)| row).chain(edited.take(EXCERPT)).collect();
+        if rows.is_empty() || edited.clone().count() <= EXCERPT {
+            rows.extend(edited.take(EXCERPT));
+        }
         rows.sort_unstable();
         rows.dedup();
         rows

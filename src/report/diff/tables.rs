@@ -12,8 +12,7 @@ use crate::session::Session;
 type Sided<R> = (&'static str, fn(&R, usize) -> Cell);
 
 fn sided(name: &str) -> [String; 2] {
-    let (name, unit) = name.strip_suffix("_percent").map_or((name, ""), |name| (name, "_percent"));
-    ["before", "after"].map(|side| format!("{name}_{side}{unit}"))
+    ["before", "after"].map(|side| format!("{name}_{side}"))
 }
 
 /// The columns that say which pair a row is of.

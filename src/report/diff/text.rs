@@ -13,14 +13,22 @@ use crate::report::table::{Cell, Format, Table};
 /// Every pair in a table, then a paragraph for each one that changed or is in doubt.
 pub(super) fn write(report: &Report, entries: &[Entry], out: &mut dyn Write) -> io::Result<()> {
     write_files(report, out)?;
-    writeln!(out, "Cycles per wave, as mean and standard deviation:\n")?;
-    overview(entries).write(Format::Text, out)?;
+    let is_timed = report.sessions.iter().all(|session| !session.trace.waves.is_empty());
+    if is_timed {
+        writeln!(out, "Cycles per wave, as mean and standard deviation:\n")?;
+    }
+    if is_timed { overview(entries) } else { untimed_overview(entries) }
+        .write(Format::Text, out)?;
     for entry in entries.iter().filter(|entry| entry.pair.pairing.is_some()) {
         let moved = matches!(entry.outcome, Outcome::Slower | Outcome::Faster);
         if moved || entry.code_differs() || doubt(entry.pair).is_some() {
             write_entry(report, entry, out)?;
         }
     }
+    if is_timed { write_verdict(report, entries, out) } else { Ok(()) }
+}
+
+fn write_verdict(report: &Report, entries: &[Entry], out: &mut dyn Write) -> io::Result<()> {
     let counts = Outcome::ALL.into_iter().filter_map(|outcome| {
         let count = entries.iter().filter(|entry| entry.outcome == outcome).count();
         (count > 0).then(|| format!("{count} {}", outcome.name()))
@@ -47,7 +55,15 @@ pub(super) fn write_listings(report: &Report, by: By, out: &mut dyn Write) -> io
         for (block, compared) in detail.alignment.blocks.iter().zip(report.blocks(pair, &detail)) {
             let label =
                 |side: usize| Some(report.listing(pair, side)?.block_label(block.blocks[side]?));
-            table.push(listing_row(compared, "", format!("{}:", from_to(label))));
+            let lines = detail.alignment.lines(AFTER, &block.rows);
+            let listing = report.listing(pair, AFTER).filter(|_| !lines.is_empty());
+            let offset = listing.map(|listing| listing.offset(lines.start));
+            let (edit, name) = match [BEFORE, AFTER].map(label) {
+                [Some(name), None] => (Edit::Removed, name),
+                [None, Some(name)] => (Edit::Added, name),
+                _ => (Edit::Same, from_to(label)),
+            };
+            table.push(listing_row(compared, offset, edit.mark(), format!("{name}:")));
             let rows = block.rows.clone().filter(|_| by == By::Line);
             rows.for_each(|row| table.push(line_row(report, pair, &detail, row)));
         }
@@ -71,17 +87,10 @@ fn overview(entries: &[Entry]) -> Table {
         ["outcome", "stage", "shader", "waves", "before", "sd", "after", "sd", "change%", "label"];
     let mut table = Table::new(columns);
     for entry @ Entry { pair, .. } in entries {
-        let (side, version) = pair.latest();
-        let (key, program) = (ShaderKey::Code(version.function), &entry.sessions[side].program);
-        let mark = if doubt(pair).is_some() { "?" } else { "" };
         let waves =
             pair.versions.each_ref().map(|it| Cell::from(it.as_ref().map(|it| it.waves.len())));
-        let mut row = vec![
-            format!("{}{mark}", entry.outcome.name()).into(),
-            key.stage(program).into(),
-            key.id(program).into(),
-            format!("{}/{}", waves[BEFORE].text(), waves[AFTER].text()).into(),
-        ];
+        let mut row = overview_row(entry, entry.outcome.name());
+        row.push(format!("{}/{}", waves[BEFORE].text(), waves[AFTER].text()).into());
         for sample in pair.samples() {
             let figures = [sample.map(|it| it.mean), sample.and_then(|it| it.deviation)];
             row.extend(figures.map(|figure| figure.map(|figure| figure.round() as u64).into()));
@@ -93,6 +102,36 @@ fn overview(entries: &[Entry]) -> Table {
         table.push(row);
     }
     table
+}
+
+fn untimed_overview(entries: &[Entry]) -> Table {
+    let mut table =
+        Table::new(["code", "stage", "shader", "instructions", "VGPRs", "occupancy", "label"]);
+    for entry in entries {
+        let code = match entry.pair.pairing {
+            None => entry.outcome.name(),
+            Some(_) if entry.code_differs() => "changed",
+            Some(_) => "same",
+        };
+        let listing = |side: usize| entry.pair.listing(side, &entry.sessions[side].program);
+        let mut row = overview_row(entry, code);
+        row.extend([
+            from_to(|side| listing(side).map(|listing| listing.len())).into(),
+            from_to(|side| entry.function(side)?.resources.vgprs).into(),
+            from_to(|side| entry.occupancy(side)).into(),
+            entry.pair.label().into(),
+        ]);
+        table.push(row);
+    }
+    table
+}
+
+/// A word, with `?` if the pair is doubtful, then the stage and the id.
+fn overview_row(entry: &Entry, word: &str) -> Vec<Cell> {
+    let (side, version) = entry.pair.latest();
+    let (key, program) = (ShaderKey::Code(version.function), &entry.sessions[side].program);
+    let mark = if doubt(entry.pair).is_some() { "?" } else { "" };
+    vec![format!("{word}{mark}").into(), key.stage(program).into(), key.id(program).into()]
 }
 
 fn doubt(pair: &Pair) -> Option<&'static str> {
@@ -189,18 +228,27 @@ fn write_differences(entry: &Entry, out: &mut dyn Write) -> io::Result<()> {
 /// `a -> b`, or one value if both sides have it.
 fn from_to<T: Display>(value: impl Fn(usize) -> Option<T>) -> String {
     let [before, after] =
-        [BEFORE, AFTER].map(|side| value(side).map_or("none".into(), |it| it.to_string()));
+        [BEFORE, AFTER].map(|side| value(side).map_or("-".into(), |it| it.to_string()));
     if before == after { after } else { format!("{before} -> {after}") }
 }
 
 fn listing_table(report: &Report) -> Table {
     let figure = format!("instruction ({} {})", report.metric.name(), report.statistic.name());
-    Table::new(["before", "after", "change", "", &figure])
+    Table::new(["before", "after", "change", "offset", "", &figure])
 }
 
-fn listing_row(compared: Compared, mark: &str, text: String) -> Vec<Cell> {
-    let [before, after] = compared.values;
-    vec![before.into(), after.into(), compared.change.into(), mark.into(), text.into()]
+/// `offset` is in AFTER's code.
+fn listing_row(compared: Compared, offset: Option<u32>, mark: &str, text: String) -> Vec<Cell> {
+    let ([before, after], offset) =
+        (compared.values, offset.map(|offset| Cell::Hex(offset.into())));
+    vec![
+        before.into(),
+        after.into(),
+        compared.change.into(),
+        offset.into(),
+        mark.into(),
+        text.into(),
+    ]
 }
 
 fn line_row(report: &Report, pair: &Pair, detail: &Detail, number: usize) -> Vec<Cell> {
@@ -210,5 +258,9 @@ fn line_row(report: &Report, pair: &Pair, detail: &Detail, number: usize) -> Vec
     if row.edit == Edit::Changed {
         shown += &format!("  ; was {}", text(BEFORE).unwrap_or_default());
     }
-    listing_row(report.row(detail, number), row.edit.mark(), shown)
+    let offset = report
+        .listing(pair, AFTER)
+        .zip(row.lines[AFTER])
+        .map(|(listing, index)| listing.offset(index));
+    listing_row(report.row(detail, number), offset, row.edit.mark(), shown)
 }

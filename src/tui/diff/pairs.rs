@@ -50,6 +50,7 @@ pub fn outcome(pair: &Pair) -> (&'static str, Ink) {
     match pair.outcome(Threshold::default()) {
         Outcome::Slower => ("slower", Ink::Bad),
         Outcome::Faster => ("faster", GREEN),
+        Outcome::InNoise => ("in noise", Ink::Dim),
         Outcome::FewWaves => ("few waves", Ink::Dim),
         outcome @ (Outcome::Added | Outcome::Removed) => (outcome.name(), Ink::Warning),
         outcome => (outcome.name(), Ink::Dim),
