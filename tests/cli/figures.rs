@@ -168,8 +168,7 @@ fn every_captures_lines_add_up_and_latencies_fill_each_lifetime() {
     for scene in ["gfx1030-nongg", "gfx1100-lossy", "gfx1201"] {
         check_against_export(&corpus(&format!("modelled/scene-{scene}.rgp")), "p95..");
     }
-    let folders =
-        ["radv", "tinygrad"].map(|name| std::fs::read_dir(corpus(name)).unwrap());
+    let folders = ["radv", "tinygrad"].map(|name| std::fs::read_dir(corpus(name)).unwrap());
     let files = folders.into_iter().flatten().map(Result::unwrap);
     for file in
         files.map(|file| file.path().display().to_string()).filter(|it| it.ends_with(".rgp"))

@@ -3,9 +3,12 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod cfg;
 mod damage;
-mod hostile;
+mod diff;
+mod disasm;
 mod figures;
+mod hostile;
 mod input;
 mod interface;
 mod no_timing;
