@@ -1,6 +1,8 @@
 //! Runs each parser on arbitrary bytes and checks what must hold for any input. The fuzzer and
 //! the seeded property tests share these.
 
+use std::sync::OnceLock;
+
 use super::assembler::assemble;
 use super::container::Rdf;
 use super::elf::{Elf, Shader};
@@ -25,7 +27,7 @@ pub const ALL: [Exercise; 7] = [
 ];
 
 const TARGETS: [&str; 7] =
-    ["gfx900", "gfx950", "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201"];
+    ["gfx900", "gfx90c", "gfx1010", "gfx1030", "gfx1100", "gfx1151", "gfx1201"];
 const PIXEL_SHADER: &str =
     "top: buffer_load_b32; s_waitcnt; v_nop; s_cbranch_scc1 top; exp; s_endpgm";
 const SCRIPT: &str =
@@ -111,8 +113,7 @@ fn token_seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn tokens(bytes: &[u8]) {
-    static CODE: [std::sync::OnceLock<Scenario>; TARGETS.len()] =
-        [const { std::sync::OnceLock::new() }; _];
+    static CODE: [OnceLock<Scenario>; TARGETS.len()] = [const { OnceLock::new() }; _];
     let Some((&selector, stream)) = bytes.split_first() else { return };
     let scenario = CODE[usize::from(selector) % CODE.len()].get_or_init(|| code(target(selector)));
     // A second engine that saw less makes the events differ.
@@ -156,14 +157,18 @@ pub fn markers(bytes: &[u8]) {
 }
 
 fn disassembler_seeds() -> Vec<Vec<u8>> {
-    for_each_target(|target| assemble(target, PIXEL_SHADER))
+    let seed = |target: Target| {
+        [vec![target.machine()], assemble(target, "s_load_b32; v_mov_b32; s_endpgm")].concat()
+    };
+    (0..128).filter_map(Target::from_machine).map(seed).collect()
 }
 
 pub fn disassembler(bytes: &[u8]) {
     let Some((&selector, mut code)) = bytes.split_first() else { return };
+    let Some(target) = Target::from_machine(selector % 128) else { return };
     let wave_size = if selector < 128 { WaveSize::Wave64 } else { WaveSize::Wave32 };
     while !code.is_empty() {
-        let instruction = isa::decode(target(selector), wave_size, code);
+        let instruction = isa::decode(target, wave_size, code);
         assert!((4..=20).contains(&instruction.size()));
         assert_printable(&instruction.to_string());
         std::hint::black_box((
@@ -186,7 +191,7 @@ const ALPHABET: [(&str, &str); 12] = [
     ("s_branch", "taken"),
     ("s_setpc_b64", "jump=a+4"),
     ("s_barrier", "barrier"),
-    ("s_call_b64 s[0:1],", "jump"),
+    ("s_call_b64", "jump"),
     ("s_endpgm", "end; start ps"),
     (".long 0xffffffff", "kind=6 kind=117 pc=b"),
 ];
@@ -201,19 +206,31 @@ fn sequencer_seeds() -> Vec<Vec<u8>> {
 pub fn sequencer(bytes: &[u8]) {
     let Some((&selector, bytes)) = bytes.split_first() else { return };
     let (target, mut parts) = (target(selector), bytes.splitn(3, |&byte| byte == 255));
-    let letter = |byte: &u8| ALPHABET[usize::from(*byte) % ALPHABET.len()];
-    let mut source = || {
-        let statement = |byte: &u8| match letter(byte).0 {
-            "s_barrier" if target.name() == "gfx1201" => {
-                format!("s_barrier_wait {};", -i32::from(byte / 12 % 2))
+    let letter = |byte: &u8| usize::from(*byte) % ALPHABET.len();
+    // The assembler searches its tables for each statement, which would take most of the time.
+    static WORDS: [OnceLock<[Vec<u8>; ALPHABET.len()]>; TARGETS.len()] =
+        [const { OnceLock::new() }; _];
+    let words = WORDS[usize::from(selector) % WORDS.len()].get_or_init(|| {
+        let spell = |name| {
+            if (name, target.name()) == ("s_barrier", "gfx1201") {
+                "s_barrier_wait 0"
+            } else {
+                name
             }
-            name if name.contains("branch") || name.contains("call") => {
-                format!("{name} {};", (i16::from(byte / 12) - 8) as u16)
-            }
-            name => format!("{name};"),
         };
-        parts.next().unwrap_or_default().iter().take(64).map(statement).collect::<String>()
-            + "s_endpgm"
+        ALPHABET.map(|(name, _)| assemble(target, spell(name)))
+    });
+    let mut source = || {
+        let statements =
+            parts.next().unwrap_or_default().iter().take(64).chain(&[10]).flat_map(|byte| {
+                let has_operand = ["branch", "call", "barrier"]
+                    .iter()
+                    .any(|it| ALPHABET[letter(byte)].0.contains(it));
+                let operand = u32::from((i16::from(byte / 12) - 8) as u16) * u32::from(has_operand);
+                let words = words[letter(byte)].as_chunks().0.iter();
+                words.map(move |word| format!(".long {:#x};", u32::from_le_bytes(*word) | operand))
+            });
+        statements.collect::<String>()
     };
     let scenario = Scenario::new(target.name()).shader("a", HwStage::Ps, &source()).shader(
         "b",
@@ -221,7 +238,7 @@ pub fn sequencer(bytes: &[u8]) {
         &source(),
     );
     let tokens: Vec<_> =
-        parts.next().unwrap_or_default().iter().map(|byte| letter(byte).1).collect();
+        parts.next().unwrap_or_default().iter().map(|byte| ALPHABET[letter(byte)].1).collect();
     let without = if selector < 128 { "" } else { "stage-markers" };
     let script = format!(
         "without {without}; draw ps=a; draw ps=b; pass ps; start ps; {}; end",
