@@ -1,13 +1,14 @@
 //! Where the cycles went: one parallel pass over all records, by wave, shader and category.
 
 use std::collections::BTreeMap;
+use std::hint::select_unpredictable;
 use std::ops::AddAssign;
 
 use rayon::prelude::*;
 
-use rgp_decoder::code::{FunctionId, Listing, Program};
+use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 use rgp_decoder::isa::Class;
-use rgp_decoder::trace::{Record, Trace, Wave};
+use rgp_decoder::trace::{Execution, Trace, Wave};
 
 use super::category::Category;
 use super::per_line::{Cursor, PerLine};
@@ -16,6 +17,9 @@ use super::states::{self, State};
 
 /// Waves in one task. Each task has its own sums, which are then merged.
 const WAVES_PER_TASK: usize = 128;
+
+/// Latency by `Category as usize`.
+type Categories = [u64; Category::ALL.len()];
 
 /// The summed figures of some records.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -110,7 +114,7 @@ pub struct Breakdown {
     /// The functions that waves ran outside their own shader, each with its own lines only.
     pub called: BTreeMap<FunctionId, Totals>,
     /// Latency by `Category as usize`, of the waves that enter statistics.
-    pub categories: [u64; Category::ALL.len()],
+    pub categories: Categories,
     /// By wave number, whatever the verdict.
     pub waves: Vec<Cycles>,
 }
@@ -138,8 +142,10 @@ struct Visit {
 
 #[derive(Default)]
 struct Task {
-    categories: [u64; Category::ALL.len()],
+    categories: Categories,
     visits: Vec<Visit>,
+    /// Those of the current wave. An unknown one is 0.
+    latencies: Vec<u32>,
 }
 
 impl Breakdown {
@@ -152,7 +158,7 @@ impl Breakdown {
                 for (number, cycles) in ((index * WAVES_PER_TASK) as u32..).zip(waves) {
                     *cycles = task.add_wave(trace, number, &mut facts);
                 }
-                task
+                Task { latencies: Vec::new(), ..task }
             })
             .collect();
 
@@ -163,7 +169,7 @@ impl Breakdown {
             }
         }
         for task in tasks {
-            all.categories.iter_mut().zip(task.categories).for_each(|(sum, part)| *sum += part);
+            add_categories(&mut all.categories, task.categories);
             for Visit { wave, function, records, cycles } in task.visits {
                 let totals = all.called.entry(function).or_default();
                 totals.add(wave, &trace.waves[wave as usize], [records, 0], cycles);
@@ -174,40 +180,92 @@ impl Breakdown {
 }
 
 impl Task {
+    /// Goes through each stretch in one function twice, since two short loops keep their sums in
+    /// registers and one long one does not.
     fn add_wave(&mut self, trace: &Trace, number: u32, facts: &mut Cursor<Fact>) -> Cycles {
         let wave = &trace.waves[number as usize];
-        let gaps_wait = states::tokens_open_waits(trace);
-        let mut ignored = [0; Category::ALL.len()];
-        let categories =
-            if wave.verdict.enters_statistics() { &mut self.categories } else { &mut ignored };
-        let first_visit = self.visits.len();
-        let (mut whole, mut run, mut run_start) = (Cycles::default(), Cycles::default(), 0);
-        let mut end_run = |function: Option<FunctionId>, records: usize, cycles: Cycles| {
+        let records = trace.records(wave);
+        let (lines, offsets) = (records.lines(), records.offsets());
+        let end = wave.lifetime().map_or(0, |cycles| cycles.min(u32::MAX.into()) as u32);
+        let latencies = &mut self.latencies;
+        latencies.clear();
+        latencies.extend(offsets.windows(2).map(|pair| pair[1].saturating_sub(pair[0])));
+        latencies.extend(offsets.last().map(|&last| end.saturating_sub(last)));
+
+        let (mut whole, mut categories) = (Cycles::default(), Categories::default());
+        let (first_visit, mut start, mut ahead) = (self.visits.len(), 0, 0);
+        while let Some(&line) = lines.get(start) {
+            let count = if facts.get(line).is_some() {
+                add_stretch(&lines[start..], &latencies[start..], facts, &mut categories)
+            } else {
+                let executions = records.executions(start..start + 1);
+                for (run, &latency) in executions.zip(&latencies[start..]) {
+                    categories[Category::of(None, run.token) as usize] += u64::from(latency);
+                }
+                1
+            };
+            let range = start..start + count;
+            let stretch = records.executions(range.clone()).zip(&latencies[range.clone()]);
+            let cycles = if states::tokens_open_waits(trace) {
+                let is_wait = |&line| facts.here(line).is_some_and(|fact| fact.is_wait);
+                sum(stretch.zip(lines[range].iter().map(is_wait)), &mut ahead)
+            } else {
+                sum(stretch.map(|record| (record, false)), &mut ahead)
+            };
             whole += cycles;
-            if let Some(function) = function.filter(|&id| Some(id) != wave.shader && records > 0) {
-                let visit = Visit { wave: number, function, records: records as u32, cycles };
+            if let Some(function) = facts.function().filter(|&id| Some(id) != wave.shader) {
+                let visit = Visit { wave: number, function, records: count as u32, cycles };
                 add_visit(&mut self.visits, first_visit, visit);
             }
-        };
-        let (records, mut reach) = (trace.records(wave), 0);
-        for (index, record) in records.iter().enumerate() {
-            let fact = match facts.here(record.line) {
-                Some(fact) => *fact,
-                None => {
-                    end_run(facts.function(), index - run_start, std::mem::take(&mut run));
-                    run_start = index;
-                    let unplaced =
-                        Fact { category: Category::of(None, record.token), is_wait: false };
-                    facts.get(record.line).copied().unwrap_or(unplaced)
-                }
-            };
-            let cycles = split(&record, &mut reach, gaps_wait && fact.is_wait);
-            categories[fact.category as usize] += cycles.latency;
-            run += cycles;
+            start += count;
         }
-        end_run(facts.function(), records.len() - run_start, run);
+        if wave.verdict.enters_statistics() {
+            add_categories(&mut self.categories, categories);
+        }
         whole
     }
+}
+
+/// Adds the latencies of the lines up to the first outside the cursor's function, and counts them.
+#[inline(never)]
+fn add_stretch(
+    lines: &[Line],
+    latencies: &[u32],
+    facts: &Cursor<Fact>,
+    sums: &mut Categories,
+) -> usize {
+    for (index, (&line, &latency)) in lines.iter().zip(latencies).enumerate() {
+        let Some(fact) = facts.here(line) else { return index };
+        sums[fact.category as usize] += u64::from(latency);
+    }
+    lines.len()
+}
+
+/// Each record comes with its latency, and with whether the gap after it is waiting. `ahead` is
+/// how far the earlier records reach past the start of the first.
+#[inline(never)]
+fn sum<'a>(records: impl Iterator<Item = ((Execution, &'a u32), bool)>, ahead: &mut u32) -> Cycles {
+    let (mut sums, mut left) = (Cycles::default(), *ahead);
+    let mut all_held = 0;
+    records.for_each(|((run, &latency), gap_waits)| {
+        let (state, held) = states::hold_up(run.token, run.stall, run.duration);
+        let (held, covered) = (u64::from(held.min(latency)), left.max(run.duration));
+        let busy = covered.min(latency);
+        let gap = u64::from(latency - busy);
+        left = covered - busy;
+        sums.stall += u64::from(run.stall);
+        sums.duration += u64::from(run.duration);
+        sums.latency += u64::from(latency);
+        sums.stalled += select_unpredictable(state == State::Waiting, 0, held);
+        all_held += held + if gap_waits { gap } else { 0 };
+        sums.idle += if gap_waits { 0 } else { gap };
+    });
+    *ahead = left;
+    Cycles { waiting: all_held - sums.stalled, ..sums }
+}
+
+fn add_categories(sums: &mut Categories, parts: Categories) {
+    sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
 }
 
 /// Keeps one visit for each function of a wave, in order of function, however often it is called.
@@ -219,19 +277,6 @@ fn add_visit(visits: &mut Vec<Visit>, first: usize, visit: Visit) {
         }
         Err(index) => visits.insert(first + index, visit),
     }
-}
-
-#[inline]
-fn split(record: &Record, reach: &mut u64, opens_wait: bool) -> Cycles {
-    let (stall, duration) = (u64::from(record.stall), u64::from(record.duration));
-    let Some(latency) = record.latency.map(u64::from) else {
-        return Cycles { stall, duration, ..Cycles::default() };
-    };
-    let [(state, held), _, (_, gap)] = states::split(record, reach, opens_wait);
-    let (held, gap) = (u64::from(held), u64::from(gap));
-    let (stalled, waiting) = if state == State::Waiting { (0, held) } else { (held, 0) };
-    let (idle, waiting) = if opens_wait { (0, waiting + gap) } else { (gap, waiting) };
-    Cycles { stall, duration, latency, stalled, waiting, idle }
 }
 
 #[cfg(test)]

@@ -103,7 +103,7 @@ fn is_wait(program: &Program, line: Line) -> bool {
 pub fn split(record: &Record, reach: &mut u64, opens_wait: bool) -> [(State, u32); 3] {
     let latency = record.latency.unwrap_or(record.duration);
     *reach = (record.time + u64::from(record.duration)).max(*reach);
-    let (state, held) = hold_up(record);
+    let (state, held) = hold_up(record.token, record.stall, record.duration);
     let held = held.min(latency);
     let busy = ((*reach - record.time).min(latency.into()) as u32).max(held);
     let rest = if opens_wait { State::Waiting } else { State::Idle };
@@ -111,14 +111,13 @@ pub fn split(record: &Record, reach: &mut u64, opens_wait: bool) -> [(State, u32
 }
 
 /// What held a record up before it executed, and for how many cycles.
-fn hold_up(record: &Record) -> (State, u32) {
-    match record.token {
-        // All but the last cycle. A barrier carries its wait as duration, not as stall.
-        Token::Immediate | Token::Barrier | Token::End | Token::ContextSwitch => {
-            (State::Waiting, record.duration.saturating_sub(1).max(record.stall))
-        }
-        _ => (State::Stalled, record.stall),
-    }
+#[inline]
+pub fn hold_up(token: Token, stall: u32, duration: u32) -> (State, u32) {
+    let waits =
+        matches!(token, Token::Immediate | Token::Barrier | Token::End | Token::ContextSwitch);
+    // All but the last cycle. A barrier carries its wait as duration, not as stall.
+    let waiting = (State::Waiting, duration.saturating_sub(1).max(stall));
+    std::hint::select_unpredictable(waits, waiting, (State::Stalled, stall))
 }
 
 #[cfg(test)]

@@ -14,7 +14,7 @@ pub(crate) use buffer::{Buffer, OutOfMemory};
 pub use event::{Barrier, CommandBuffer, Event, Label, LabelId, Moment, Queue};
 pub use evidence::Evidence;
 pub use foreign::{ForeignRecord, ForeignWave};
-pub use records::{LaneChange, Record, Records, Token};
+pub use records::{Execution, LaneChange, Record, Records, Token};
 pub(crate) use records::{Slab, Store, Timed};
 pub use stream::{ClockSample, Fault, FaultKind, Launch, Stream};
 pub use wave::{Cause, Confidence, DecidedBy, Mismatch, Status, Verdict, Wave};

@@ -77,6 +77,14 @@ pub struct Record {
     pub token: Token,
 }
 
+/// The part of a [`Record`] that depends on no other record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Execution {
+    pub token: Token,
+    pub stall: u32,
+    pub duration: u32,
+}
+
 /// From record `record` on, `lanes` lanes are active.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LaneChange {
@@ -251,11 +259,30 @@ impl<'a> Records<'a> {
         })
     }
 
+    /// What [`Self::iter`] gives of some records without their times, for loops over millions.
+    #[inline]
+    pub fn executions(
+        &self,
+        range: std::ops::Range<usize>,
+    ) -> impl Iterator<Item = Execution> + use<'a> {
+        let records = *self;
+        let columns = self.spans[range.clone()].iter().zip(&self.kinds[range.clone()]).zip(range);
+        columns.map(move |((&span, &kind), index)| {
+            let [stall, duration] = records.widen(index, span);
+            Execution { token: records.tokens[usize::from(kind)], stall, duration }
+        })
+    }
+
     #[inline]
     fn widen(&self, index: usize, span: [u16; 2]) -> [u32; 2] {
         if span[1] != LONG {
             return span.map(u32::from);
         }
+        self.long_span(index)
+    }
+
+    #[cold]
+    fn long_span(&self, index: usize) -> [u32; 2] {
         let long = &self.wave.slab.long;
         let [_, stall, duration] = long[long.partition_point(|entry| (entry[0] as usize) < index)];
         [stall, duration]
