@@ -100,7 +100,7 @@ fn is_wait(program: &Program, line: Line) -> bool {
 /// A record's latency as three stretches in order. `reach` is the latest end of the wave's earlier
 /// records: start it at 0. With no latency, the record's duration is divided.
 #[inline]
-pub fn split(record: &Record, reach: &mut u64, opens_wait: bool) -> [(State, u32); 3] {
+fn split(record: &Record, reach: &mut u64, opens_wait: bool) -> [(State, u32); 3] {
     let latency = record.latency.unwrap_or(record.duration);
     *reach = (record.time + u64::from(record.duration)).max(*reach);
     let (state, held) = hold_up(record.token, record.stall, record.duration);

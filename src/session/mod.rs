@@ -14,7 +14,7 @@ use rgp_decoder::container::Capture;
 use rgp_decoder::trace::{Trace, Wave};
 
 pub use comparison::{compare, comparison_warnings};
-pub use start::{Place, Start};
+pub use start::Start;
 
 use crate::analysis::breakdown::Breakdown;
 use crate::analysis::clock::Clock;
