@@ -28,8 +28,10 @@ pub enum Value {
     Age(u64),
     /// From 0 to 1.
     Share(f64),
-    /// A bar between two shares of its column's width. It sorts by its start, then by its end.
-    Bar(f64, f64),
+    /// A bar that fills this share of its column.
+    Bar(f64),
+    /// A bar between two cycles, on its table's timeline. It sorts by its start.
+    Span(f64, f64),
 }
 
 impl Value {
@@ -45,9 +47,6 @@ impl Value {
                 a.bytes().map(folded).cmp(b.bytes().map(folded))
             }
             (Self::Id(a), Self::Id(b)) | (Self::Hex(a), Self::Hex(b)) => a.cmp(b),
-            (Self::Bar(a, a_end), Self::Bar(b, b_end)) => {
-                a.total_cmp(b).then(a_end.total_cmp(b_end))
-            }
             _ => self
                 .number()
                 .unwrap_or(f64::INFINITY)
@@ -59,16 +58,18 @@ impl Value {
         match *self {
             Self::Id(value) | Self::Hex(value) | Self::Count(value) => Some(value as f64),
             Self::Bytes(value) | Self::Age(value) => Some(value as f64),
-            Self::Real(value) | Self::Cycles(value) | Self::Share(value) | Self::Bar(value, _) => {
-                Some(value)
-            }
+            Self::Real(value)
+            | Self::Cycles(value)
+            | Self::Share(value)
+            | Self::Bar(value)
+            | Self::Span(value, _) => Some(value),
             Self::Blank | Self::Unknown | Self::Text(_) => None,
         }
     }
 
     pub fn export(self) -> report::Cell {
         match self {
-            Self::Blank | Self::Unknown | Self::Bar(..) => report::Cell::Unknown,
+            Self::Blank | Self::Unknown | Self::Bar(_) | Self::Span(..) => report::Cell::Unknown,
             Self::Text(text) => text.into(),
             Self::Hex(value) => format!("{value:#x}").into(),
             Self::Id(value) | Self::Count(value) | Self::Bytes(value) | Self::Age(value) => {
@@ -152,8 +153,8 @@ impl Cell {
         Self::from(Value::Share(share)).ink(Ink::Heat(share))
     }
 
-    pub fn bar(start: f64, end: f64) -> Self {
-        Value::Bar(start, end).into()
+    pub fn bar(share: f64) -> Self {
+        Value::Bar(share).into()
     }
 
     pub fn ink(self, ink: Ink) -> Self {
@@ -173,7 +174,7 @@ impl Cell {
     pub fn show(&self, unit: Unit, cells: usize) -> String {
         let cells = cells.saturating_sub(text::width(self.prefix));
         let shown = match (&self.value, unit) {
-            (Value::Blank | Value::Bar(..), _) => String::new(),
+            (Value::Blank | Value::Bar(_) | Value::Span(..), _) => String::new(),
             (Value::Unknown, _) => text::UNKNOWN.into(),
             (Value::Text(text), _) => text.clone(),
             (Value::Id(id), _) => id.to_string(),

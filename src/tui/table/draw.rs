@@ -3,7 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::sheet::{Column, Kind, Sheet};
+use super::sheet::{Column, Kind, Sheet, Sort};
 use super::{Cell, Ink, Table, Value};
 use crate::tui::view::Context;
 use crate::tui::{pane, text};
@@ -37,11 +37,11 @@ impl<R: Send + Sync + 'static> Table<R> {
             return;
         };
         self.place_titles(&sheet, inner);
-        self.draw_titles(&sheet, buffer, cx);
-
         let body = Rect { y: inner.y + 1, height: inner.height - 1, ..inner };
         self.state.top =
             pane::scrolled(self.state.top, self.position, self.order.len(), self.page());
+        self.window = self.window_on_screen(&sheet);
+        self.draw_titles(&sheet, buffer, cx);
         for (line, position) in body.rows().zip(self.state.top..self.order.len()) {
             for &(column, title) in &self.titles {
                 let place = Rect { y: line.y, ..title };
@@ -90,6 +90,33 @@ impl<R: Send + Sync + 'static> Table<R> {
         }
     }
 
+    /// Sorted rows are far apart in time, so their spans are drawn from one start.
+    fn compares_lengths(&self, sheet: &Sheet<R>) -> bool {
+        let is_span = |sort: Sort| matches!(sheet.columns[sort.column].kind, Kind::Bar);
+        self.state.arrangement.sort.is_some_and(|sort| !is_span(sort))
+    }
+
+    /// The cycles that the spans on screen cover, without those of open branches if there are others.
+    fn window_on_screen(&self, sheet: &Sheet<R>) -> Option<(f64, f64)> {
+        let column = sheet.timeline?;
+        let span = |row: usize| match sheet.cell(row, column).value {
+            Value::Span(start, end) if self.compares_lengths(sheet) => Some((0.0, end - start)),
+            Value::Span(start, end) => Some((start, end)),
+            _ => None,
+        };
+        let is_closed = |row: &usize| {
+            sheet.branch(*row).is_none_or(|branch| branch.is_leaf)
+                || self.state.arrangement.folded.contains(row)
+        };
+        let join = |a: (f64, f64), b: (f64, f64)| (a.0.min(b.0), a.1.max(b.1));
+        let rows = || self.on_screen().map(|(row, _)| row);
+        rows()
+            .filter(is_closed)
+            .filter_map(span)
+            .reduce(join)
+            .or_else(|| rows().filter_map(span).reduce(join))
+    }
+
     fn place_titles(&mut self, sheet: &Sheet<R>, inner: Rect) {
         // The first cell is the cursor's.
         let room = usize::from(inner.width) - 1;
@@ -108,6 +135,14 @@ impl<R: Send + Sync + 'static> Table<R> {
             let (title, style) = match self.sort().filter(|sort| sort.column == index) {
                 Some(sort) if sort.descending => (format!("{}▾", column.title), cx.theme.accent),
                 Some(_) => (format!("{}▴", column.title), cx.theme.accent),
+                None if sheet.timeline == Some(index)
+                    && let Some((start, end)) = self.window =>
+                {
+                    let [start, end] = [start, end].map(|cycles| cx.cycles(cycles, 6));
+                    let line = usize::from(place.width)
+                        .saturating_sub(text::width(&start) + text::width(&end) + 2);
+                    (format!("{start} {} {end}", "─".repeat(line)), cx.theme.dim)
+                }
                 None => (column.title.clone(), cx.theme.dim),
             };
             buffer.set_string(place.x, place.y, aligned(&title, column.kind, place.width), style);
@@ -126,7 +161,14 @@ impl<R: Send + Sync + 'static> Table<R> {
         let cell = sheet.cell(row, column);
         let cells = usize::from(place.width);
         let shown = match cell.value {
-            Value::Bar(start, end) => bar(start, end, cells),
+            Value::Bar(share) => bar(0.0, share, cells),
+            Value::Span(start, end) => {
+                let (first, last) = self.window.unwrap_or((start, end));
+                let origin = if self.compares_lengths(sheet) { start } else { first };
+                let [start, end] =
+                    [start, end].map(|time| (time - origin) / (last - first).max(1.0));
+                if end < 0.0 || start > 1.0 { String::new() } else { bar(start, end, cells) }
+            }
             _ => self.indent(sheet, row, column, cells) + &cell.show(cx.selection.unit, cells),
         };
         let shown = aligned(&shown, sheet.columns[column].kind, place.width);

@@ -58,6 +58,8 @@ pub struct Table<R> {
     /// Where the titles and rows together, and each column's title, were last drawn.
     area: Rect,
     titles: Vec<(usize, Rect)>,
+    /// The cycles at the two ends of the timeline, as it was last drawn.
+    window: Option<(f64, f64)>,
 }
 
 impl<R> Default for Table<R> {
@@ -74,6 +76,7 @@ impl<R> Default for Table<R> {
             ranking: Job::default(),
             area: Rect::ZERO,
             titles: Vec::new(),
+            window: None,
         }
     }
 }

@@ -128,6 +128,8 @@ pub struct Sheet<R> {
     pub(super) tree: Option<(usize, fn(&R) -> Branch)>,
     /// The column that `H` and Tab rank by, and that `s` offers first.
     pub(super) heat: Option<usize>,
+    /// The column of [`Value::Span`]s, whose scale follows the rows on screen.
+    pub(super) timeline: Option<usize>,
     /// The order that the rows come in, if a column shows it.
     pub(super) given_order: Option<Sort>,
 }
@@ -156,7 +158,7 @@ impl<R> Sheet<R> {
             };
         }
         let session = Arc::clone(session);
-        Self { session, rows, columns, tree: None, heat: None, given_order: None }
+        Self { session, rows, columns, tree: None, heat: None, timeline: None, given_order: None }
     }
 
     pub fn with_tree(mut self, column: &str, branch: fn(&R) -> Branch) -> Self {
@@ -170,6 +172,10 @@ impl<R> Sheet<R> {
 
     pub fn with_heat(self, column: &str) -> Self {
         Self { heat: self.column(column), ..self }
+    }
+
+    pub fn with_timeline(self, column: &str) -> Self {
+        Self { timeline: self.column(column), ..self }
     }
 
     /// Says that the rows already come sorted by a column, in that column's first direction.

@@ -73,7 +73,7 @@ fn sheet(
         Column::number("rank", |_, row: &Row| Cell::id(row.rank).ink(Ink::Dim)).titled("#").rank(5),
         Column::figure("share_percent", share).titled("share"),
         Column::bar("", move |_, row: &Row| {
-            Cell::bar(0.0, row.hot.share / hottest).ink(Ink::Heat(row.hot.share))
+            Cell::bar(row.hot.share / hottest).ink(Ink::Heat(row.hot.share.max(0.02)))
         })
         .at_least(5)
         .at_most(24)

@@ -35,6 +35,12 @@ pub fn address(session: &Session, line: Line) -> Option<u64> {
     Some(session.program.listing(id).address(index).get())
 }
 
+/// From the entry of its function.
+pub fn offset(session: &Session, line: Line) -> Option<u64> {
+    let (id, index) = session.program.resolve(line)?;
+    Some(session.program.listing(id).offset(index).into())
+}
+
 pub fn instruction(session: &Session, line: Line) -> Option<String> {
     let (id, index) = session.program.resolve(line)?;
     let mut text = String::new();
@@ -60,7 +66,7 @@ pub fn call(event: &Event) -> String {
 }
 
 /// An event's shaders in the order of the pipeline.
-pub fn shaders_of(event: &Event) -> impl Iterator<Item = (HwStage, ShaderKey)> {
+pub fn shaders_of(event: &Event) -> impl DoubleEndedIterator<Item = (HwStage, ShaderKey)> {
     let stages = [HwStage::Hs, HwStage::Gs, HwStage::Vs, HwStage::Ps, HwStage::Cs].into_iter();
     stages.filter_map(|stage| Some((stage, ShaderKey::Code(event.shaders[stage as usize]?))))
 }

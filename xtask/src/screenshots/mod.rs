@@ -12,18 +12,19 @@ use anyhow::{Context, Result, ensure};
 
 use terminal::Terminal;
 
-const COLUMNS: u16 = 124;
-const ROWS: u16 = 36;
+const NORMAL: (u16, u16) = (124, 36);
+/// For the views that show more panes on a large screen.
+const LARGE: (u16, u16) = (156, 46);
 
-/// The file's name, the keys that lead to the picture, and what shows once it is there.
-const PICTURES: [(&str, &str, &str); 7] = [
-    ("timing", "1", "s_waitcnt"),
-    ("hot", "2", "median"),
-    ("wave", "3H", "records"),
-    ("events", "4", "issued at"),
-    ("occupancy", "5", "Events at the cursor"),
-    ("unresolved", "6", "Counted apart"),
-    ("capture", "7", "shader, when busy"),
+/// The file's name, the screen's size, the keys that lead to the picture, and what then shows.
+const PICTURES: [(&str, (u16, u16), &str, &str); 7] = [
+    ("timing", LARGE, "1", "s_waitcnt"),
+    ("hot", NORMAL, "2", "Hottest instructions"),
+    ("wave", NORMAL, "3H", "records"),
+    ("events", NORMAL, "4", "issued at"),
+    ("occupancy", NORMAL, "5", "Events at the cursor"),
+    ("unresolved", LARGE, "6\r", "last good line"),
+    ("capture", LARGE, "7", "shader, when busy"),
 ];
 
 #[derive(clap::Args)]
@@ -42,9 +43,9 @@ pub fn run(options: Options) -> Result<()> {
     };
     let folder = root.join("screenshots");
     std::fs::create_dir_all(&folder)?;
-    for (name, keys, sign) in PICTURES {
+    for (name, (columns, rows), keys, sign) in PICTURES {
         let command = terminal::command(&binary, &["--demo", "--theme", "dark"], root);
-        let mut terminal = Terminal::start(command, COLUMNS, ROWS);
+        let mut terminal = Terminal::start(command, columns, rows);
         terminal.wait_for("Timing");
         terminal.press(keys).wait_for(sign);
         terminal.settle().wait_for("q quit");

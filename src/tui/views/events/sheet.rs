@@ -4,7 +4,6 @@ use std::sync::Arc;
 
 use rgp_decoder::container::QueueEvent;
 
-use crate::analysis::clock::Span;
 use crate::analysis::events::{Item, Node, label_path};
 use crate::session::Session;
 use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};
@@ -22,15 +21,16 @@ pub fn tree(session: &Arc<Session>) -> Sheet<Row> {
         // A label or a submission would outrank everything that it encloses.
         is_leaf: matches!(node.item, Item::Event(_) | Item::Barrier(_)),
     };
-    let spans = session.events().events().filter_map(|node| node.figures.span);
-    let frame = spans.reduce(Span::join).unwrap_or(session.clock().frame());
-    let mut columns = columns(Column::only_when_flat);
-    columns.push(Column::bar("time", move |_, row| bar(row, frame)).at_least(16));
-    Sheet::new(session, rows, columns).with_tree("name", branch).with_heat("duration")
+    let mut columns = columns(session, Column::only_when_flat);
+    columns.push(Column::bar("time", |_, row| bar(row)).at_least(16));
+    Sheet::new(session, rows, columns)
+        .with_timeline("time")
+        .with_tree("name", branch)
+        .with_heat("duration")
 }
 
 /// `label` says when the label's column shows.
-pub fn columns(label: fn(Column<Row>) -> Column<Row>) -> Vec<Column<Row>> {
+pub fn columns(session: &Session, label: fn(Column<Row>) -> Column<Row>) -> Vec<Column<Row>> {
     let number = |_: &Session, row: &Row| match row.node.item {
         Item::Event(event) => Cell::id(event as u64),
         _ => Cell::blank(),
@@ -42,6 +42,10 @@ pub fn columns(label: fn(Column<Row>) -> Column<Row>) -> Vec<Column<Row>> {
         let start = row.node.figures.span.map(|span| span.start).or(row.node.issued);
         start.map(|time| Value::Cycles(time as f64)).into()
     };
+    let queue = Column::text("queue", |session, row: &Row| {
+        Cell::text(row.queue(session).unwrap_or_default())
+    });
+    let has_one_queue = session.trace.events.is_sorted_by(|a, b| a.queue == b.queue);
     vec![
         Column::number("event", number).titled("#"),
         Column::text("kind", |_, row: &Row| Cell::text(row.kind())).only_exported(),
@@ -64,10 +68,7 @@ pub fn columns(label: fn(Column<Row>) -> Column<Row>) -> Vec<Column<Row>> {
         .titled("launched")
         .rank(4),
         Column::text("shaders", shaders).at_least(22).rank(5),
-        Column::text("queue", |session, row: &Row| {
-            Cell::text(row.queue(session).unwrap_or_default())
-        })
-        .rank(8),
+        if has_one_queue { queue.only_exported() } else { queue.rank(8) },
     ]
 }
 
@@ -135,14 +136,13 @@ fn name(session: &Session, row: &Row) -> Cell {
 
 fn shaders(session: &Session, row: &Row) -> Cell {
     let Item::Event(index) = row.node.item else { return Cell::blank() };
-    let shaders = naming::shaders_of(&session.trace.events[index]);
+    let shaders = naming::shaders_of(&session.trace.events[index]).rev();
     Cell::text(shaders.map(|(_, key)| naming::shader(session, key)).collect::<Vec<_>>().join(", "))
 }
 
-fn bar(row: &Row, frame: Span) -> Cell {
-    let share = |time: i64| (time - frame.start) as f64 / frame.cycles().max(1) as f64;
+fn bar(row: &Row) -> Cell {
     let Some(span) = row.node.figures.span else { return Cell::blank() };
-    Cell::bar(share(span.start), share(span.end)).ink(match row.node.item {
+    Cell::from(Value::Span(span.start as f64, span.end as f64)).ink(match row.node.item {
         Item::Event(_) => Ink::Series(0),
         Item::Barrier(_) => Ink::Warning,
         _ => Ink::Dim,

@@ -18,7 +18,7 @@ pub fn events(session: &Arc<Session>, span: Span) -> Sheet<events::Row> {
         session.events().nodes.iter().filter(|node| matches!(node.item, Item::Barrier(_)));
     let nodes = session.events().events().chain(barriers).filter(is_there);
     let rows = nodes.map(|node| events::Row { node: node.clone() }).collect();
-    Sheet::new(session, rows, events::columns(|label| label)).with_heat("duration")
+    Sheet::new(session, rows, events::columns(session, |label| label)).with_heat("duration")
 }
 
 /// One column of the chart.

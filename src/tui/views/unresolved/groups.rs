@@ -264,6 +264,14 @@ impl Account {
             .titled("of all")
             .rank(3),
             Column::figure("cycles", sized(|(_, cycles), _| Cell::cycles(cycles))),
+            Column::bar(
+                "",
+                sized(|(records, _), all| match share(records, all).filter(|_| records > 0) {
+                    Some(share) => Cell::bar(share).ink(Ink::Accent),
+                    None => Cell::blank(),
+                }),
+            )
+            .rank(4),
         ];
         let branch = |row: &Group| Branch { depth: row.depth, end: row.end, is_leaf: row.is_leaf };
         let groups =

@@ -32,6 +32,13 @@ pub struct Row {
     pub record: Record,
 }
 
+impl Row {
+    /// Halfway through its latency, from the wave's start.
+    pub fn middle(&self) -> i64 {
+        i64::from(self.offset) + i64::from(self.record.latency.unwrap_or(0) / 2)
+    }
+}
+
 /// A wave that shared the SIMD with the chosen one.
 pub struct Neighbour {
     pub number: u32,
@@ -170,7 +177,7 @@ fn records(session: &Arc<Session>, number: u32, lifetime: u32) -> Sheet<Row> {
         .latency
         .map(|l| (l, f64::from(l) / f64::from(longest)))
     {
-        Some((latency, share @ 0.005..)) => Cell::bar(0.0, share).ink(heat(latency)),
+        Some((latency, share @ 0.005..)) => Cell::bar(share).ink(heat(latency)),
         _ => Cell::blank(),
     };
     let cycles = |get: fn(&Record) -> u32| {
@@ -181,8 +188,10 @@ fn records(session: &Arc<Session>, number: u32, lifetime: u32) -> Sheet<Row> {
         Column::number("since_start", |_, row: &Row| Cell::cycles(u64::from(row.offset)))
             .titled("at"),
         Column::number("time", |_, row: &Row| Cell::count(row.record.time)).only_exported(),
-        Column::number("pc", |s, row: &Row| {
-            Cell::hex(naming::address(s, row.record.line)).ink(Ink::Dim)
+        Column::number("pc", |s, row: &Row| Cell::hex(naming::address(s, row.record.line)))
+            .only_exported(),
+        Column::number("offset", |s, row: &Row| {
+            Cell::hex(naming::offset(s, row.record.line)).ink(Ink::Dim)
         })
         .rank(5),
         Column::text("instruction", instruction).at_least(34),

@@ -86,7 +86,7 @@ impl Wave {
             let runs = life.records.rows.iter().filter(is_on_line);
             if let Some(row) = runs.rev().max_by_key(|row| row.record.latency) {
                 self.records.select(row.seq);
-                self.axis.go_to(row.offset.into());
+                self.axis.go_to(row.middle());
                 self.followed = Some(row.seq);
             }
         }
@@ -166,7 +166,7 @@ impl View for Wave {
         if self.followed != self.records.cursor()
             && let Some(row) = self.records.selected()
         {
-            self.axis.go_to(row.offset.into());
+            self.axis.go_to(row.middle());
             self.followed = self.records.cursor();
             self.choose(&life, cx);
         }

@@ -87,7 +87,7 @@ pub fn draw(room: Rect, buffer: &mut Buffer, cx: &Context, life: &Life, axis: &m
     let inner = Rect { x: inner.x + 1, width: inner.width - 2, ..inner };
     buffer.set_line(inner.x, inner.y, &legend(life, theme), inner.width);
 
-    let [labels, plot, readings] = gutters(inner, 10, if inner.width >= 120 { 24 } else { 9 });
+    let [labels, plot, readings] = gutters(inner, 10, if inner.width >= 140 { 24 } else { 9 });
     axis.lay_out(plot.x, plot.width);
     let mut y = inner.y + 1;
     let mut label = |buffer: &mut Buffer, name: &str, reading: &str, style: Style, rows: u16| {
