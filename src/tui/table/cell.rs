@@ -185,6 +185,7 @@ impl Cell {
             (&Value::Real(value), _) => text::number(value, cells),
             (&Value::Bytes(bytes), _) => size(bytes),
             (&Value::Age(seconds), _) => age(seconds),
+            (&Value::Share(1e-12..0.0005), _) => "<0.1%".into(),
             (&Value::Share(share), _) => text::percent(share),
         };
         if self.prefix.is_empty() { shown } else { format!("{}{shown}", self.prefix) }

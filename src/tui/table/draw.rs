@@ -167,7 +167,11 @@ impl<R: Send + Sync + 'static> Table<R> {
                 let origin = if self.compares_lengths(sheet) { start } else { first };
                 let [start, end] =
                     [start, end].map(|time| (time - origin) / (last - first).max(1.0));
-                if end < 0.0 || start > 1.0 { String::new() } else { bar(start, end, cells) }
+                match (start, end) {
+                    (_, ..0.0) => "◂".into(),
+                    (start, _) if start > 1.0 => text::right("▸", cells),
+                    _ => bar(start, end, cells),
+                }
             }
             _ => self.indent(sheet, row, column, cells) + &cell.show(cx.selection.unit, cells),
         };

@@ -162,22 +162,29 @@ impl<R: Send + Sync + 'static> Table<R> {
         let Some(sheet) = self.sheet.clone() else { return };
         let on_the_spot = Jobs::immediate();
         let jobs = if sheet.rows.len() <= QUICK_ROWS { &on_the_spot } else { &cx.jobs };
-        let unit = cx.selection.unit;
-        let found = self.pending_target(&sheet, jobs, unit);
-        if let Some(Some(row)) = found {
-            self.select(row);
+        if let Some(found) = self.pending_target(&sheet, jobs, cx.selection.unit) {
+            match (found, self.pending.take()) {
+                (Some(row), _) => self.select(row),
+                (None, Some(Pending::Search(query, _))) => {
+                    cx.complain(format!("No match for \"{}\"", query.text()))
+                }
+                (None, _) => {}
+            }
         }
-        let arrangement = self.state.arrangement.clone();
+        self.arrange(cx);
+    }
+
+    /// Only brings the order up to date, for a sheet that changes as it is drawn.
+    pub fn arrange(&mut self, cx: &Context) {
+        let Some(sheet) = self.sheet.clone() else { return };
+        let on_the_spot = Jobs::immediate();
+        let jobs = if sheet.rows.len() <= QUICK_ROWS { &on_the_spot } else { &cx.jobs };
+        let (arrangement, unit) = (self.state.arrangement.clone(), cx.selection.unit);
         let key = (self.edition, arrangement.clone(), unit);
         let arrange = move || sheet.arrange(&arrangement, unit);
         if let Some(order) = self.arranging.get(jobs, "arranging rows", key, arrange) {
             self.order = order;
             self.find_cursor();
-        }
-        if let (Some(Pending::Search(query, _)), Some(None)) =
-            (self.pending.take_if(|_| found.is_some()), found)
-        {
-            cx.complain(format!("No match for \"{}\"", query.text()));
         }
     }
 

@@ -92,8 +92,10 @@ fn sheet(
         Column::text("label", of_shader(|row| Cell::text(row.label.clone().unwrap_or_default())))
             .at_least(12)
             .rank(1),
-        Column::number("pc", |s, row: &Row| {
-            Cell::hex(naming::address(s, row.hot.line)).ink(Ink::Dim)
+        Column::number("pc", |s, row: &Row| Cell::hex(naming::address(s, row.hot.line)))
+            .only_exported(),
+        Column::number("offset", |s, row: &Row| {
+            Cell::hex(naming::offset(s, row.hot.line)).ink(Ink::Dim)
         })
         .rank(8),
         Column::text("instruction", |s, row: &Row| {

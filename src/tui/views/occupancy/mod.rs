@@ -111,7 +111,7 @@ impl Occupancy {
     }
 
     /// Lists the events at the cursor, with the table's cursor on `preferred` if it is one of them.
-    fn list_events(&mut self, preferred: Option<u32>, cx: &mut Context) {
+    fn list_events(&mut self, preferred: Option<u32>, cx: &Context) {
         let cell = self.setting.axis.cursor_cell();
         if self.events_at.replace(cell) != Some(cell) {
             let sheet = Arc::new(sheets::events(&cx.session, cell));
@@ -123,10 +123,10 @@ impl Occupancy {
         if let Some(row) = rows.iter().position(is_preferred) {
             self.events.select(row);
         }
-        self.events.update(cx);
+        self.events.arrange(cx);
     }
 
-    fn list_readings(&mut self, frame: &Frame, counters: &[Counter], cx: &mut Context) {
+    fn list_readings(&mut self, frame: &Frame, counters: &[Counter], cx: &Context) {
         let Setting { axis, split, counter, .. } = &self.setting;
         let key = Some((axis.edges(), *split, *counter));
         if self.readings_of != key {
@@ -138,12 +138,7 @@ impl Occupancy {
         if let Some(row) = rows.iter().position(|row| row.span == axis.cursor_cell()) {
             self.readings.select(row);
         }
-        // A search or a move by heat ends here, and takes the axis along.
-        let before = self.readings.cursor();
-        self.readings.update(cx);
-        if self.readings.cursor() != before {
-            self.follow_readings();
-        }
+        self.readings.arrange(cx);
     }
 
     fn follow_readings(&mut self) {
@@ -152,7 +147,7 @@ impl Occupancy {
         }
     }
 
-    fn go_to_event(&mut self, event: u32, frame: &Frame, cx: &mut Context) {
+    fn go_to_event(&mut self, event: u32, frame: &Frame, cx: &Context) {
         if let Ok(index) = frame.events.binary_search_by_key(&event, |&(number, _)| number) {
             let span = frame.events[index].1;
             match frame.is_sparse {
@@ -218,8 +213,15 @@ impl View for Occupancy {
             && self.setting.shows_readings
         {
             self.list_readings(&frame, &counters, cx);
+            // A search or a move by heat ends here, and takes the axis along.
+            let before = self.readings.cursor();
+            self.readings.update(cx);
+            if self.readings.cursor() != before {
+                self.follow_readings();
+            }
         }
         self.list_events(None, cx);
+        self.events.update(cx);
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
@@ -282,8 +284,14 @@ impl View for Occupancy {
         let has_table = !self.setting.chart_only && area.height >= 16;
         let below = if has_table { (area.height / 5).max(6) } else { 0 };
         self.chart_area = Rect { height: area.height - below, ..area };
-        let counters = self.counters.value().map_or(&[][..], |counters| counters);
-        chart::draw(self.chart_area, buffer, cx, &frame, counters, &mut self.setting);
+        let counters = self.counters.value().cloned();
+        let lanes = counters.as_deref().map_or(&[][..], Vec::as_slice);
+        chart::draw(self.chart_area, buffer, cx, &frame, lanes, &mut self.setting);
+        // Only now is the width of the axis known, and with it the time under the cursor.
+        self.list_events(None, cx);
+        if let Some(counters) = counters.filter(|_| self.setting.shows_readings) {
+            self.list_readings(&frame, &counters, cx);
+        }
 
         let area = Rect { y: self.chart_area.bottom(), height: below, ..area };
         let cell = self.setting.axis.cursor_cell();

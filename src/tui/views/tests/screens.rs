@@ -83,6 +83,15 @@ fn a_barrier_shows_what_was_not_recorded_as_unknown() {
 }
 
 #[test]
+fn the_events_at_the_cursor_follow_a_resize_at_once() {
+    for event in [7, 12, 21, 28] {
+        let mut harness = demo(&format!(":event {event}<Enter>5"));
+        let first = harness.resize(230, 60).screen();
+        assert_eq!(harness.resize(230, 60).screen(), first);
+    }
+}
+
+#[test]
 fn a_dispatch_shows_its_dimensions() {
     let [x, y, z] = Session::demo().trace.events[28].dimensions.unwrap();
     demo("4}").row_with(&format!("dimensions {x} × {y} × {z}"));
