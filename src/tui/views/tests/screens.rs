@@ -1,4 +1,6 @@
 use ratatui::style::Color;
+use rgp_decoder::HwStage;
+use rgp_decoder::testing::Scenario;
 
 use super::*;
 use crate::tui::theme::Depth;
@@ -112,4 +114,16 @@ fn a_real_capture_shows_its_counters_and_queue_events() {
     harness.press("4").row_with("queue submit");
     harness.press("5").row_with("counter 1 of");
     harness.press("c").row_with("counter 2 of");
+}
+
+#[test]
+fn without_timing_events_and_occupancy_still_show() {
+    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, "v_nop; s_endpgm");
+    let bytes = scenario.script("launch a; start queue untraced; +500 end").bytes();
+    let mut harness = Harness::new(Session::from_bytes(bytes.to_vec()), 80, 24);
+    assert!(harness.press("4").row_with("waves 0 traced of 1").contains("duration 500"));
+    harness.press("5").row_with("1 launched");
+    for key in ["2", "3", "6"] {
+        harness.press(key).row_with("no wave ran on the traced SIMD");
+    }
 }
