@@ -99,6 +99,7 @@ pub fn open(request: &Request, progress: &Progress) -> Result<Session> {
 }
 
 fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result<Session> {
+    progress.enter(Phase::Reading);
     let contents = request.source.read(progress)?;
     let mut session = decode(request.name(), contents.bytes.clone(), patches, progress)?;
     session.path = request.source.path().map(Path::to_owned);

@@ -74,7 +74,7 @@ fn commands_and_flags() {
 }
 
 /// Every key under `path`, as a path of its own.
-fn keys(value: &Value, path: &str, found: &mut BTreeSet<String>) {
+pub fn keys(value: &Value, path: &str, found: &mut BTreeSet<String>) {
     match value {
         Value::Object(object) => {
             for (key, value) in object {

@@ -291,3 +291,15 @@ fn a_capture_without_a_trace_has_nothing_to_compare() {
     case.capture = case.folder.file("b.rgp", untraced.bytes());
     case.run(&["verify"], "").says(1, "there is no trace to compare");
 }
+
+#[test]
+fn the_columns_and_keys_of_differences_are_pinned() {
+    let mut case = Case::compute();
+    case.records[0][3] += 1;
+    let csv = case.run(&["verify", "--csv"], &case.script()).stdout;
+    let json: Value = case.run(&["verify", "--json"], &case.script()).stdout.parse().unwrap();
+    let mut keys = Default::default();
+    crate::interface::keys(&json["differences"], ".differences", &mut keys);
+    let keys = Vec::from_iter(keys).join("\n");
+    insta::assert_snapshot!(format!("{}\n{keys}", csv.lines().next().unwrap()));
+}
