@@ -170,6 +170,6 @@ mod tests {
     #[test]
     fn a_comment_in_source_carries_over_to_the_next_line() {
         let roles = source("a.hlsl", ["/* one", "two */"].into_iter());
-        assert!(marked("two */", &roles[1]).iter().any(|part| *part == ("two ", Faint)));
+        assert!(marked("two */", &roles[1]).contains(&("two ", Faint)));
     }
 }
