@@ -102,6 +102,13 @@ fn cost_stall_and_latency_stay_whatever_else_is_shown() {
 }
 
 #[test]
+fn a_title_never_cuts_a_count_of_waves_short() {
+    let script = format!("dispatch a; {}", "run cs valu; ".repeat(1000));
+    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, "v_nop; s_endpgm");
+    view(scenario.script(&script)).row_with("Waves 1,000/1,000 ");
+}
+
+#[test]
 fn t_shows_each_statistic_of_a_line() {
     let waves = [1, 1, 1, 1, 996].map(|latency| format!("start ps; valu; +{latency} salu; end"));
     let scenario =

@@ -120,11 +120,9 @@ impl WaveList {
                 count.map_or(text::UNKNOWN.into(), |count| text::number(count as f64, cells))
             });
             let long = format!("Waves: {traced} traced of {launched} launched");
-            if long.len() + 4 <= area.width.into() {
-                long
-            } else {
-                format!("Waves {traced} of {launched}")
-            }
+            let spellings = [long, format!("Waves {traced} of {launched}")];
+            let fitting = spellings.into_iter().find(|title| title.len() + 4 <= area.width.into());
+            fitting.unwrap_or_else(|| format!("Waves {traced}/{launched}"))
         });
         let mut inner = pane::frame(area, buffer, theme, &title, focused);
         let Some(listed) = self.listing.value().filter(|_| inner.height > 0) else { return };
