@@ -26,6 +26,8 @@ pub(super) enum Kind {
 
 type Getter<R> = Box<dyn Fn(&Session, &R) -> Cell + Send + Sync>;
 
+type Placer<R> = fn(&R) -> Branch;
+
 pub struct Column<R> {
     pub(super) title: String,
     /// Its heading in an export.
@@ -125,7 +127,7 @@ pub struct Sheet<R> {
     pub rows: Vec<R>,
     pub(super) columns: Vec<Column<R>>,
     /// The column that is indented, and each row's place.
-    pub(super) tree: Option<(usize, fn(&R) -> Branch)>,
+    pub(super) tree: Option<(usize, Placer<R>)>,
     /// The column that `H` and Tab rank by, and that `s` offers first.
     pub(super) heat: Option<usize>,
     /// The column of [`Value::Span`]s, whose scale follows the rows on screen.
@@ -161,7 +163,7 @@ impl<R> Sheet<R> {
         Self { session, rows, columns, tree: None, heat: None, timeline: None, given_order: None }
     }
 
-    pub fn with_tree(mut self, column: &str, branch: fn(&R) -> Branch) -> Self {
+    pub fn with_tree(mut self, column: &str, branch: Placer<R>) -> Self {
         let deepest = self.rows.iter().map(|row| branch(row).depth as usize).max().unwrap_or(0);
         self.tree = self.column(column).map(|column| (column, branch));
         if let Some((column, _)) = self.tree {

@@ -83,14 +83,14 @@ impl Capture {
         };
         let mut rest = Rect { x: area.x + 1, width: area.width - 2, height: 1, ..area };
         self.places = Default::default();
-        for section in (0..self.open).find(reaches).unwrap_or(self.open)..SECTIONS.len() {
+        let first = (0..self.open).find(reaches).unwrap_or(self.open);
+        for (section, name) in names.iter().enumerate().skip(first) {
             let style = match section {
                 _ if section == self.open => cx.theme.accent.bold(),
                 sections::WARNINGS if self.len(section) > 0 => cx.theme.warning,
                 _ => ratatui::style::Style::reset(),
             };
-            let (x, _) =
-                buffer.set_stringn(rest.x, rest.y, &names[section], rest.width.into(), style);
+            let (x, _) = buffer.set_stringn(rest.x, rest.y, name, rest.width.into(), style);
             self.places[section] = Rect { width: x - rest.x, ..rest };
             rest = Rect { x, width: rest.right() - x, ..rest };
         }

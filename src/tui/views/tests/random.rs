@@ -33,7 +33,7 @@ const PROMPTS: [&str; 11] = [
 
 fn survive(session: impl Into<Arc<Session>>, steps: usize, seed: u64) {
     let mut random = fastrand::Rng::with_seed(seed);
-    let mut harness = Harness::new(session, 80, 24).themed(Depth::Ansi16, seed % 2 == 0);
+    let mut harness = Harness::new(session, 80, 24).themed(Depth::Ansi16, seed.is_multiple_of(2));
     for _ in 0..steps {
         let (x, y) = (random.u16(..90), random.u16(..30));
         match random.u8(..100) {

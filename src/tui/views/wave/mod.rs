@@ -25,10 +25,13 @@ use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
 /// From this width the SIMD's waves are listed beside the records.
 const WIDE: u16 = 170;
 
+/// The parts of the selection that lead to a wave.
+type Choice = (Option<ShaderKey>, WaveFilter, Pick);
+
 #[derive(Default)]
 pub struct Wave {
     /// The selection, and the wave that it leads to.
-    wanted: Option<((Option<ShaderKey>, WaveFilter, Pick), Option<u32>)>,
+    wanted: Option<(Choice, Option<u32>)>,
     life: Job<u32, Life>,
     /// The wave that the axis and the tables were set up for.
     shown: Option<u32>,
