@@ -1,6 +1,7 @@
 //! Development tools, run as `cargo xtask NAME`.
 
 mod bench;
+mod bench_disasm;
 mod screenshots;
 mod tables;
 
@@ -15,6 +16,8 @@ enum Task {
     Screenshots(screenshots::Options),
     /// Make the disassembler's tables by probing llvm-objdump-22
     Tables(tables::Options),
+    /// Time the disassembler beside llvm-objdump-22
+    BenchDisasm(bench_disasm::Options),
 }
 
 fn main() -> anyhow::Result<()> {
@@ -22,5 +25,6 @@ fn main() -> anyhow::Result<()> {
         Task::Bench(options) => bench::run(&options),
         Task::Screenshots(options) => screenshots::run(options),
         Task::Tables(options) => tables::run(&options),
+        Task::BenchDisasm(options) => bench_disasm::run(&options),
     }
 }

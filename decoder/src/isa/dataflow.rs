@@ -24,7 +24,7 @@ const READS_DESTINATION: &[&str] = &[
     "pkaccum",
     "v_writelane",
     "v_swap",
-    "_swap_b32",
+    "v_permlane32_swap",
     "v_permlane16",
     "v_permlanex16",
     "_mixlo_",
@@ -129,19 +129,23 @@ impl Instruction {
         if self.is_raw() {
             return accesses;
         }
-        let mut add = |registers: Registers, (read, written): Access| match accesses
-            .iter_mut()
-            .find(|access| access.0 == registers)
-        {
-            Some((_, access)) => *access = (access.0 || read, access.1 || written),
-            None if read || written => accesses.push((registers, (read, written))),
-            None => {}
+        let mut add = |mut registers: Registers, (read, written): Access| {
+            // A run can be encoded to reach past the last vector register.
+            registers.count = registers.count.min(256 - registers.first);
+            match accesses.iter_mut().find(|access| access.0 == registers) {
+                Some((_, access)) => *access = (access.0 || read, access.1 || written),
+                None => accesses.push((registers, (read, written))),
+            }
         };
         for (opcode, form) in [self.opcode, self.partner].into_iter().zip(self.forms) {
             let (Some(opcode), Some(form)) = (opcode, form) else { break };
             for operand in &form.operands {
                 if operand.kind == Kind::ImageAddress {
-                    self.image_addresses(operand).for_each(|address| add(address, (true, false)));
+                    // These two hand back the ray's origin and direction, transformed.
+                    let moves_ray = has_any(opcode.name, &["_bvh_dual_", "_bvh8_"]);
+                    for address in self.image_addresses(operand) {
+                        add(address, (true, moves_ray && address.count == 3));
+                    }
                 } else if let Some(registers) = self.registers(operand) {
                     let (read, written) = self.access(opcode.name, operand, registers);
                     add(registers, (read, false));
@@ -167,6 +171,9 @@ impl Instruction {
         match self.value(operand) {
             Value::Half { register, .. } => Some(single(RegisterFile::Vgpr, register)),
             Value::Registers(registers) => match (registers.file, registers.first) {
+                (RegisterFile::Vgpr, first) if operand.has_high_half_in_field() => {
+                    Some(single(RegisterFile::Vgpr, first & 127))
+                }
                 (RegisterFile::Other, NULL) => None,
                 (RegisterFile::Other, VCCZ) => Some(self.lane_mask(RegisterFile::Vcc)),
                 (RegisterFile::Other, EXECZ) => Some(self.lane_mask(RegisterFile::Exec)),
@@ -188,7 +195,7 @@ impl Instruction {
             Role::Destination if starts_with_any(name, NO_DESTINATION) => return (true, false),
             Role::Data if !self.loads() => return (true, false),
             Role::Data if name.contains("_atomic_") => true,
-            _ if self.family == Some(Family::Vinterp) => operand.half,
+            _ if self.family == Some(Family::Vinterp) => self.writes_16_bits(),
             _ if matches!(self.class(), Class::Valu | Class::Interp) => {
                 let is_vector = matches!(registers.file, RegisterFile::Vgpr | RegisterFile::Agpr);
                 is_vector
@@ -229,23 +236,19 @@ impl Instruction {
         }
     }
 
-    /// gfx10 keeps the high half under a 16-bit result, although its text does not name halves.
+    /// From gfx10, a 16-bit result leaves the other half as it was, whether or not the text names halves.
     /// gfx9 clears it, except in the opcodes that can pick a half with `op_sel`.
     fn writes_16_bits(&self) -> bool {
         let name = self.name();
         let mut types = name.split('_').filter(|part| {
-            part.len() <= 3
+            part.len() <= 4
                 && part.starts_with(['f', 'i', 'u', 'b'])
                 && part.ends_with(char::is_numeric)
         });
         let is_16_bit = types.next().is_some_and(|result| result.ends_with("16"))
-            && !has_any(name, &["_pk", "pack", "mfma"]);
+            && !has_any(name, &["_pk", "pack", "mfma", "wmma", "v_interp_p1"]);
         let has_op_sel = || self.operands().any(|operand| operand.field == Field::new(11, 4));
-        match self.generation {
-            Generation::Gfx9 => is_16_bit && has_op_sel(),
-            Generation::Gfx10_1 | Generation::Gfx10_3 => is_16_bit,
-            _ => false,
-        }
+        is_16_bit && (self.generation > Generation::Gfx9 || has_op_sel())
     }
 
     fn implicit(&self, name: &str) -> [(Registers, Access); 4] {

@@ -166,7 +166,7 @@ impl Encoding {
     }
 
     /// Whether a DPP or SDWA word follows.
-    fn has_lane_controls(&self, words: &Words) -> bool {
+    pub(super) fn has_lane_controls(&self, words: &Words) -> bool {
         matches!(self.family, Vop1 | Vop2 | Vopc | Vop3 | Vop3p) && self.variant(words) != 0
     }
 }

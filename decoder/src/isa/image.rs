@@ -4,12 +4,12 @@
 //! shape for each [`ImageFields::address_case`], and a last length and shape. A shape has a base-36
 //! digit for each address field, the number of registers that start there. An empty text marks a case
 //! that the opcode does not have. LLVM prints the last length and shape then, and when the
-//! registers would run past `v255`.
+//! registers would run past `v255`, or the data starts at an odd one where `select` forbids it.
 
 use super::encoding::Family;
 use super::field::{Field, Words};
 use super::operand::Operand;
-use super::{Instruction, RegisterFile, Registers};
+use super::{Class, Instruction, RegisterFile, Registers};
 use crate::Generation;
 
 /// The fields that decide how many registers an image instruction takes.
@@ -42,6 +42,17 @@ impl ImageFields {
         Self { dmask: Field::new(dmask, 4), d16: Field::bit(d16), tfe: Field::bit(tfe), dim, a16 }
     }
 
+    /// The field of an address, counted from 0.
+    pub fn address(generation: Generation, index: u8) -> Field {
+        let low = match (generation, index) {
+            (Generation::Gfx12, 4) => 56,
+            (Generation::Gfx12, _) => 64 + 8 * index,
+            (_, 0) => 32,
+            _ => 56 + 8 * index,
+        };
+        Field::new(low, 8)
+    }
+
     pub fn data_case(&self, words: &Words) -> usize {
         (self.dmask.get(words).count_ones() * 4 + self.d16.get(words) * 2 + self.tfe.get(words))
             as usize
@@ -63,8 +74,12 @@ impl Instruction {
             (data, addresses) => {
                 // Both operands decide this, so it reads the fields itself.
                 let low = if self.generation == Generation::Gfx12 { 32 } else { 40 };
-                let mut runs = self.runs(addresses).chain([self.run(low, lengths(data).sum())]);
-                if runs.all(|run| run.first + run.count <= 256) {
+                let fits = |run: Registers| run.first + run.count <= 256;
+                let data_fits =
+                    data == last[0] || fits(self.run(Field::new(low, 8), lengths(data).sum()));
+                let addresses_fit = addresses == last[1] || self.runs(addresses).all(fits);
+                let is_aligned = data == "1" || !operand.select.is_set(&self.words);
+                if data_fits && addresses_fit && is_aligned || self.class() == Class::Bvh {
                     (data, addresses)
                 } else {
                     (last[0], last[1])
@@ -82,23 +97,12 @@ impl Instruction {
     }
 
     fn runs(&self, shape: &'static str) -> impl Iterator<Item = Registers> {
-        lengths(shape).zip(0..).map(|(count, index)| {
-            let low = match (self.generation, index) {
-                (Generation::Gfx12, 4) => 56,
-                (Generation::Gfx12, _) => 64 + 8 * index,
-                (_, 0) => 32,
-                _ => 56 + 8 * index,
-            };
-            self.run(low, count)
-        })
+        let field = |index| ImageFields::address(self.generation, index);
+        lengths(shape).zip(0..).map(move |(count, index)| self.run(field(index), count))
     }
 
-    fn run(&self, low: u8, count: u16) -> Registers {
-        Registers {
-            file: RegisterFile::Vgpr,
-            first: Field::new(low, 8).get(&self.words) as u16,
-            count,
-        }
+    fn run(&self, field: Field, count: u16) -> Registers {
+        Registers { file: RegisterFile::Vgpr, first: field.get(&self.words) as u16, count }
     }
 }
 

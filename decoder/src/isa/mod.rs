@@ -121,6 +121,14 @@ impl Instruction {
         self.forms = [first.1, second.and_then(|(_, form)| form)];
 
         let has_literal = self.operands().any(|operand| operand.is_literal(&self.words));
+        // DPP allows no literal. LLVM reads one all the same, except after `v_fmac`.
+        if has_literal
+            && encoding.has_lane_controls(&self.words)
+            && self.name().starts_with("v_fmac")
+        {
+            self.forms = [None; 2];
+            return encoding.length(&self.words);
+        }
         let by_form = first.1.map(|form| usize::from(form.words) + usize::from(has_literal));
         let is_known = first.1.is_some() && second.is_none_or(|(_, form)| form.is_some());
         let length = match by_form {

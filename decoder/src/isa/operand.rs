@@ -3,6 +3,7 @@
 use super::constants::Precision;
 use super::encoding::LITERAL;
 use super::field::{Field, Words};
+use crate::WaveSize;
 
 pub type Texts = &'static [&'static str];
 
@@ -123,8 +124,8 @@ pub struct Operand {
     pub vcc: Field,
     /// A bit for each of the `CODE_GROUPS` that LLVM remarks on as invalid here.
     pub invalid: u32,
-    /// LLVM's name for the registers that are valid.
-    pub class: &'static str,
+    /// LLVM's name for the registers that are valid: in wave32, in wave64, and when `acc` is set.
+    pub class: [&'static str; 3],
 }
 
 impl Operand {
@@ -147,7 +148,9 @@ impl Operand {
                 "precision" => operand.precision = Precision::ALL.iter().find(|p| p.1 == value)?.0,
                 "invalid" => operand.invalid = u32::from_str_radix(value, 16).ok()?,
                 "whole" => operand.whole = u32::from_str_radix(value, 16).ok()?,
-                "class" => operand.class = value,
+                "class" => operand.class = [value; 3],
+                "class-acc" => operand.class[2] = value,
+                "class64" => operand.class[1] = value,
                 _ => {
                     *operand.flags().into_iter().find(|flag| flag.0 == name)?.1 =
                         Field::parse(value)?
@@ -169,6 +172,16 @@ impl Operand {
             ("select", select),
             ("vcc", vcc),
         ]
+    }
+
+    /// The short encodings have no bit to spare for the half, and give up the register's highest.
+    pub(super) fn has_high_half_in_field(&self) -> bool {
+        self.field.contains(self.high)
+    }
+
+    /// The position in `class` for these words.
+    pub fn class_index(&self, words: &Words, wave_size: WaveSize) -> usize {
+        if self.acc.is_set(words) { 2 } else { wave_size as usize }
     }
 
     pub(super) fn is_literal(&self, words: &Words) -> bool {

@@ -108,7 +108,7 @@ impl Instruction {
                     _ = write!(
                         out,
                         "/*Invalid register, operand has '{}' register class*/",
-                        operand.class
+                        operand.class[operand.class_index(&self.words, self.wave_size)]
                     )
                 }
             }

@@ -7,7 +7,7 @@ use super::encoding::LITERAL;
 use super::field::Words;
 use super::operand::{Kind, Operand};
 use super::print::push_decimal;
-use crate::{Generation, WaveSize};
+use crate::Generation;
 
 /// The code of `v0`.
 pub const VGPR: u32 = 256;
@@ -132,6 +132,12 @@ pub(super) enum Value {
 impl Value {
     fn of_scalar(code: u32, count: u16, generation: Generation) -> Self {
         use RegisterFile::*;
+        // No scalar operand is as wide as these two, and LLVM prints the next narrower run.
+        let count = match count {
+            6 => 5,
+            32 => 16,
+            _ => count,
+        };
         let run =
             |file, first: u32| Self::Registers(Registers { file, first: first as u16, count });
         // The hardware ignores the low bits of a pair's or a longer run's number.
@@ -176,7 +182,7 @@ impl Instruction {
     /// What a [`Kind::Code`], [`Kind::ExportSource`] or [`Kind::ImageData`] operand holds.
     pub(super) fn value(&self, operand: &Operand) -> Value {
         let words = &self.words;
-        let usual = u16::from(operand.count[usize::from(self.wave_size == WaveSize::Wave64)]);
+        let usual = u16::from(operand.count[self.wave_size as usize]);
         let count = match operand.kind {
             Kind::ExportSource if !operand.select.is_set(words) => return Value::Off,
             Kind::ImageData => self.image_data_length(operand),
@@ -187,10 +193,11 @@ impl Instruction {
         let Some(first) = code.checked_sub(VGPR).map(|first| first as u16) else {
             return Value::of_scalar(code, count, self.generation);
         };
-        if operand.half && words[0] & operand.whole == 0 {
-            // The short encodings have no bit to spare, and give up the register's highest.
-            let register = if operand.field.contains(operand.high) { first & 127 } else { first };
-            return Value::Half { register, high: operand.high.is_set(words) };
+        let (high, is_short) = (operand.high.is_set(words), operand.has_high_half_in_field());
+        // LLVM names no halves on gfx12. Where it rejects a high one, it is named all the same.
+        let is_rejected = || high && is_short && !self.is_invalid(operand);
+        if operand.half && words[0] & operand.whole == 0 || is_rejected() {
+            return Value::Half { register: if is_short { first & 127 } else { first }, high };
         }
         let file = if operand.acc.is_set(words) { RegisterFile::Agpr } else { RegisterFile::Vgpr };
         Value::Registers(Registers { file, first, count })

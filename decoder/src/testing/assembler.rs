@@ -4,8 +4,8 @@ use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use crate::isa::internals::{
-    Encoding, Family, Form, Format, Kind, LITERAL, Operand, Table, VGPR, Words, encodings,
-    operand_text, waitcnt_fields,
+    Encoding, Family, Form, Format, ImageFields, Kind, LITERAL, Operand, Table, VGPR, Words,
+    encodings, operand_text, waitcnt_fields,
 };
 use crate::isa::{self, Flow};
 use crate::{Generation, Target, WaveSize};
@@ -147,7 +147,15 @@ fn fill(target: Target, form: &Form, words: &mut Words, tokens: &[&str]) {
     for operand in &form.operands {
         let prefix = operand.texts.first().copied().unwrap_or_default();
         match operand.kind {
-            Kind::Code | Kind::ExportSource | Kind::ImageData | Kind::ImageAddress => {
+            Kind::ImageAddress => {
+                let list = take(&mut tokens, |_| true).unwrap_or_default();
+                let registers = list.strip_prefix('[').unwrap_or(list).split(", ");
+                for (index, token) in (0..).zip(registers) {
+                    let first = first_register(token, 'v').unwrap_or_default();
+                    ImageFields::address(generation, index).set(words, first);
+                }
+            }
+            Kind::Code | Kind::ExportSource | Kind::ImageData => {
                 if let Some(token) = take(&mut tokens, |_| true) {
                     set_code(operand, generation, words, token, form.words.into());
                 }
@@ -204,10 +212,7 @@ fn set_code(
     operand.neg.set(words, u32::from(token.starts_with('-') && token.contains(['v', 's'])));
     operand.abs.set(words, u32::from(token.contains('|')));
     let name = if token.contains(['v', 's', 'a']) { token.trim_matches(['-', '|']) } else { token };
-    let first = |prefix| {
-        let digits = name.strip_prefix(prefix)?.trim_start_matches('[');
-        digits.split([':', '.']).next()?.parse::<u32>().ok()
-    };
+    let first = |prefix| first_register(name, prefix);
     if let Some(register) = first('v').or(first('a')) {
         operand.field.set(words, VGPR + register);
         operand.acc.set(words, u32::from(name.starts_with('a')));
@@ -230,6 +235,11 @@ fn set_code(
         }
         search(operand, generation, words, &is_same);
     }
+}
+
+fn first_register(name: &str, prefix: char) -> Option<u32> {
+    let digits = name.strip_prefix(prefix)?.trim_start_matches('[');
+    digits.split([':', '.', ']']).next()?.parse().ok()
 }
 
 /// Sets the operand's field to the first value that prints as wanted, if there is one.

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use rgp_decoder::isa::internals::{Encoding, Family, Form, Kind, LITERAL, Operand, Words};
-use rgp_decoder::isa::{self, Instruction};
+use rgp_decoder::isa::{self, Class, Instruction};
 use rgp_decoder::testing::assembler::forms;
 use rgp_decoder::testing::llvm::{self, Answer};
 use rgp_decoder::{Generation, Target, WaveSize};
@@ -52,9 +52,18 @@ fn random_words(random: &mut Rng, encoding: &Encoding, form: &Form, mut words: W
     words
 }
 
+/// Two kinds of invalid word that LLVM takes for a shorter instruction of another encoding.
+fn is_misread(ours: &Instruction, theirs: &str) -> bool {
+    let is_nop_with_stray_lane_controls = theirs == "v_nop" && ours.size() == 8;
+    // On gfx12, an image atomic with `dmask:0xe` starts as gfx9's `v_fma_mix` does.
+    let is_image_atomic = theirs.starts_with("v_fma_mix") && ours.class() != Class::Valu;
+    is_nop_with_stray_lane_controls || is_image_atomic
+}
+
 #[derive(Default)]
 struct Tally {
     accepted: usize,
+    misread: usize,
     wrong_lengths: Vec<String>,
     /// By mnemonic: how many, and the first.
     wrong_texts: BTreeMap<String, (usize, String)>,
@@ -63,8 +72,8 @@ struct Tally {
 impl Tally {
     fn add(&mut self, ours: &Instruction, answer: Answer) {
         let Answer::Accepted { text, words } = answer else { return };
-        // With stray bits in its SDWA or DPP word, LLVM takes a `v_nop` for a plain one.
-        if ours.mnemonic() == Some("v_nop") && text == "v_nop" && ours.size() == 8 && words == 1 {
+        if words != ours.words().len() && is_misread(ours, &text) {
+            self.misread += 1;
             return;
         }
         self.accepted += 1;
@@ -92,13 +101,13 @@ fn sweep(target: Target, wave_size: WaveSize, count: usize) -> bool {
     let mut tally = Tally::default();
     instructions.iter().zip(answers).for_each(|(ours, answer)| tally.add(ours, answer));
 
-    let Tally { accepted, wrong_lengths, wrong_texts } = tally;
+    let Tally { accepted, misread, wrong_lengths, wrong_texts } = tally;
     let wrong: usize = wrong_texts.values().map(|(count, _)| count).sum();
     wrong_texts.values().for_each(|(count, first)| println!("{count} like\n{first}"));
     wrong_lengths.iter().for_each(|both| println!("another length\n{both}"));
     let share = 100.0 * (accepted - wrong) as f64 / accepted as f64;
     println!(
-        "{} wave{}: LLVM accepts {accepted} of {count}; {} lengths and {wrong} texts differ ({share:.3}% agree)",
+        "{} wave{}: LLVM accepts {accepted} and misreads {misread} of {count}; {} lengths and {wrong} texts differ ({share:.3}% agree)",
         target.name(),
         wave_size.lanes(),
         wrong_lengths.len(),

@@ -8,6 +8,8 @@ mod container_corpus;
 mod container_damage;
 mod damage;
 mod draws;
+mod isa;
+mod isa_dataflow;
 mod isa_llvm;
 mod isa_sweep;
 mod sequence;

@@ -2,12 +2,12 @@
 //!
 //! Where several operands might, each is printed by the decoder's own printer and compared.
 
-use rgp_decoder::Generation;
 use rgp_decoder::isa::internals::{
     CODE_GROUPS, Family, Field, Format, ImageFields, Kind, LITERAL, Operand, Precision, Role,
     Texts, VCC, VGPR, Words, operand_text,
 };
 use rgp_decoder::testing::assembler::split_operands;
+use rgp_decoder::{Generation, WaveSize};
 
 use super::sheet::{Candidate, Shape};
 use super::subject::{MARKER, Subject};
@@ -18,6 +18,9 @@ pub enum Depth {
     Few,
     All,
 }
+
+/// The one kind of DPP control that 64-bit operations allow.
+const ROW_BROADCAST: u32 = 0x151;
 
 /// A question, and what the field printed if LLVM accepted it.
 type Probe = (Words, Option<String>);
@@ -44,6 +47,11 @@ pub fn register_in(token: &str) -> Option<(char, u32, u8)> {
     Some((file, first, (last - first + 1) as u8))
 }
 
+/// The register class that LLVM's remark on an invalid register names.
+pub fn class_in(token: &str) -> Option<&'static str> {
+    Some(token.split('\'').nth(1)?.to_owned().leak())
+}
+
 pub fn questions(
     generation: Generation,
     subject: &Subject,
@@ -56,8 +64,11 @@ pub fn questions(
     let flips = (0..width).map(|bit| field.get(&base) ^ 1 << bit);
     match shape {
         Shape::Choice if depth == Depth::All => (0..1 << width).map(holding).collect(),
-        Shape::Choice if width > 5 => [0, 1, 0xff, u32::MAX].map(holding).to_vec(),
-        Shape::Choice => flips.map(holding).chain([base]).collect(),
+        Shape::Choice if width > 5 => [0, 1, 0xff, ROW_BROADCAST, u32::MAX].map(holding).to_vec(),
+        // All ones are reserved in SDWA's narrower fields, and crash LLVM.
+        Shape::Choice => {
+            flips.chain((width > 3).then_some(u32::MAX)).map(holding).chain([base]).collect()
+        }
         Shape::Number => {
             let mut values = vec![0, 1, (1 << width) - 1];
             if depth == Depth::All {
@@ -75,7 +86,10 @@ pub fn questions(
             });
             // An odd register with each flag, since one of them may make it an AGPR.
             let odd = holding(VGPR + 5);
-            let odd = flags.iter().filter(|_| depth == Depth::All).map(|&flag| with(odd, flag, 1));
+            let odd = flags
+                .iter()
+                .filter(|_| depth == Depth::All && *shape != Shape::Image)
+                .map(|&flag| with(odd, flag, 1));
             let others = match shape {
                 Shape::Image => image_cases(generation, subject, *field, depth),
                 _ => codes(subject, *field, depth),
@@ -87,7 +101,7 @@ pub fn questions(
 
 fn codes(subject: &Subject, field: Field, depth: Depth) -> Vec<Words> {
     let (codes, literals): (&[u32], &[u32]) = match depth {
-        Depth::Few => (&[4, 124, 126, 248, 254, VGPR + 5], &[0x3c00, 0x3ff0_3f80]),
+        Depth::Few => (&[4, 124, 126, 248, 254, VGPR + 5], &[0x3c00, 0x3ff0_3f80, 0x3ff0_0000]),
         Depth::All => {
             (&CODE_GROUPS, &[1, 0x3c00, 0x3f80, 0x3ff0_3f80, 0x3f80_0000, 0x3ff0_0000, MARKER.0])
         }
@@ -104,7 +118,7 @@ fn codes(subject: &Subject, field: Field, depth: Depth) -> Vec<Words> {
     codes.filter_map(|&code| holding(code)).chain(literals).collect()
 }
 
-/// The last case has no room for its data, and so shows what LLVM falls back on.
+/// The last two cases put the data where it may not fit, and so show what LLVM falls back on.
 fn image_cases(
     generation: Generation,
     subject: &Subject,
@@ -129,7 +143,8 @@ fn image_cases(
         settings.into_iter().fold(subject.base, |words, (field, value)| with(words, field, value))
     });
     let widest = with(with(subject.base, fields.dmask, 15), fields.tfe, 1);
-    words.chain([with(widest, data_field, VGPR + 255)]).collect()
+    let odd = with(with(subject.base, fields.dmask, 7), data_field, VGPR + 5);
+    words.chain([odd, with(widest, data_field, VGPR + 255)]).collect()
 }
 
 /// The operands that explain the answers to all of a field's [`questions`]. Empty if none do.
@@ -219,26 +234,31 @@ impl Fitter<'_> {
                 }
                 continue;
             }
-            match text_with(flag.get(plain) ^ 1)
-                .filter(|flagged| *flagged != text)
-                .unwrap_or_default()
-            {
+            let flagged = text_with(flag.get(plain) ^ 1);
+            let is_top_bit = file == 'v' && field.mask() & flag.mask() != 0;
+            if is_top_bit && flagged.is_none_or(|flagged| flagged.contains("Lo128")) {
+                operand.high = flag;
+            }
+            match flagged.filter(|flagged| *flagged != text).unwrap_or_default() {
                 flagged if operand.half && flagged == "v4" => operand.whole |= flag.mask() as u32,
                 "off" => (operand.kind, operand.select) = (Kind::ExportSource, flag),
                 flagged if flagged.starts_with('-') => operand.neg = flag,
                 flagged if flagged.starts_with('|') => operand.abs = flag,
                 flagged if flagged.starts_with("sext(") => operand.sext = flag,
                 flagged if flagged.starts_with("vcc") => operand.vcc = flag.flipped(1),
-                flagged if flagged.starts_with('a') => operand.acc = flag,
+                flagged if flagged.starts_with('a') && file != 'a' => operand.acc = flag,
                 flagged if flagged.contains(".h") => operand.high = flag,
                 _ => {}
             }
         }
         for (words, text) in self.accepted().filter(|(_, text)| text.contains("/*Invalid")) {
             operand.invalid |= operand.group_bit(words);
-            operand.class =
-                text.split('\'').nth(1).map_or(operand.class, |class| class.to_owned().leak());
+            let index = operand.class_index(words, WaveSize::Wave32);
+            operand.class[index] = class_in(text).unwrap_or(operand.class[index]);
         }
+        let any_class =
+            operand.class.into_iter().find(|class| !class.is_empty()).unwrap_or_default();
+        operand.class = operand.class.map(|class| if class.is_empty() { any_class } else { class });
         let typed = Precision::ALL.map(|(precision, _)| Operand { precision, ..operand.clone() });
         typed.into_iter().min_by_key(|operand| self.mistakes(operand))
     }
@@ -299,6 +319,7 @@ impl Fitter<'_> {
     fn image(&self) -> Option<Vec<Operand>> {
         let fields = ImageFields::of(self.generation, Some(self.subject.encoding.family));
         let shape = |token: &str| -> Option<String> {
+            let token = token.split("/*").next()?;
             let list = token.strip_prefix('[').unwrap_or(token).split(", ");
             list.map(|registers| char::from_digit(register_in(registers)?.2.into(), 36)).collect()
         };
@@ -309,9 +330,15 @@ impl Fitter<'_> {
                 [shape(tokens[0])?, shape(tokens[1])?],
             ))
         };
-        let mut cells = self.accepted().map(cell).collect::<Option<Vec<_>>>()?;
-        let overflowed =
-            cells.pop_if(|_| self.probes.last().is_some_and(|probe| probe.1.is_some()));
+        let field = self.candidate.field;
+        let cells_at = |is_wanted: fn(u32) -> bool| {
+            let wanted = self.accepted().filter(|(words, _)| is_wanted(field.get(words) - VGPR));
+            wanted.map(cell).collect::<Option<Vec<_>>>()
+        };
+        let cells = cells_at(|first| first % 2 == 0)?;
+        let mut misaligned = cells_at(|first| first == 5)?;
+        misaligned.retain(|cell| !cells.contains(cell));
+        let overflowed = cells_at(|first| first == 255)?;
         let table_with = |last: &[String; 2]| {
             let mut table = vec![""; ImageFields::DATA_CASES + ImageFields::ADDRESS_CASES];
             for (cases, shapes) in cells.iter().filter(|cell| cell.1 != *last) {
@@ -327,20 +354,22 @@ impl Fitter<'_> {
                 .all(explains)
                 .then(|| texts(table.iter().copied().chain(last.iter().map(String::as_str))))
         };
-        let texts = overflowed.iter().chain(&cells).find_map(|cell| table_with(&cell.1))?;
+        let texts = misaligned
+            .iter()
+            .chain(&overflowed)
+            .chain(&cells)
+            .find_map(|cell| table_with(&cell.1))?;
         let is_accumulator = self.accepted().any(|(_, text)| text.starts_with('a'));
         let acc = if is_accumulator { self.candidate.flags[0] } else { Field::NONE };
-        let field = self.candidate.field;
+        let select = if misaligned.is_empty() {
+            Field::NONE
+        } else {
+            Field::bit(field.mask().trailing_zeros() as u8)
+        };
+        let both = Operand { texts, select, ..Operand::default() };
         Some(vec![
-            Operand {
-                kind: Kind::ImageData,
-                field,
-                role: Role::Data,
-                acc,
-                texts,
-                ..Operand::default()
-            },
-            Operand { kind: Kind::ImageAddress, texts, ..Operand::default() },
+            Operand { kind: Kind::ImageData, field, role: Role::Data, acc, ..both.clone() },
+            Operand { kind: Kind::ImageAddress, ..both },
         ])
     }
 }

@@ -6,7 +6,7 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use anyhow::Result;
+use anyhow::{Result, bail};
 use rgp_decoder::isa::internals::{Field, Kind, Operand, Role, VGPR};
 use rgp_decoder::testing::assembler::split_operands;
 use rgp_decoder::{Target, WaveSize};
@@ -52,12 +52,15 @@ pub fn operands(
 
     let questions = |slot: &Slot, depth| {
         let subject = &subjects[slot.subject];
-        (subject, fit::questions(target.generation(), subject, &slot.candidate, depth))
+        // A sparse matrix's `index_key` has more values in wave64.
+        let is_wider = subject.text.starts_with("v_swmmac") && !slot.is_register();
+        let wave_size = if is_wider { WaveSize::Wave64 } else { WaveSize::Wave32 };
+        (subject, wave_size, fit::questions(target.generation(), subject, &slot.candidate, depth))
     };
     let few: Vec<_> = slots.iter().map(|slot| questions(slot, Depth::Few)).collect();
     let mut sorts = HashMap::new();
     let (mut examples, mut sorted) = (Vec::new(), Vec::new());
-    for (mut slot, replies) in slots.into_iter().zip(ask(target, WaveSize::Wave32, &few)?) {
+    for (mut slot, replies) in slots.into_iter().zip(ask(target, &few)?) {
         let subject = &subjects[slot.subject];
         if !slot.is_register() && !slot.find_tokens(subject, hidden[slot.subject], &replies) {
             continue;
@@ -73,9 +76,9 @@ pub fn operands(
 
     let surveys: Vec<_> =
         examples.iter().map(|&index| questions(&sorted[index].0, Depth::All)).collect();
-    let replies = ask(target, WaveSize::Wave32, &surveys)?;
+    let replies = ask(target, &surveys)?;
     let fitted: Vec<Vec<Operand>> = (examples.iter().zip(&surveys).zip(&replies))
-        .map(|((&index, (subject, words)), replies)| {
+        .map(|((&index, (subject, _, words)), replies)| {
             let slot = &sorted[index].0;
             let probes: Vec<_> =
                 words.iter().copied().zip(slot.own_texts(subject, replies)).collect();
@@ -91,8 +94,19 @@ pub fn operands(
             found[slot.subject].push((slot, &fitted[*sort]));
         }
     }
-    let bases: Vec<_> = subjects.iter().map(|subject| (subject, vec![subject.base])).collect();
-    let in_wave64 = ask(target, WaveSize::Wave64, &bases)?;
+    if let Some((slot, _)) =
+        sorted.iter().find(|(slot, sort)| slot.is_register() && fitted[*sort].is_empty())
+    {
+        bail!(
+            "{}: no operand explains {} in `{}`",
+            target.name(),
+            slot.candidate.field,
+            subjects[slot.subject].text
+        );
+    }
+    let bases: Vec<_> =
+        subjects.iter().map(|subject| (subject, WaveSize::Wave64, vec![subject.base])).collect();
+    let in_wave64 = ask(target, &bases)?;
     let forms = subjects.iter().zip(found).zip(in_wave64);
     Ok(forms.map(|((subject, found), wide)| arrange(subject, &found, wide[0].as_deref())).collect())
 }
@@ -101,12 +115,13 @@ pub fn operands(
 fn locate(target: Target, subjects: &[Subject], slots: Vec<Slot>) -> Result<Vec<Slot>> {
     let question = |slot: &Slot| {
         let subject = &subjects[slot.subject];
-        (subject, vec![fit::with(subject.base, slot.candidate.field, VGPR + 4)])
+        (subject, WaveSize::Wave32, vec![fit::with(subject.base, slot.candidate.field, VGPR + 4)])
     };
     let questions: Vec<_> = slots.iter().map(question).collect();
-    let replies = ask(target, WaveSize::Wave32, &questions)?;
+    let replies = ask(target, &questions)?;
     let mut located: Vec<Slot> = Vec::new();
-    for ((mut slot, (subject, words)), replies) in slots.into_iter().zip(questions).zip(replies) {
+    for ((mut slot, (subject, _, words)), replies) in slots.into_iter().zip(questions).zip(replies)
+    {
         let tokens = split_operands(replies[0].as_deref().unwrap_or_default());
         let changed = tokens.iter().zip(&subject.tokens).position(|(new, old)| new != old);
         let Some((index, (file, 4, _))) = changed.and_then(|i| Some((i, register_in(tokens[i])?)))
@@ -173,7 +188,10 @@ impl Slot {
                 true => self.tokens.end,
                 false => (tokens.len() + self.tokens.end).checked_sub(subject.tokens.len())?,
             };
-            Some(tokens.get(self.tokens.start..end)?.join(" "))
+            let text = tokens.get(self.tokens.start..end)?.join(" ");
+            // Some of LLVM's remarks start with a space of their own.
+            let is_spaced = text.starts_with("/*") && reply.as_ref()?.contains("  /*");
+            Some(if is_spaced { format!(" {text}") } else { text })
         };
         replies.iter().map(own).collect()
     }
@@ -203,9 +221,10 @@ fn arrange(subject: &Subject, found: &[(&Slot, &[Operand])], wave64: Option<&str
             }
         };
         operand.comma = subject.comma_before(token);
-        if operand.kind == Kind::Code && operand.select == Field::NONE {
-            let count = wave64.get(token).and_then(|text| register_in(text));
-            operand.count[1] = count.map_or(operand.count[0], |(.., count)| count);
+        let wide = wave64.get(token).filter(|wide| operand.kind == Kind::Code && *wide != text);
+        if let Some(wide) = wide {
+            operand.count[1] = register_in(wide).map_or(operand.count[0], |(.., count)| count);
+            operand.class[1] = fit::class_in(wide).unwrap_or(operand.class[0]);
         }
         operands.push(operand);
     }

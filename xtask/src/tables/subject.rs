@@ -111,28 +111,33 @@ pub fn discover(target: Target, sheet: &[Section]) -> Result<Vec<Subject>> {
     Ok(subjects)
 }
 
+/// Instructions to ask about, each a subject's words with something changed.
+pub type Questions<'a> = (&'a Subject, WaveSize, Vec<Words>);
+
 /// LLVM's text for each question. `None` where it is rejected, or is not of its subject's form.
-pub fn ask(
-    target: Target,
-    wave_size: WaveSize,
-    questions: &[(&Subject, Vec<Words>)],
-) -> Result<Vec<Vec<Option<String>>>> {
+pub fn ask(target: Target, questions: &[Questions]) -> Result<Vec<Vec<Option<String>>>> {
     let is_in_form = |subject: &Subject, words| subject.encoding.variant(words) == subject.variant;
-    let probes = questions.iter().flat_map(|(subject, all)| {
-        all.iter().filter(move |words| is_in_form(subject, words)).map(|words| subject.trim(words))
-    });
-    let mut answers = disassemble(target, wave_size, &probes.collect::<Vec<_>>())?.into_iter();
-    let mut reply = |subject: &Subject, words| {
+    let answers_in = |wave_size| -> Result<_> {
+        let asked = questions.iter().filter(|questions| questions.1 == wave_size);
+        let probes = asked.flat_map(|(subject, _, all)| {
+            all.iter()
+                .filter(move |words| is_in_form(subject, words))
+                .map(|words| subject.trim(words))
+        });
+        Ok(disassemble(target, wave_size, &probes.collect::<Vec<_>>())?.into_iter())
+    };
+    let mut answers = [answers_in(WaveSize::Wave32)?, answers_in(WaveSize::Wave64)?];
+    let mut reply = |subject: &Subject, wave_size: WaveSize, words| {
         let Answer::Accepted { text, .. } =
-            is_in_form(subject, words).then(|| answers.next())??
+            is_in_form(subject, words).then(|| answers[wave_size as usize].next())??
         else {
             return None;
         };
         let text = own_text(subject.encoding.family, &text);
         (text.split(' ').next()? == subject.tokens[0]).then(|| text.to_owned())
     };
-    let replies = questions
-        .iter()
-        .map(|(subject, all)| all.iter().map(|words| reply(subject, words)).collect());
+    let replies = questions.iter().map(|(subject, wave_size, all)| {
+        all.iter().map(|words| reply(subject, *wave_size, words)).collect()
+    });
     Ok(replies.collect())
 }

@@ -112,7 +112,9 @@ impl Writer {
         }
         set("whole", operand.whole != 0, &format!("{:x}", operand.whole));
         set("invalid", operand.invalid != 0, &format!("{:x}", operand.invalid));
-        set("class", !operand.class.is_empty(), &operand.class);
+        set("class", !operand.class[0].is_empty(), &operand.class[0]);
+        set("class-acc", operand.class[0] != operand.class[2], &operand.class[2]);
+        set("class64", operand.class[0] != operand.class[1], &operand.class[1]);
         self.operands.number(parts.join(" "))
     }
 
