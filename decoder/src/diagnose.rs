@@ -7,11 +7,11 @@ use crate::trace::{FaultKind, Trace, Verdict};
 
 /// Waves of each verdict in a stream whose offset is found, which takes a second pass over it.
 const MAX_LOCATED: [(Verdict, usize); 3] =
-    [(Verdict::Failed, usize::MAX), (Verdict::Partial, 4), (Verdict::Truncated, 4)];
+    [(Verdict::Failed, usize::MAX), (Verdict::Partial, 32), (Verdict::Truncated, 32)];
 
 /// Finds the token at which each walk stopped. Tokens are not stored, so they are read again.
 pub(crate) fn locate_mismatches(capture: &Capture, recording: &mut Recording) {
-    let Recording { waves, stream, .. } = recording;
+    let Recording { waves, stream, checkpoints, .. } = recording;
     let mut wanted = Vec::new();
     for (verdict, most) in MAX_LOCATED {
         let waves = waves.iter().map(|timed| &timed.wave).enumerate();
@@ -37,8 +37,15 @@ pub(crate) fn locate_mismatches(capture: &Capture, recording: &mut Recording) {
         }
     }
     wanted.sort_unstable();
-    let (mut tokens, mut here) = (sqtt::tokens(capture, stream).peekable(), Vec::new());
+    let (mut tokens, mut here) =
+        (sqtt::tokens_from(capture, stream, Default::default()).peekable(), Vec::new());
     for group in wanted.chunk_by(|a, b| a.0 == b.0) {
+        let nearest = checkpoints[..checkpoints.partition_point(|it| it.clock < group[0].0)].last();
+        if let Some(&from) =
+            nearest.filter(|it| tokens.peek().is_some_and(|next| next.time < it.clock))
+        {
+            tokens = sqtt::tokens_from(capture, stream, from).peekable();
+        }
         while tokens.next_if(|token| token.time < group[0].0).is_some() {}
         here.clear();
         here.extend(

@@ -28,7 +28,7 @@ pub(crate) struct QueueRecord {
 
 pub(super) fn trail<'a>(timed: &'a TimedWave, kinds: &'a [u8]) -> Trail<'a> {
     let ends = timed.wave.verdict == Verdict::Complete || kinds.last() == Some(&pseudo::END);
-    Trail { kinds, anchors: &timed.anchors.list, ends }
+    Trail { kinds, anchors: timed.anchors(), ends }
 }
 
 struct Placer<'a> {
@@ -89,6 +89,7 @@ impl Placer<'_> {
         let (kinds, lines) = store.kinds_and_lines(&timed.wave.slab);
         let choice = self.chooser.choose(sighting, trail(timed, kinds));
         self.judge_queue(index, &choice, sighting);
+        let jumps = !timed.anchors().is_empty();
         let (wave, code) = (&mut timed.wave, self.chooser.walker.code);
         if let Some(candidate) = choice.candidate {
             (wave.stage, wave.entry) = (Some(candidate.stage), candidate.entry.address);
@@ -112,7 +113,7 @@ impl Placer<'_> {
             let missing = lines.iter().filter(|line| line.is_none()).count() as u32;
             wave.unresolved = missing - wave.context_switches;
             wave.verdict = wave.verdict.max(Verdict::Partial);
-            wave.cause = Some(cause_of_gap(wave, gap, !timed.anchors.list.is_empty()));
+            wave.cause = Some(cause_of_gap(wave, gap, jumps));
             let last_good =
                 gap.checked_sub(1).map(|last| lines[last]).filter(|line| !line.is_none());
             let (expected, arrived) = ("recorded code".to_owned(), code.kinds.name(kinds[gap]));

@@ -70,14 +70,30 @@ impl RawToken {
     }
 }
 
+/// A place at which a token starts, from which a stream can be read again.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Checkpoint {
+    pub nibble: usize,
+    pub clock: u64,
+}
+
 /// The tokens of one stream of the capture's [`Trace`](crate::trace::Trace), without padding.
 pub fn tokens(capture: &Capture, stream: &Stream) -> impl Iterator<Item = RawToken> + use<> {
+    tokens_from(capture, stream, Checkpoint::default())
+}
+
+/// gfx9 streams have no checkpoint but their start.
+pub(crate) fn tokens_from(
+    capture: &Capture,
+    stream: &Stream,
+    from: Checkpoint,
+) -> impl Iterator<Item = RawToken> + use<> {
     let payload = capture.streams.get(stream.payload).and_then(|payload| payload.data.bytes().ok());
     let payload = payload.filter(|payload| payload.len() >= stream.bytes.end);
     let bytes = payload.map(|payload| payload.slice(stream.bytes.clone())).unwrap_or_default();
     let tokens: Box<dyn Iterator<Item = RawToken> + Send> = match stream.generation {
         Generation::Gfx9 => Box::new(gfx9::tokens(bytes, stream.bytes.start)),
-        generation => Box::new(rdna::tokens(bytes, stream.bytes.start, generation)),
+        generation => Box::new(rdna::tokens(bytes, stream.bytes.start, generation, from)),
     };
     tokens
 }

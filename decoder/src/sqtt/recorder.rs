@@ -20,6 +20,7 @@ pub(crate) struct Recording {
     /// In order of start.
     pub waves: Vec<TimedWave>,
     pub signals: Signals,
+    pub checkpoints: Vec<super::Checkpoint>,
     pub hides_barrier_waits: bool,
     pub evidence: Evidence,
     /// The stream was read only as far as memory allowed.
@@ -31,8 +32,15 @@ pub(crate) struct TimedWave {
     pub wave: Wave,
     /// Index into the stream's launches.
     pub launch: u32,
-    pub anchors: Anchors,
+    /// Few waves jump.
+    anchors: Option<Box<Anchors>>,
     pub has_unknown_tokens: bool,
+}
+
+impl TimedWave {
+    pub fn anchors(&self) -> &[Anchor] {
+        self.anchors.as_ref().map_or(&[], |anchors| &anchors.list)
+    }
 }
 
 /// From this record on, the wave ran at this address.
@@ -45,8 +53,8 @@ pub(crate) struct Anchor {
 
 /// In order of record.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Anchors {
-    pub list: Vec<Anchor>,
+pub(super) struct Anchors {
+    list: Vec<Anchor>,
     resolved: usize,
 }
 
@@ -161,6 +169,7 @@ impl<'a> Recorder<'a> {
             stream,
             waves: Vec::new(),
             signals: Signals::default(),
+            checkpoints: Vec::new(),
             hides_barrier_waits: false,
             evidence: Evidence::default(),
             out_of_memory: false,
@@ -211,9 +220,9 @@ impl<'a> Recorder<'a> {
         let mut slab = Slab::default();
         let spare = timeline.barrier_signals;
         stream.store.write(&mut slab, timeline.records(), spare)?;
-        slab.lane_changes = std::mem::take(&mut timeline.lane_changes).into();
+        slab.set_lane_changes(std::mem::take(&mut timeline.lane_changes));
         let kinds = stream.store.kinds_and_lines(&slab).0;
-        let context_switches = kinds.iter().filter(|&&kind| kind == pseudo::CONTEXT).count() as u32;
+        let context_switches = kinds.iter().map(|&kind| u32::from(kind == pseudo::CONTEXT)).sum();
         let wave = Wave {
             stream: 0,
             simd: live.simd,
@@ -237,8 +246,8 @@ impl<'a> Recorder<'a> {
             context_switches,
             slab,
         };
-        let (anchors, has_unknown_tokens) =
-            (std::mem::take(&mut timeline.anchors), timeline.has_unknown_tokens);
+        let anchors = Some(std::mem::take(&mut timeline.anchors)).filter(|it| !it.list.is_empty());
+        let (anchors, has_unknown_tokens) = (anchors.map(Box::new), timeline.has_unknown_tokens);
         waves.push(TimedWave { wave, launch: live.launch, anchors, has_unknown_tokens });
         Ok(Some(waves.len() - 1))
     }
@@ -246,7 +255,7 @@ impl<'a> Recorder<'a> {
     /// The address of a wave's last jump can arrive after its end.
     pub fn late_address(&mut self, wave: usize, address: Option<u64>) {
         let TimedWave { wave, anchors, .. } = &mut self.recording.waves[wave];
-        anchors.resolve(wave.slab.len(), address);
+        anchors.get_or_insert_default().resolve(wave.slab.len(), address);
     }
 
     pub fn signal(&mut self, clock: u64, queue: QueueId, signal: Signal) {
@@ -334,6 +343,8 @@ impl<'a> Recorder<'a> {
         self.stall(clock, false);
         let mut recording = self.recording;
         recording.stream.cycles = clock;
+        recording.stream.launches.trim();
+        recording.stream.store.trim();
         recording.out_of_memory = outcome.is_err();
         recording.waves.sort_unstable_by_key(|wave| wave.launch);
         for (kind, &count) in self.skipped_kinds.iter().enumerate().filter(|entry| *entry.1 > 0) {

@@ -54,6 +54,22 @@ impl<T: Pod> Buffer<T> {
         Ok(())
     }
 
+    /// Gives back the unused part of the last huge page.
+    #[allow(unsafe_code, reason = "the memory map")]
+    pub(crate) fn trim(&mut self) {
+        #[cfg(target_os = "linux")]
+        if let Some(map) = &mut self.map {
+            // This is a whole number of pages, whatever their size.
+            let used = (self.len * size_of::<T>()).next_multiple_of(1 << 16);
+            let advice = memmap2::UncheckedAdvice::DontNeed;
+            if let Some(unused) = map.len().checked_sub(used) {
+                // SAFETY: nothing borrows the map, and these bytes were never written, so the
+                // zeros that the system puts in their place change nothing.
+                _ = unsafe { map.unchecked_advise_range(advice, used, unused) };
+            }
+        }
+    }
+
     #[inline]
     pub(crate) fn as_slice(&self) -> &[T] {
         let bytes = self.len * size_of::<T>();

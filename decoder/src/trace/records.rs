@@ -1,4 +1,4 @@
-//! Timed records, stored as columns of 13 bytes a record.
+//! Timed records, stored as columns of 12 bytes a record.
 
 use bytemuck::{cast_slice, cast_slice_mut};
 
@@ -108,8 +108,10 @@ impl Timed {
     }
 }
 
-/// In the duration column: look this record's stall and duration up in [`Slab::long`].
-const LONG: u16 = u16::MAX;
+/// In the column of execution cycles: there is no stall, and its column holds the duration.
+const NO_STALL: u8 = 254;
+/// In the same column: look this record's stall and duration up in [`Extras::long`].
+const LONG: u8 = 255;
 
 /// Where one wave's columns lie in its stream's [`Store`].
 #[derive(Clone, Debug, Default)]
@@ -117,9 +119,15 @@ pub(crate) struct Slab {
     first_word: usize,
     len: u32,
     capacity: u32,
-    /// Record index, stall and duration, where those do not fit in 16 bits.
+    extras: Option<Box<Extras>>,
+}
+
+/// What few waves have.
+#[derive(Clone, Debug, Default)]
+struct Extras {
+    /// Record index, stall and duration, where those do not fit their columns.
     long: Box<[[u32; 3]]>,
-    pub(crate) lane_changes: Box<[LaneChange]>,
+    lane_changes: Box<[LaneChange]>,
 }
 
 impl Slab {
@@ -127,10 +135,15 @@ impl Slab {
         self.len as usize
     }
 
-    /// Times, lines, stalls with durations, and kinds.
+    pub(crate) fn set_lane_changes(&mut self, changes: Vec<LaneChange>) {
+        if !changes.is_empty() {
+            self.extras.get_or_insert_default().lane_changes = changes.into();
+        }
+    }
+
+    /// Times (32 bits each), lines (32), stalls (16), execution cycles (8) and kinds (8).
     fn words(&self) -> std::ops::Range<usize> {
-        let capacity = self.capacity as usize;
-        self.first_word..self.first_word + 3 * capacity + capacity.div_ceil(4)
+        self.first_word..self.first_word + 3 * self.capacity as usize
     }
 }
 
@@ -144,7 +157,11 @@ pub(crate) struct Store {
 impl Store {
     /// `tokens` gives the meaning of each kind.
     pub(crate) fn new(expected_records: usize, tokens: [Token; 256]) -> Self {
-        Self { words: Buffer::expecting(expected_records * 13 / 4), tokens }
+        Self { words: Buffer::expecting(expected_records * 3), tokens }
+    }
+
+    pub(crate) fn trim(&mut self) {
+        self.words.trim();
     }
 
     /// Replaces a slab's records, all unresolved. A new slab gets room for `spare` more.
@@ -163,28 +180,36 @@ impl Store {
         let capacity = slab.capacity as usize;
         let (times, rest) = self.words.as_mut_slice()[slab.words()].split_at_mut(capacity);
         let (lines, rest) = rest.split_at_mut(capacity);
-        let (spans, kinds) = rest.split_at_mut(capacity);
+        let (stalls, rest) = cast_slice_mut::<_, u16>(rest).split_at_mut(capacity);
+        let (cycles, kinds) = cast_slice_mut::<_, u8>(rest).split_at_mut(capacity);
         lines.fill(Line::NONE.raw());
-        let columns = times.iter_mut().zip(cast_slice_mut(spans)).zip(cast_slice_mut(kinds));
+        let columns = times.iter_mut().zip(stalls).zip(cycles).zip(kinds);
         let mut long = Vec::new();
-        for (index, (record, ((time, span), kind))) in records.iter().zip(columns).enumerate() {
+        for (index, (record, (((time, stall), cycles), kind))) in
+            records.iter().zip(columns).enumerate()
+        {
             (*time, *kind) = (record.time, record.kind);
-            *span = if record.duration.max(record.stall) < u32::from(LONG) {
-                [record.stall as u16, record.duration as u16]
+            let executes = record.duration.wrapping_sub(record.stall);
+            (*stall, *cycles) = if executes < NO_STALL.into() && record.stall <= u16::MAX.into() {
+                (record.stall as u16, executes as u8)
+            } else if let (0, Ok(duration)) = (record.stall, record.duration.try_into()) {
+                (duration, NO_STALL)
             } else {
                 long.push([index as u32, record.stall, record.duration]);
-                [LONG; 2]
+                (0, LONG)
             };
         }
-        slab.long = long.into();
+        if !long.is_empty() {
+            slab.extras.get_or_insert_default().long = long.into();
+        }
         Ok(())
     }
 
     /// What the sequencer reads and what it writes.
     pub(crate) fn kinds_and_lines(&mut self, slab: &Slab) -> (&[u8], &mut [Line]) {
         let (len, capacity) = (slab.len(), slab.capacity as usize);
-        let (front, kinds) = self.words.as_mut_slice()[slab.words()].split_at_mut(3 * capacity);
-        (&cast_slice(kinds)[..len], cast_slice_mut(&mut front[capacity..][..len]))
+        let (front, rest) = self.words.as_mut_slice()[slab.words()].split_at_mut(2 * capacity);
+        (&cast_slice(rest)[3 * capacity..][..len], cast_slice_mut(&mut front[capacity..][..len]))
     }
 
     pub(crate) fn records<'a>(&'a self, wave: &'a Wave) -> Records<'a> {
@@ -194,8 +219,9 @@ impl Store {
             wave,
             times: &words[..len],
             lines: cast_slice(&words[capacity..][..len]),
-            spans: cast_slice(&words[2 * capacity..][..len]),
-            kinds: &cast_slice(&words[3 * capacity..])[..len],
+            stalls: &cast_slice(words)[4 * capacity..][..len],
+            cycles: &cast_slice(words)[10 * capacity..][..len],
+            kinds: &cast_slice(words)[11 * capacity..][..len],
             tokens: &self.tokens,
         }
     }
@@ -207,7 +233,8 @@ pub struct Records<'a> {
     wave: &'a Wave,
     times: &'a [u32],
     lines: &'a [Line],
-    spans: &'a [[u16; 2]],
+    stalls: &'a [u16],
+    cycles: &'a [u8],
     kinds: &'a [u8],
     tokens: &'a [Token; 256],
 }
@@ -233,7 +260,7 @@ impl<'a> Records<'a> {
 
     /// Empty unless the stream has population tokens. Before the first, [`Wave::lanes`] are active.
     pub fn lane_changes(&self) -> &'a [LaneChange] {
-        &self.wave.slab.lane_changes
+        self.wave.slab.extras.as_ref().map_or(&[], |extras| &extras.lane_changes)
     }
 
     #[inline]
@@ -241,8 +268,13 @@ impl<'a> Records<'a> {
         let records = *self;
         let lifetime = self.wave.lifetime().map(|cycles| cycles.min(u32::MAX.into()) as u32);
         let mut reach = 0;
-        let columns = self.times.iter().zip(self.lines).zip(self.spans).zip(self.kinds);
-        columns.enumerate().map(move |(index, (((&time, &line), &span), &kind))| {
+        let columns = self
+            .times
+            .iter()
+            .zip(self.lines)
+            .zip(self.stalls.iter().zip(self.cycles))
+            .zip(self.kinds);
+        columns.enumerate().map(move |(index, (((&time, &line), span), &kind))| {
             let [stall, duration] = records.widen(index, span);
             let idle = time.saturating_sub(reach);
             reach = reach.max(time.saturating_add(duration));
@@ -266,30 +298,32 @@ impl<'a> Records<'a> {
         range: std::ops::Range<usize>,
     ) -> impl Iterator<Item = Execution> + use<'a> {
         let records = *self;
-        let columns = self.spans[range.clone()].iter().zip(&self.kinds[range.clone()]).zip(range);
-        columns.map(move |((&span, &kind), index)| {
+        let spans = self.stalls[range.clone()].iter().zip(&self.cycles[range.clone()]);
+        let columns = spans.zip(&self.kinds[range.clone()]).zip(range);
+        columns.map(move |((span, &kind), index)| {
             let [stall, duration] = records.widen(index, span);
             Execution { token: records.tokens[usize::from(kind)], stall, duration }
         })
     }
 
     #[inline]
-    fn widen(&self, index: usize, span: [u16; 2]) -> [u32; 2] {
-        if span[1] != LONG {
-            return span.map(u32::from);
+    fn widen(&self, index: usize, (&stall, &cycles): (&u16, &u8)) -> [u32; 2] {
+        match cycles {
+            ..NO_STALL => [stall.into(), u32::from(stall) + u32::from(cycles)],
+            NO_STALL => [0, stall.into()],
+            LONG => self.long_span(index),
         }
-        self.long_span(index)
     }
 
     #[cold]
     fn long_span(&self, index: usize) -> [u32; 2] {
-        let long = &self.wave.slab.long;
+        let long = self.wave.slab.extras.as_ref().map_or(&[][..], |extras| &extras.long);
         let [_, stall, duration] = long[long.partition_point(|entry| (entry[0] as usize) < index)];
         [stall, duration]
     }
 
     pub(crate) fn timed(&self, index: usize) -> Timed {
-        let [stall, duration] = self.widen(index, self.spans[index]);
+        let [stall, duration] = self.widen(index, (&self.stalls[index], &self.cycles[index]));
         Timed { time: self.times[index], stall, duration, kind: self.kinds[index] }
     }
 }

@@ -3,70 +3,89 @@
 //! Most tokens are instruction tokens, in an order that no branch predictor can learn. So they are
 //! staged without a branch, sorted into their slots in batches, and timed when their wave ends.
 
+use std::hint::select_unpredictable;
+
 use super::super::kinds::{Kinds, pseudo};
 use super::super::recorder::{Live, Recorder, Recording, Timeline};
 use super::super::signal::{self, COMPUTE_BASE, DrawSign, QueueId, Signal, TRACE_MARKER};
-use super::super::{RESTORED, field};
+use super::super::{Checkpoint, RESTORED, field};
 use super::layout::{self, Header, Name, Place, Shape, Timestamp};
 use super::timing::{Pending, Timing};
 use crate::trace::{FaultKind, OutOfMemory};
 use crate::{Generation, Progress, WaveSize};
 
-/// Nibbles between two reports of progress.
-const STRIDE: usize = 1 << 19;
+/// Nibbles between two checkpoints.
+const STRIDE: usize = 1 << 16;
 const BATCH: usize = 256;
 /// In [`Scan::filter`], the pseudo kinds follow the real ones.
 const PSEUDO: u16 = 256;
 
-/// How to stage a token, by its first byte.
+/// How to get past a token, by its first byte.
 #[derive(Clone, Copy)]
-struct Recipe {
-    /// 0 if the token needs more than staging.
-    nibbles: u8,
+struct Stride {
+    /// 0 if the token needs more than staging. No other is longer than 24 bits.
+    bits: u8,
     delta: u8,
-    slot_start: u8,
+    /// 1 if it can concern a traced wave.
+    staged: u16,
+}
+
+/// How to read a staged token, by its first byte.
+#[derive(Clone, Copy, Default)]
+struct Recipe {
+    /// The slot follows the wave64 flag.
+    flag_bit: u8,
     kind_mask: u8,
     pseudo_kind: u16,
-    /// Tokens name one slot, or have a mask of them.
+    /// A token has a mask of slots, or else names one.
     slots_mask: u16,
+    names_slot: u16,
 }
 
 impl Recipe {
-    fn new(shape: Shape, first_byte: u8, gfx12: bool) -> Self {
-        let plain = |kind: u8| Self {
-            nibbles: shape.nibbles,
-            delta: shape.delta(first_byte.into()) as u8,
-            slot_start: 7,
-            kind_mask: 0,
+    fn new(name: Name, gfx12: bool) -> Option<Self> {
+        let of = |kind: u8| Self {
+            flag_bit: 6,
             pseudo_kind: PSEUDO + u16::from(kind),
-            slots_mask: 0,
+            names_slot: 1,
+            ..Self::default()
         };
-        match shape.name {
-            Name::Inst if gfx12 => Self { kind_mask: 0xff, pseudo_kind: 0, ..plain(0) },
-            Name::Inst => Self { slot_start: 8, kind_mask: 0x7f, pseudo_kind: 0, ..plain(0) },
-            Name::Valu => plain(pseudo::VALU),
-            Name::ImmedOne => plain(pseudo::IMMEDIATE),
-            Name::ImmedMask => Self { slots_mask: 0xffff, ..plain(pseudo::IMMEDIATE) },
-            Name::WaveReady => Self { slots_mask: 0xffff, ..plain(pseudo::READY) },
-            Name::Nop | Name::Time | Name::AluExec | Name::VmemExec | Name::WaveAlloc => {
-                plain(pseudo::DROPPED)
-            }
-            _ => Self { nibbles: 0, ..plain(pseudo::DROPPED) },
-        }
+        Some(match name {
+            Name::Inst if gfx12 => Self { kind_mask: 0xff, pseudo_kind: 0, ..of(0) },
+            Name::Inst => Self { flag_bit: 7, kind_mask: 0x7f, pseudo_kind: 0, ..of(0) },
+            Name::Valu => of(pseudo::VALU),
+            Name::ImmedOne => of(pseudo::IMMEDIATE),
+            Name::ImmedMask => Self { slots_mask: 0xffff, names_slot: 0, ..of(pseudo::IMMEDIATE) },
+            Name::WaveReady => Self { slots_mask: 0xffff, names_slot: 0, ..of(pseudo::READY) },
+            _ => return None,
+        })
     }
 }
 
-#[derive(Clone, Copy)]
+impl Stride {
+    fn new(shape: Shape, first_byte: u8) -> Self {
+        let staged = Recipe::new(shape.name, false).is_some();
+        let only_time = matches!(
+            shape.name,
+            Name::Nop | Name::Time | Name::AluExec | Name::VmemExec | Name::WaveAlloc
+        );
+        let bits = if staged || only_time { 4 * shape.nibbles } else { 0 };
+        Self { bits, delta: shape.delta(first_byte.into()) as u8, staged: staged.into() }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
 struct Staged {
-    token: Pending,
-    slots: u32,
+    clock: u64,
+    word: u32,
+    /// The low half of its position in bits.
+    position: u32,
 }
 
 /// A wave slot of the traced SIMD.
 #[derive(Default)]
 struct Slot {
     live: Option<Live>,
-    tokens: Vec<Pending>,
     addresses: Vec<Option<u64>>,
     /// The stored wave that ended here last.
     ended: Option<usize>,
@@ -80,12 +99,15 @@ struct Scan<'a> {
     gfx12: bool,
     traced_unit: u32,
     shapes: [Shape; 256],
+    strides: [Stride; 256],
     recipes: [Recipe; 256],
     filter: [u8; 512],
     timing: Timing,
-    staged: [Staged; BATCH],
+    staged: [Staged; 2 * BATCH],
     staged_len: usize,
     slots: [Slot; 32],
+    /// By slot. The last takes the tokens of no slot.
+    tokens: [Vec<Pending>; 33],
     timeline: Timeline,
     clock: u64,
     /// The nibble at which the next token starts.
@@ -109,12 +131,14 @@ pub(in crate::sqtt) fn scan(
         gfx12,
         traced_unit: header.unit(),
         shapes,
-        recipes: std::array::from_fn(|byte| Recipe::new(shapes[byte], byte as u8, gfx12)),
+        strides: std::array::from_fn(|byte| Stride::new(shapes[byte], byte as u8)),
+        recipes: shapes.map(|shape| Recipe::new(shape.name, gfx12).unwrap_or_default()),
         filter: std::array::from_fn(|kind| kinds.filter.get(kind).copied().unwrap_or(kind as u8)),
         timing: Timing::new(kinds, header.rates()),
-        staged: [Staged { token: Pending::new(0, 0), slots: 0 }; BATCH],
+        staged: [Staged::default(); _],
         staged_len: 0,
         slots: Default::default(),
+        tokens: [const { Vec::new() }; _],
         timeline: Timeline::default(),
         clock: 0,
         at: 16,
@@ -128,11 +152,15 @@ impl Scan<'_> {
         let end = 2 * bytes.len();
         while self.at < end {
             let (from, until) = (self.at, end.min(self.at + STRIDE));
+            self.recorder
+                .recording
+                .checkpoints
+                .push(Checkpoint { nibble: from, clock: self.clock });
             while self.at < until {
-                if !self.stage(bytes, until) {
-                    self.rare(bytes)?;
-                } else if self.staged_len == BATCH {
+                if self.stage(bytes, until) && self.staged_len >= BATCH {
                     self.distribute();
+                } else if self.at < until {
+                    self.single(bytes)?;
                 }
             }
             progress.read((self.at - from) / 2);
@@ -140,67 +168,80 @@ impl Scan<'_> {
         (0..self.slots.len()).try_for_each(|slot| self.close(slot, None))
     }
 
-    /// Stages tokens until the batch is full. Returns false at a token that needs more.
+    /// Stages tokens until the batch is full or the stream nearly over. Returns false at a token
+    /// that needs more.
     #[inline]
     fn stage(&mut self, bytes: &[u8], until: usize) -> bool {
-        let (mut at, mut clock, mut len) = (self.at, self.clock, self.staged_len);
-        let kind_start = if self.gfx12 { 12 } else { 13 };
-        let mut staged_all = true;
-        while at < until && len < BATCH {
-            let word = match bytes[at / 2..].first_chunk() {
-                Some(word) => u32::from_le_bytes(*word) >> (at % 2 * 4),
-                None => layout::window(bytes, at) as u32,
-            };
-            let recipe = self.recipes[word as usize % 256];
-            if recipe.nibbles == 0 {
-                staged_all = false;
-                break;
+        let (mut position, mut clock, mut len) = (4 * self.at, self.clock, self.staged_len);
+        let bytes = &bytes[..bytes.len().min(until / 2 + 8)];
+        let staged_all = 'tokens: loop {
+            let word = bytes.get(position / 8..).and_then(<[u8]>::first_chunk);
+            let Some(word) = word.filter(|_| len < BATCH) else { break true };
+            let mut word = u64::from_le_bytes(*word) >> (position % 8);
+            // Each token waits for the length of the last. One load for two shortens that chain.
+            for _ in 0..2 {
+                let stride = self.strides[word as usize % 256];
+                if stride.bits == 0 {
+                    break 'tokens false;
+                }
+                clock += u64::from(stride.delta);
+                self.staged[len % (2 * BATCH)] =
+                    Staged { clock, word: word as u32, position: position as u32 };
+                len += usize::from(stride.staged);
+                position += usize::from(stride.bits);
+                word >>= stride.bits;
             }
-            at += usize::from(recipe.nibbles);
-            if at > 2 * bytes.len() {
-                break;
-            }
-            clock += u64::from(recipe.delta);
-            let raw_kind = word >> kind_start & u32::from(recipe.kind_mask);
-            let kind = self.filter[(raw_kind | u32::from(recipe.pseudo_kind)) as usize % 512];
-            if matches!(kind, pseudo::UNKNOWN | pseudo::IGNORED) {
-                let unknown = kind == pseudo::UNKNOWN;
-                self.recorder.skip_kind(raw_kind as u8, unknown, clock, (at - 5) / 2);
-            }
-            // The wave64 flag is the bit below the slot.
-            let flag_and_slot = word >> (recipe.slot_start - 1);
-            let one_slot = u32::from(recipe.slots_mask == 0) << (flag_and_slot >> 1 & 31);
-            let slots = one_slot | word >> 8 & u32::from(recipe.slots_mask);
-            let code = u32::from(kind) | (flag_and_slot & 1) * Pending::WAVE64;
-            self.staged[len] = Staged { token: Pending::new(clock, code), slots };
-            len += usize::from(!matches!(kind, pseudo::IGNORED | pseudo::DROPPED));
-        }
-        (self.at, self.clock, self.staged_len) = (at, clock, len);
+        };
+        (self.at, self.clock, self.staged_len) = (position / 4, clock, len);
         staged_all
     }
 
+    /// Hands the staged tokens to their slots.
     fn distribute(&mut self) {
-        for &Staged { token, mut slots } in &self.staged[..self.staged_len] {
-            while slots != 0 {
-                self.slots[slots.trailing_zeros() as usize % 32].tokens.push(token);
-                slots &= slots - 1;
+        let kind_start = if self.gfx12 { 12 } else { 13 };
+        for &Staged { clock, word, position } in &self.staged[..self.staged_len] {
+            let recipe = self.recipes[word as usize % 256];
+            let raw_kind = word >> kind_start & u32::from(recipe.kind_mask);
+            let kind = self.filter[(raw_kind | u32::from(recipe.pseudo_kind)) as usize % 512];
+            if matches!(kind, pseudo::UNKNOWN | pseudo::IGNORED) {
+                let behind = (4 * self.at as u64 - u64::from(position)) as u32;
+                let offset = (4 * self.at - behind as usize) / 8;
+                self.recorder.skip_kind(raw_kind as u8, kind == pseudo::UNKNOWN, clock, offset);
+            }
+            let flag_and_slot = word >> recipe.flag_bit;
+            let named = u32::from(recipe.names_slot) << (flag_and_slot >> 1 & 31);
+            let masked = word >> 8 & u32::from(recipe.slots_mask);
+            let mut slots = select_unpredictable(
+                kind < pseudo::IGNORED || kind > pseudo::DROPPED,
+                named | masked,
+                0,
+            );
+            let token = Pending::new(clock, u32::from(kind) | (flag_and_slot & 1) << 8);
+            loop {
+                self.tokens[slots.trailing_zeros() as usize].push(token);
+                slots &= slots.wrapping_sub(1);
+                if slots == 0 {
+                    break;
+                }
             }
         }
         self.staged_len = 0;
+        self.tokens[32].clear();
     }
 
     /// Gives a slot a token that does not go through staging.
     fn push(&mut self, slot: u32, token: Pending) {
         self.distribute();
-        self.slots[slot as usize].tokens.push(token);
+        self.tokens[slot as usize].push(token);
     }
 
     fn push_kind(&mut self, slot: u32, kind: u8) {
         self.push(slot, Pending::new(self.clock, kind.into()));
     }
 
+    /// Reads any one token.
     #[inline]
-    fn rare(&mut self, bytes: &[u8]) -> Result<(), OutOfMemory> {
+    fn single(&mut self, bytes: &[u8]) -> Result<(), OutOfMemory> {
         let wide = layout::window(bytes, self.at);
         let (bits, offset) = (wide as u64, self.at / 2);
         let shape = self.shapes[bits as usize % 256];
@@ -225,13 +266,19 @@ impl Scan<'_> {
                 let address = address + if flagged && address < 0x200 { COMPUTE_BASE } else { 0 };
                 self.recorder.register(self.clock, queue, address, flagged, (bits >> 32) as u32);
             }
-            _ => self.rarer(shape.name, wide, offset),
+            _ if self.strides[bits as usize % 256].staged == 1 => {
+                let position = 8 * offset as u64;
+                self.staged[self.staged_len] =
+                    Staged { clock: self.clock, word: bits as u32, position: position as u32 };
+                self.staged_len += 1;
+            }
+            _ => self.rare(shape.name, wide, offset),
         }
         Ok(())
     }
 
     #[inline(never)]
-    fn rarer(&mut self, name: Name, wide: u128, offset: usize) {
+    fn rare(&mut self, name: Name, wide: u128, offset: usize) {
         let bits = wide as u64;
         match name {
             Name::RegInit => {
@@ -357,24 +404,19 @@ impl Scan<'_> {
     #[inline(never)]
     fn close(&mut self, index: usize, end: Option<u64>) -> Result<(), OutOfMemory> {
         self.distribute();
-        let slot = &mut self.slots[index];
+        let (slot, tokens) = (&mut self.slots[index], &mut self.tokens[index]);
         slot.ended = None;
         if let Some(live) = slot.live.take() {
-            self.timing.run(
-                (live.start, end),
-                &mut slot.tokens,
-                &slot.addresses,
-                &mut self.timeline,
-            );
+            self.timing.run((live.start, end), tokens, &slot.addresses, &mut self.timeline);
             slot.ended = self.recorder.keep(live, end, &mut self.timeline)?;
         } else {
             let is_instruction = |kind| !(pseudo::READY..=pseudo::RESTORE).contains(&kind);
-            let strays = slot.tokens.iter().filter(|token| is_instruction(token.kind())).count();
+            let strays = tokens.iter().filter(|token| is_instruction(token.kind())).count();
             let stream = &mut self.recorder.recording.stream;
             stream.stray_tokens += strays as u64;
             stream.has_instruction_tokens |= strays > 0;
         }
-        slot.tokens.clear();
+        tokens.clear();
         slot.addresses.clear();
         Ok(())
     }

@@ -10,8 +10,6 @@ use crate::trace::{LaneChange, Timed, Token};
 pub(super) struct Pending(u64);
 
 impl Pending {
-    pub const WAVE64: u32 = 1 << 8;
-
     #[inline]
     pub fn new(time: u64, code: u32) -> Self {
         Self(time << 16 | u64::from(code))

@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::super::{RawToken, field, kinds};
+use super::super::{Checkpoint, RawToken, field, kinds};
 use super::layout::{self, Header, Name, Place, Shape, Timestamp};
 use crate::Generation;
 
@@ -11,8 +11,9 @@ pub(in crate::sqtt) fn tokens(
     bytes: Bytes,
     start: usize,
     generation: Generation,
+    from: Checkpoint,
 ) -> impl Iterator<Item = RawToken> {
-    let (mut at, mut clock) = (0, 0);
+    let Checkpoint { nibble: mut at, mut clock } = from;
     let next = move || {
         let wide = (at < 2 * bytes.len()).then(|| layout::window(&bytes, at))?;
         // The first token is the header even when it is damaged.
