@@ -114,7 +114,8 @@ impl Launch {
         self.start & ((1 << 56) - 1)
     }
 
-    /// `None` if the stream ends first.
+    /// `None` if the stream ends first. If data was lost during its life, this is only the latest
+    /// that it can have ended.
     pub fn end(&self) -> Option<u64> {
         (self.duration != Self::NO_END).then(|| self.start() + u64::from(self.duration))
     }
