@@ -119,19 +119,18 @@ impl Encoding {
         })
     }
 
-    /// The variants to print an instruction as, best first. A selector that its opcode does not use
-    /// is ignored, as the hardware does, unless it calls for a further word.
+    /// The variants to try, best first, if an opcode lacks the instruction's own. A selector that the
+    /// opcode does not use is ignored, unless it calls for a further word.
     pub(super) fn fallbacks(&self, words: &Words) -> impl Iterator<Item = usize> + use<> {
         let variant = self.variant(words);
         let is_binding = self.has_lane_controls(words) || self.address_words.is_set(words);
         let selectors = if is_binding { &[] } else { self.selectors };
         let counts = selectors.iter().rev().map(|(_, values)| values.len() + 1);
         let mut stride: usize = counts.clone().product();
-        let simpler = counts.map(move |count| {
+        counts.map(move |count| {
             stride /= count;
             variant % stride
-        });
-        std::iter::once(variant).chain(simpler)
+        })
     }
 
     /// The first words of an opcode in each variant, with every other field zero.

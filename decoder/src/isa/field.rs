@@ -12,7 +12,9 @@ pub type Words = [u32; MAX_WORDS];
 pub struct Field {
     /// (lowest bit, width)
     runs: [(u8, u8); 2],
+    /// For a register number that is stored without its low bits.
     shift: u8,
+    /// Bits of the value that are inverted.
     flip: u16,
 }
 
@@ -34,13 +36,8 @@ impl Field {
         self
     }
 
-    /// For a register number that is stored without its low bits.
-    pub const fn shifted(mut self, shift: u8) -> Self {
-        self.shift = shift;
-        self
-    }
-
     /// Inverts these bits of the value. On [`Field::NONE`] it makes a constant.
+    #[cfg(feature = "testing")]
     pub const fn flipped(mut self, flip: u16) -> Self {
         self.flip ^= flip;
         self
@@ -52,6 +49,10 @@ impl Field {
 
     #[inline]
     pub fn get(self, words: &Words) -> u32 {
+        // Most of an operand's fields are absent.
+        if self.runs[0].1 == 0 {
+            return self.flip.into();
+        }
         let run = |(low, width): (u8, u8)| {
             u64::from(words[usize::from(low / 32)] >> (low % 32)) & ((1 << width) - 1)
         };

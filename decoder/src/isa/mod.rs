@@ -46,6 +46,15 @@ pub mod internals {
 /// This never fails. The hardware runs words with unused bits set and opcodes that nobody documents,
 /// so the first are named all the same, and the second are [raw](Instruction::is_raw), with the
 /// length and class of their family. The instruction never reaches past `code`, rounded up to a word.
+///
+/// ```
+/// use rgp_decoder::{Target, WaveSize, isa};
+///
+/// let target = Target::from_name("gfx1100").unwrap();
+/// let instruction = isa::decode(target, WaveSize::Wave32, &[0x01, 0x05, 0x00, 0x06]);
+/// assert_eq!(instruction.to_string(), "v_add_f32_e32 v0, v1, v2");
+/// assert_eq!(instruction.writes().next().unwrap().to_string(), "v0");
+/// ```
 pub fn decode(target: Target, wave_size: WaveSize, code: &[u8]) -> Instruction {
     let mut bytes = [0; 4 * MAX_WORDS];
     let available = code.len().min(bytes.len());
@@ -106,12 +115,12 @@ impl Instruction {
         };
         let look_up = |encoding: &Encoding| {
             let opcode = table.opcode(encoding.family, encoding.opcode.get(&self.words));
-            (
-                opcode,
-                opcode.and_then(|opcode| {
-                    encoding.fallbacks(&self.words).find_map(|variant| opcode.form(variant))
-                }),
-            )
+            let form = opcode.and_then(|opcode| {
+                let simpler =
+                    || encoding.fallbacks(&self.words).find_map(|variant| opcode.form(variant));
+                opcode.form(encoding.variant(&self.words)).or_else(simpler)
+            });
+            (opcode, form)
         };
         let first = look_up(encoding);
         let second = encodings.next().filter(|_| encoding.family == Family::VopdX).map(look_up);
