@@ -172,7 +172,7 @@ pub fn label(action: Action) -> String {
     pair.map(first_key).join(" ")
 }
 
-fn first_key(action: Action) -> String {
+pub fn first_key(action: Action) -> String {
     match all().find(|(_, bound)| *bound == action) {
         Some((Plain(Char(c)), _)) => c.into(),
         Some((Plain(KeyCode::Enter), _)) => "Enter".into(),

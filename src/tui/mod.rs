@@ -3,12 +3,14 @@
 mod action;
 pub mod diff;
 mod event_loop;
+mod gpu;
 #[cfg(test)]
 mod harness;
 mod highlight;
 mod input;
 mod jobs;
 mod keys;
+mod naming;
 mod options;
 mod pane;
 mod query;

@@ -3,8 +3,10 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
-use ratatui::widgets::{Block, BorderType, Clear, Widget};
+use ratatui::text::Line;
+use ratatui::widgets::{Block, BorderType, Clear, Paragraph, Widget};
 
+use super::action::Motion;
 use super::query::Query;
 use super::text;
 use super::theme::Theme;
@@ -93,5 +95,37 @@ pub fn scrollbar(inner: Rect, buffer: &mut Buffer, top: usize, len: usize) {
                 cell.set_char('▐');
             }
         }
+    }
+}
+
+/// The position in a text that has no cursor.
+#[derive(Clone, Copy, Default)]
+pub struct Scroll {
+    top: usize,
+    page: usize,
+    len: usize,
+}
+
+impl Scroll {
+    pub fn apply(&mut self, motion: Motion) {
+        self.top = motion.apply(self.top, self.len.saturating_sub(self.page) + 1, self.page);
+    }
+
+    /// Columns of text side by side in a frame's `inner`. Returns whether there is more below.
+    pub fn draw<'a>(
+        &mut self,
+        inner: Rect,
+        buffer: &mut Buffer,
+        columns: impl IntoIterator<Item = (Vec<Line<'a>>, Rect)>,
+    ) -> bool {
+        let columns = Vec::from_iter(columns);
+        self.len = columns.iter().map(|(lines, _)| lines.len()).max().unwrap_or(0);
+        self.page = inner.height.into();
+        self.top = self.top.min(self.len.saturating_sub(self.page));
+        for (lines, area) in columns {
+            Paragraph::new(lines).scroll((self.top as u16, 0)).render(area, buffer);
+        }
+        scrollbar(inner, buffer, self.top, self.len);
+        self.top + self.page < self.len
     }
 }

@@ -45,7 +45,9 @@ impl Selection {
     /// Chooses what `start` names, in place of the shader, its waves and the line.
     pub fn go_to(&mut self, session: &Session, start: &Start) -> Result<()> {
         let place = start.find(session)?;
-        place.shader.into_iter().for_each(|shader| self.choose_shader(session, shader));
+        if let Some(shader) = place.shader {
+            self.choose_shader(session, shader);
+        }
         (self.filter.event, self.pick) = (place.filter.event, place.filter.pick);
         self.line = place.line;
         Ok(())
@@ -122,13 +124,12 @@ impl Selection {
         !stages.is_empty()
     }
 
-    /// In order of cost, among those of the stage.
-    pub fn step_shader(&mut self, session: &Session, direction: Direction) {
+    /// In order of cost, among those of the stage. False if there is no other.
+    pub fn step_shader(&mut self, session: &Session, direction: Direction) -> bool {
         let shown = session.shaders().iter().filter(|row| self.shows(row));
         let keys: Vec<_> = shown.map(|row| row.key).collect();
-        if let Some(shader) = direction.neighbour(&keys, self.shader) {
-            self.choose_shader(session, shader);
-        }
+        let next = direction.neighbour(&keys, self.shader).filter(|&key| Some(key) != self.shader);
+        next.inspect(|&shader| self.choose_shader(session, shader)).is_some()
     }
 
     /// Through the events of the shader, with all of them as one more step. False if it has none.
@@ -141,15 +142,5 @@ impl Selection {
             self.pick = Pick::All;
         }
         steps.len() > 1
-    }
-
-    /// False if the capture gives no clock.
-    pub fn toggle_unit(&mut self, session: &Session) -> bool {
-        let hz = session.clock().frequency().map(|frequency| frequency.hz);
-        self.unit = match (self.unit, hz) {
-            (Unit::Cycles, Some(hz)) => Unit::Time { hz },
-            _ => Unit::Cycles,
-        };
-        hz.is_some()
     }
 }

@@ -109,19 +109,23 @@ pub fn duration(seconds: f64) -> String {
 
 /// A share from 0 to 1, as `56.6%`.
 pub fn percent(share: f64) -> String {
-    if share == 1.0 { "100%".into() } else { format!("{:.1}%", share * 100.0) }
+    match share {
+        1.0 => "100%".into(),
+        // Rounding would claim the whole, and take a cell more than any other share.
+        0.999..1.0 => "99.9%".into(),
+        _ => format!("{:.1}%", share * 100.0),
+    }
 }
 
 /// `part` of `whole` with `decimals`, where only all is `100%` and only none is `0%`.
 pub fn strict_percent(part: u64, whole: u64, decimals: usize) -> String {
     let step = 0.1_f64.powi(decimals as i32);
-    match part {
-        0 => "0%".into(),
+    match 100.0 * part as f64 / whole as f64 {
+        _ if part == 0 => "0%".into(),
         _ if part == whole => "100%".into(),
-        _ => {
-            let share = (100.0 * part as f64 / whole as f64).clamp(step, 100.0 - step);
-            format!("{share:.decimals$}%")
-        }
+        share if share <= step / 2.0 => format!("<{step:.decimals$}%"),
+        share if share >= 100.0 - step / 2.0 => format!(">{:.decimals$}%", 100.0 - step),
+        share => format!("{share:.decimals$}%"),
     }
 }
 
@@ -163,8 +167,11 @@ mod tests {
 
     #[test]
     fn nearly_all_is_never_shown_as_all() {
-        assert_eq!(strict_percent(999_999, 1_000_000, 2), "99.99%");
-        assert_eq!(strict_percent(1, 1_000_000, 0), "1%");
+        assert_eq!(strict_percent(999_999, 1_000_000, 2), ">99.99%");
+        assert_eq!(strict_percent(199, 200, 0), ">99%");
+        assert_eq!(percent(0.9997), "99.9%");
+        assert_eq!(strict_percent(1, 1_000_000, 0), "<1%");
+        assert_eq!(strict_percent(1, 200, 0), "<1%");
         assert_eq!(strict_percent(7, 7, 2), "100%");
     }
 }

@@ -34,6 +34,11 @@ pub trait View {
         matches!(action, Action::Show(_) | Action::Help)
     }
 
+    /// Whether it follows the selection's stage, metric and statistic, so that their keys apply.
+    fn has_line_figures(&self) -> bool {
+        false
+    }
+
     fn mouse(&mut self, _mouse: Mouse, _cx: &mut Context) {}
 
     /// `area` is at least 40 by 8. Draw in Unicode: the shell applies `--ascii`.
@@ -170,6 +175,15 @@ impl Context {
     /// The same, for something that could not be done.
     pub fn complain(&mut self, message: impl Into<String>) {
         self.message = Some((Tone::Problem, message.into()));
+    }
+
+    /// Narrows the shader's waves to its next event, or says that it has none and returns false.
+    pub fn step_event(&mut self, direction: Direction) -> bool {
+        let has_events = self.selection.step_event(&self.session, direction);
+        if !has_events {
+            self.complain("No draw or dispatch is known to use this shader");
+        }
+        has_events
     }
 
     /// Goes there once the current action is over.

@@ -168,7 +168,7 @@ fn the_register_peak_and_the_spills_of_the_fullest_shader_are_found() {
     let mut terminal = open(&["a.rgp"], &folder);
     terminal.press("hh");
     terminal.press("sssssg").wait_for("occup▴");
-    terminal.press(ENTER).press("i").wait_for("100 used, 108 allocated");
+    terminal.press(ENTER).press("i").wait_for("≤100 used, 108 allocated");
     for fact in
         ["wave size 64", "16 bytes a lane", "7 of 16 waves", "limiter   VGPRs", "4 VGPRs must go"]
     {

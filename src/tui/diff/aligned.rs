@@ -8,6 +8,7 @@ use rgp_decoder::code::Listing;
 use super::Comparison;
 use crate::analysis::diff::{AFTER, BEFORE, Compared, Detail, Edit, Pair, Row};
 use crate::analysis::lines::{Measured, Metric, Statistic};
+use crate::tui::naming::instruction_at;
 
 /// What the figures measure, and how they are summed up.
 pub type Shown = (Metric, Statistic);
@@ -69,12 +70,11 @@ impl Aligned {
 
     /// An instruction's text, or a block's label. `None` if the side lacks it.
     pub fn text(&self, side: usize, entry: &Entry) -> Option<String> {
-        let (listing, mut text) = (self.listing(side)?, String::new());
+        let listing = self.listing(side)?;
         if let Some(block) = entry.block {
             return Some(listing.block_label(self.detail.alignment.blocks[block].blocks[side]?));
         }
-        listing.write_text(self.row(entry)?.lines[side]?, &mut text);
-        Some(text)
+        Some(instruction_at(listing, self.row(entry)?.lines[side]?))
     }
 
     /// As the capture after has it, if it does.

@@ -26,6 +26,7 @@ use rgp_decoder::ApiStage;
 use super::Options;
 use super::action::{Action, Direction, Motion};
 use super::event_loop::EventLoop;
+use super::naming::stage_filter;
 use super::query::Query;
 use super::shell::Shell;
 use super::table::{Pane, Queried, Table};
@@ -151,6 +152,10 @@ impl View for Diff {
         true
     }
 
+    fn has_line_figures(&self) -> bool {
+        true
+    }
+
     fn mouse(&mut self, mouse: Mouse, _: &mut Context) {
         _ = if self.is_open { self.listing.table.mouse(mouse) } else { self.pairs.mouse(mouse) };
     }
@@ -165,7 +170,7 @@ impl View for Diff {
             summary
         } else {
             let [rest, summary] = area.layout(&Layout::vertical([Constraint::Fill(1), summary]));
-            let stage = self.stage.map_or("all".into(), |stage| stage.name().to_uppercase());
+            let stage = stage_filter(self.stage);
             let title = format!("Shaders: {stage} · mean cycles per wave");
             let pane = Pane { title: &title, focused: true, if_empty: "No shader to compare." };
             self.pairs.draw(rest, buffer, cx, pane);

@@ -3,9 +3,7 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Rect};
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Paragraph, Widget};
 
-use crate::tui::action::Motion;
 use crate::tui::theme::Theme;
 use crate::tui::{keys, pane, text};
 
@@ -56,16 +54,10 @@ const COMMANDS: &[(&str, &str)] = &[
 
 #[derive(Default)]
 pub struct Help {
-    top: usize,
-    page: usize,
-    len: usize,
+    pub scroll: pane::Scroll,
 }
 
 impl Help {
-    pub fn scroll(&mut self, motion: Motion) {
-        self.top = motion.apply(self.top, self.len.saturating_sub(self.page) + 1, self.page);
-    }
-
     /// Keys beside figures where there is room, and else above them.
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, theme: &Theme) {
         let inner = pane::frame(area, buffer, theme, "Help: keys, figures and commands", true);
@@ -83,14 +75,7 @@ impl Help {
         {
             section(&mut columns[count - 1], title, entries.iter().copied(), cells, theme);
         }
-        self.len = columns.iter().map(Vec::len).max().unwrap_or(0);
-        self.page = inner.height.into();
-        self.top = self.top.min(self.len.saturating_sub(self.page));
-        for (lines, area) in columns.into_iter().zip(areas) {
-            Paragraph::new(lines).scroll((self.top as u16, 0)).render(area, buffer);
-        }
-        pane::scrollbar(inner, buffer, self.top, self.len);
-        if self.top + self.page < self.len {
+        if self.scroll.draw(inner, buffer, columns.into_iter().zip(areas)) {
             pane::footnote(
                 area,
                 buffer,

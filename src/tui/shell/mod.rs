@@ -28,9 +28,10 @@ use super::action::{Action, Direction, Motion, Tab};
 use super::input::Input;
 use super::keys::Key;
 use super::query::Query;
-use super::selection::Selection;
+use super::selection::{Selection, Unit};
 use super::view::{Context, Jump, Mouse, Place, Tone, View};
-use super::{pane, views};
+use super::{gpu, keys, pane, text, views};
+use crate::analysis::clock::Frequency;
 use export::{Export, Task};
 use help::Help;
 use prompt::{Prompt, Reply};
@@ -199,7 +200,11 @@ impl Shell {
                 _ => self.cx.say("Nothing was written"),
             },
             (Some(overlay), _) => self.overlay = Some(overlay),
-            (None, Input::Key(key)) => key.action().into_iter().for_each(|action| self.act(action)),
+            (None, Input::Key(key)) => {
+                if let Some(action) = key.action() {
+                    self.act(action);
+                }
+            }
             (None, Input::Mouse(mouse)) => self.views[self.open].mouse(mouse, &mut self.cx),
             (None, Input::DoubleClick(_)) => self.act(Action::Open),
         }
@@ -209,8 +214,8 @@ impl Shell {
         match (input, input.action()) {
             (_, Some(Action::Back | Action::Help | Action::Quit | Action::Open)) => return,
             (_, Some(action @ Action::Show(_))) => return self.act(action),
-            (_, Some(Action::Move(motion))) => help.scroll(motion),
-            (Input::Mouse(Mouse::Scroll(_, direction)), _) => help.scroll(match direction {
+            (_, Some(Action::Move(motion))) => help.scroll.apply(motion),
+            (Input::Mouse(Mouse::Scroll(_, direction)), _) => help.scroll.apply(match direction {
                 Direction::Previous => Motion::HalfPageUp,
                 Direction::Next => Motion::HalfPageDown,
             }),
@@ -243,18 +248,28 @@ impl Shell {
         if self.views[self.open].act(action, &mut self.cx) {
             return;
         }
+        let has_line_figures = self.views[self.open].has_line_figures();
         let Context { session, selection, .. } = &mut self.cx;
         match action {
             Action::Show(tab) => self.show(tab),
             Action::Back => self.back(),
-            Action::Stage if !selection.next_stage(session) => {
-                self.cx.complain("No shader here has a known API stage");
+            Action::Stage | Action::Metric | Action::Statistic if !has_line_figures => {
+                self.decline(action)
+            }
+            Action::Stage => {
+                if !selection.next_stage(session) {
+                    self.cx.complain("No shader here has a known API stage");
+                }
+            }
+            Action::Metric | Action::Statistic | Action::Unit
+                if self.title.is_none() && session.trace.streams.is_empty() =>
+            {
+                self.cx.complain("There is no timing to show another way");
             }
             Action::Metric => selection.metric = selection.metric.next(),
             Action::Statistic => selection.statistic = selection.statistic.next(),
-            Action::Unit if !selection.toggle_unit(session) => {
-                self.cx.complain("The capture gives no shader clock, so figures stay in cycles");
-            }
+            Action::Unit => self.toggle_unit(),
+
             Action::Search => self.ask("/", "text to find", Purpose::Search),
             Action::Match(direction) => self.search(direction),
             Action::Filter => self.ask("&", "text that rows must hold, or none", Purpose::Filter),
@@ -266,8 +281,35 @@ impl Shell {
             Action::Help => self.overlay = Some(Overlay::Help(Help::default())),
             Action::Redraw => self.effects.push(Effect::Redraw),
             Action::Quit | Action::Interrupt => self.effects.push(Effect::Exit(Exit::Quit)),
-            _ => {}
+            Action::Move(_) | Action::Suspend => {}
+            _ => self.decline(action),
         }
+    }
+
+    fn decline(&mut self, action: Action) {
+        self.cx
+            .say(format!("Nothing for {} to do here; ? lists the keys", keys::first_key(action)));
+    }
+
+    fn toggle_unit(&mut self) {
+        let (unit, note) = match (self.cx.selection.unit, gpu::frequency(&self.cx.session)) {
+            (Unit::Cycles, Some(Frequency { hz, measured })) => {
+                let source =
+                    if measured { "as measured while waves ran" } else { "the driver's estimate" };
+                (
+                    Unit::Time { hz },
+                    format!("Time at {} MHz, {source}", text::number(hz / 1e6, usize::MAX)),
+                )
+            }
+            (Unit::Cycles, None) => {
+                return self
+                    .cx
+                    .complain("The capture gives no shader clock, so figures stay in cycles");
+            }
+            (Unit::Time { .. }, _) => (Unit::Cycles, "Shader clock cycles".into()),
+        };
+        self.cx.selection.unit = unit;
+        self.cx.say(note);
     }
 
     fn ask(&mut self, label: &'static str, hint: &'static str, purpose: Purpose) {

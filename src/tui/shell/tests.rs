@@ -3,6 +3,8 @@
 use std::sync::mpsc;
 
 use crossterm::event::KeyCode;
+use rgp_decoder::HwStage;
+use rgp_decoder::testing::Scenario;
 
 use super::*;
 use crate::session::Session;
@@ -59,7 +61,7 @@ fn u_turns_cycles_into_time() {
     let mut viewer = demo();
     let cycles = viewer.screen();
     assert!(viewer.press("u").row_with("median").contains("ns"));
-    assert_eq!(viewer.press("u").screen(), cycles);
+    assert_eq!(viewer.press("uH").screen(), cycles);
 }
 
 #[test]
@@ -99,4 +101,30 @@ fn keys_typed_ahead_do_what_they_would_have_done_later() {
             "{keys}"
         );
     }
+}
+
+#[test]
+fn no_key_is_silent() {
+    let keys = "H <Tab> d i m t r o u S < > { } [ ] ( ) f V * s I z Z + c <Enter>";
+    let scenario = Scenario::new("gfx1100")
+        .shader("a", HwStage::Ps, "v_nop; v_mov_b32_e32 v0, v1; s_endpgm")
+        .script("push Pass; draw ps=a; run ps valu +90 valu; run ps valu +50 valu; drain; draw ps=a; run ps valu +70 valu; pop");
+    let session = std::sync::Arc::new(Session::from_bytes(scenario.bytes()));
+    let mut silent = Vec::new();
+    for tab in ["1", "2", "3", "4", "5", "6", "7"] {
+        for key in keys.split(' ') {
+            let mut viewer = Harness::new(session.clone(), 80, 24);
+            let before = viewer.press(tab).press("j").buffer().clone();
+            silent.extend((*viewer.press(key).buffer() == before).then_some((tab, key)));
+        }
+    }
+    assert_eq!(silent, []);
+}
+
+#[test]
+fn a_key_of_another_view_changes_nothing() {
+    let mut viewer = demo();
+    let before = viewer.press("4").cx().selection.clone();
+    viewer.press("Smt").row_with("Nothing for t to do here");
+    assert_eq!(viewer.cx().selection, before);
 }

@@ -260,7 +260,7 @@ impl<R: Send + Sync + 'static> Table<R> {
                 self.sort_by(Some(Sort { descending: !sort.descending, ..sort }));
             }
             Action::Hottest if sheet.heat.is_some() => self.pending = Some(Pending::Heat(None)),
-            Action::ByHeat(direction) if sheet.heat.is_some() => {
+            Action::ByHeat(direction) if sheet.heat.is_some() && sheet.rows.len() > 1 => {
                 self.pending = Some(Pending::Heat(Some(direction)));
             }
             Action::Fold if sheet.tree.is_some() => self.fold(&sheet),

@@ -33,8 +33,7 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
     let (metric, timed) = (scene.cx.selection.metric, scene.untimed.is_none());
     let roomy = usize::from(room >= 100);
     let figure = if scene.cx.selection.unit == Unit::Cycles { 5 + 2 * roomy } else { 6 + roomy };
-    let streams = &scene.cx.session.trace.streams;
-    let has_lanes = timed && streams.iter().any(|stream| stream.has_population_tokens);
+    let has_lanes = scene.has_lanes();
     // On a narrow screen its heading runs on over the bar.
     let is_last = metric == Metric::Latency && !scene.with_registers;
     let latency = if is_last && (48..100).contains(&room) { figure } else { 7 };

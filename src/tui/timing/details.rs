@@ -4,17 +4,17 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use ratatui::widgets::{Paragraph, Widget};
+use rgp_decoder::code::{Family, FunctionId};
 
+use super::columns;
 use super::scene::Scene;
-use super::{columns, outline};
 use crate::analysis::limits::{Limiter, Limits};
 use crate::analysis::lines::{LineFigures, Metric, Statistic};
 use crate::analysis::mix::Mix;
 use crate::analysis::resources;
 use crate::analysis::shaders::ShaderKey;
-use crate::tui::action::Motion;
-use crate::tui::{pane, text};
+use crate::tui::naming::instruction_at;
+use crate::tui::{gpu, pane, text};
 
 const COLUMN_CELLS: u16 = 38;
 const NAME_CELLS: usize = 10;
@@ -22,16 +22,10 @@ const MAX_FUNCTIONS: usize = 30;
 
 #[derive(Clone, Copy, Default)]
 pub struct Details {
-    top: usize,
-    page: usize,
-    len: usize,
+    pub scroll: pane::Scroll,
 }
 
 impl Details {
-    pub fn scroll(&mut self, motion: Motion) {
-        self.top = motion.apply(self.top, self.len.saturating_sub(self.page) + 1, self.page);
-    }
-
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, scene: &Scene, focused: bool) {
         let inner = pane::frame(area, buffer, &scene.cx.theme, "Details", focused);
         let count = usize::from(inner.width / COLUMN_CELLS).clamp(1, 3);
@@ -46,14 +40,7 @@ impl Details {
         pages[2 % count].functions();
         pages[2 % count].mix();
         pages[1 % count].identifiers();
-        self.len = pages.iter().map(|page| page.lines.len()).max().unwrap_or(0);
-        self.page = inner.height.into();
-        self.top = self.top.min(self.len.saturating_sub(self.page));
-        for (page, area) in pages.into_iter().zip(areas) {
-            Paragraph::new(page.lines).scroll((self.top as u16, 0)).render(area, buffer);
-        }
-        pane::scrollbar(inner, buffer, self.top, self.len);
-        if self.top + self.page < self.len {
+        if self.scroll.draw(inner, buffer, pages.into_iter().map(|page| page.lines).zip(areas)) {
             pane::footnote(
                 area,
                 buffer,
@@ -108,7 +95,7 @@ impl Page<'_> {
 
     fn line(&mut self) {
         let (scene, index) = (self.scene, self.scene.position.row.index);
-        let instruction = text::wrap(&outline::text(scene.listing, index), self.cells);
+        let instruction = text::wrap(&instruction_at(scene.listing, index), self.cells);
         self.lines.extend(
             instruction.iter().map(|part| scene.cx.highlight(part).style(scene.cx.theme.strong)),
         );
@@ -188,7 +175,7 @@ impl Page<'_> {
     }
 
     /// The shader, even while the cursor is in a function that it called.
-    fn shader(&self) -> rgp_decoder::code::FunctionId {
+    fn shader(&self) -> FunctionId {
         self.scene.cx.selection.shader.and_then(ShaderKey::function).unwrap_or(self.scene.function)
     }
 
@@ -208,10 +195,14 @@ impl Page<'_> {
         }
         let assumed = if function.wave_size_assumed { " (assumed)" } else { "" };
         self.fact("wave size", format!("{}{assumed}", function.wave_size.lanes()));
+        // Mesa records its allocation, which can be more than the code needs.
+        let is_rounded = session.program.object(function.object).family == Family::Mesa;
+        let (most, sgprs_are) = if is_rounded { ("≤", "allocated") } else { ("", "used") };
         let allocated = limits
             .map_or(String::new(), |limits| format!(", {} allocated", limits.allocated_vgprs));
-        self.fact("VGPRs", used.vgprs.map(|vgprs| format!("{vgprs} used{allocated}")));
-        self.fact("SGPRs", used.sgprs.map(|sgprs| format!("{sgprs} used")));
+        self.fact("VGPRs", used.vgprs.map(|vgprs| format!("{most}{vgprs} used{allocated}")));
+        self.fact("SGPRs", used.sgprs.map(|sgprs| format!("{sgprs} {sgprs_are}")));
+
         if let Some(liveness) = scene.results.liveness.as_ref().filter(|_| id == scene.function) {
             let doubt = liveness.why_estimated().map(|why| format!("; an estimate, as {why}"));
             let (vgprs, sgprs) = (scene.results.peak_registers, liveness.peak().sgprs);
@@ -241,11 +232,10 @@ impl Page<'_> {
             for shed in
                 shed.into_iter().filter_map(|(count, noun)| Some(text::count(count?.into(), noun)))
             {
-                self.fact("+1 wave", format!("{shed} must go"));
+                self.fact("+1 wave", format!("{most}{shed} must go"));
             }
         }
-        let gpu = session.capture.as_ref().and_then(|capture| capture.gpu.as_ref());
-        let cache = gpu.and_then(|gpu| gpu.instruction_cache_bytes);
+        let cache = gpu::described(session).and_then(|gpu| gpu.instruction_cache_bytes);
         for warning in resources::warnings(function, session.program.listing(id), cache) {
             self.sentence(&format!("! {warning}"), scene.cx.theme.warning);
         }

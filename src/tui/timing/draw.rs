@@ -1,17 +1,14 @@
-//! Puts the panes on screen, and says which keys matter in each.
+//! Puts the panes on screen.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
-use rgp_decoder::isa::Flow;
 
 use super::layout::{Focus, Panes};
 use super::scene::Scene;
 use super::{Timing, columns, footer, links, listing};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::shaders::ShaderKey;
-use crate::tui::action::Direction::Next;
-use crate::tui::action::{Action, Motion};
 use crate::tui::selection::Unit;
 use crate::tui::view::Context;
 use crate::tui::{pane, text};
@@ -60,10 +57,9 @@ impl Timing {
             let areas = [panes.source, panes.listing, panes.details]
                 .into_iter()
                 .filter(|it| !it.is_empty());
-            areas
-                .reduce(Rect::union)
-                .into_iter()
-                .for_each(|area| self.draw_no_code(area, buffer, cx));
+            if let Some(area) = areas.reduce(Rect::union) {
+                self.draw_no_code(area, buffer, cx);
+            }
         }
         (self.source, self.details, self.drawn) = (source, details, drawn);
         if let Some(top) = top {
@@ -134,88 +130,6 @@ impl Timing {
             focused && position.links.is_none(),
         );
         top
-    }
-
-    pub(super) fn key_hints(&self, cx: &Context) -> Vec<(Action, &'static str)> {
-        use Action::*;
-        let (position, choose) = (&self.position, (Move(Motion::Down), "choose"));
-        let sorts = [(Sort, "sort"), (ReverseSort, "reverse"), (Widen, "widen"), (Left, "pane")];
-        let flow =
-            self.scene(cx).map(|scene| scene.listing.instructions()[position.row.index].flow());
-        let mut hints = match self.arrangement.focus {
-            Focus::Shaders => {
-                [&[(Open, "listing"), (Stage, "stage")], &sorts[..], &[(Filter, "filter")]].concat()
-            }
-            Focus::Waves => [
-                &[choose, (Open, "timeline"), (ExportWaves, "export")],
-                &sorts[..],
-                &[(WaveSet, "set")],
-            ]
-            .concat(),
-            Focus::Details => vec![
-                (Move(Motion::Down), "scroll"),
-                (Back, "close"),
-                (ByHeat(Next), "next hot"),
-                (Metric, "metric"),
-            ],
-            _ if position.links.is_some() => vec![choose, (Open, "go there"), (Back, "close")],
-            _ if position.anchor.is_some() => {
-                vec![
-                    (Move(Motion::Down), "extend"),
-                    (Statistic, "statistic"),
-                    (Metric, "metric"),
-                    (Copy, "copy"),
-                    (Back, "close"),
-                ]
-            }
-            _ if self.with_registers => {
-                vec![
-                    (Hottest, "peak"),
-                    (ByHeat(Next), "next peak"),
-                    (HighlightRegister, "register"),
-                    (Registers, "hide"),
-                    (Details, "details"),
-                ]
-            }
-            _ if position.iteration.is_some() => vec![
-                (Iteration(Next), "trip"),
-                (Back, "whole wave"),
-                (Hottest, "hottest"),
-                (Metric, "metric"),
-            ],
-            _ if self.untimed.is_some() => {
-                vec![
-                    (Registers, "registers"),
-                    (Details, "details"),
-                    (Shader(Next), "shader"),
-                    (Search, "find"),
-                    (Left, "pane"),
-                    (Source, "source"),
-                ]
-            }
-            _ => vec![
-                (Hottest, "hottest"),
-                (ByHeat(Next), "next"),
-                (Causes, "cause"),
-                (Stage, "stage"),
-                (Wave(Next), "wave"),
-                (ExportWaves, "export"),
-                (Left, "pane"),
-                (Details, "details"),
-                (Search, "find"),
-                (Metric, "metric"),
-                (Statistic, "statistic"),
-                (Shader(Next), "shader"),
-                (Registers, "registers"),
-                (SelectRange, "range"),
-                (FoldAll, "fold"),
-            ],
-        };
-        let leads_away = matches!(flow, Some(Flow::Branch { .. } | Flow::Call { .. } | Flow::Jump));
-        if leads_away && !position.row.is_label && hints[0].0 == Hottest {
-            hints[2] = (Open, "follow");
-        }
-        hints
     }
 }
 
@@ -294,10 +208,13 @@ fn caveats(scene: &Scene) -> Vec<String> {
     }
     let (unplaced, all) =
         (measured.figures.unplaced.total(Metric::Latency), measured.figures.sum(Metric::Latency));
-    caveats.extend(
-        (unplaced > 0)
-            .then(|| format!("{} of cost unresolved", text::strict_percent(unplaced, all, 1))),
-    );
+    let unresolved = measured.unresolved_latency;
+    let switched = unplaced.saturating_sub(unresolved);
+    for (cycles, name) in [(unresolved, "unresolved"), (switched, "in context switches")] {
+        let share = text::strict_percent(cycles, all, 1);
+        caveats.extend((cycles > 0).then(|| format!("{share} of cost {name}")));
+    }
+
     let left_out = measured.waves.len() as u64 - u64::from(measured.figures.waves);
     caveats.extend(
         (left_out > 0).then(|| format!("{} left out", text::count(left_out, "incomplete wave"))),

@@ -6,9 +6,9 @@ use ratatui::text::{Line, Span};
 use rgp_decoder::isa::Flow;
 
 use super::links::{Entry, Kind};
-use super::outline;
 use super::scene::{self, Scene};
 use crate::analysis::lines::{Measured, Metric, Statistic};
+use crate::tui::naming::instruction_at;
 use crate::tui::text;
 
 /// It keeps this height so that the listing holds still, and grows only for what must be shown.
@@ -31,7 +31,7 @@ pub fn footer(scene: &Scene, cells: usize) -> Footer {
         }
         None if row.is_label => of_block(scene),
         None => {
-            let parts = text::wrap(&outline::text(scene.listing, row.index), cells);
+            let parts = text::wrap(&instruction_at(scene.listing, row.index), cells);
             lines.extend(parts.iter().map(|part| scene.cx.highlight(part)));
             (title_of_line(scene), of_line(scene, cells))
         }

@@ -15,9 +15,10 @@ use rgp_decoder::isa::Flow;
 
 use super::columns::{self, Column};
 use super::links::Kind;
-use super::outline::{self, Outline, Row};
+use super::outline::{Outline, Row};
 use super::scene::{self, Scene};
 use crate::analysis::waves::Pick;
+use crate::tui::naming::instruction_at;
 use crate::tui::{pane, text};
 
 /// From this width on, rows have line numbers and all lanes of arrows.
@@ -194,7 +195,7 @@ fn draw_instruction(
     if is_related {
         buffer.set_string(place.x, place.y, "•", theme.warning.bold());
     }
-    let (whole, notes) = (outline::text(scene.listing, index), notes(scene, index));
+    let (whole, notes) = (instruction_at(scene.listing, index), notes(scene, index));
     let needed = whole.len() + notes.last().map_or(0, |note| note.len() + 1);
     // A branch gives up the middle of its name rather than its target or its taken share.
     let is_squeezed = whole.starts_with("s_cbranch_") && needed > cells && whole.len() <= cells + 5;

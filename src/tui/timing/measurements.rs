@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use rgp_decoder::code::{FunctionId, Line};
 use rgp_decoder::isa::Class;
+use rgp_decoder::trace::Status;
 
 use super::position::{Iteration, Position};
 use crate::analysis::blame::Blame;
@@ -40,6 +41,8 @@ pub struct Measurements {
     pub mix: Mix,
     /// The resolved records of the waves that were counted, by `Confidence as usize`.
     pub by_confidence: [u64; 3],
+    /// The latency in `figures` of unresolved records. The rest that has no line is context switches'.
+    pub unresolved_latency: u64,
     /// For each metric, the lines of every function that have any of it, hottest first.
     rankings: [Vec<Line>; Metric::ALL.len()],
 }
@@ -48,6 +51,7 @@ impl Measurements {
     fn new(session: &Session, waves: Vec<u32>, iteration: Option<Iteration>) -> Self {
         let (program, trace) = (&session.program, &session.trace);
         let is_iteration = iteration.is_some();
+        let records = iteration.as_ref().map_or(0..usize::MAX, |it| it.records.clone());
         let figures = match iteration {
             Some(it) => Figures::of_records(program, trace, it.wave, it.records, &Metric::ALL),
             None => Figures::new(program, trace, &waves, &Metric::ALL),
@@ -62,11 +66,29 @@ impl Measurements {
         });
         let blame = Blame::new(program, trace, &waves);
         let (paths, mix) = (Paths::new(program, trace, &waves), Mix::new(program, trace, &waves));
-        let mut by_confidence = [0; 3];
+        let (mut by_confidence, mut unresolved_latency) = ([0; 3], 0);
         for wave in Sample::new(trace, &waves).waves {
             by_confidence[wave.confidence as usize] += u64::from(wave.resolved);
+            if wave.unresolved > 0 {
+                let all = trace.records(wave);
+                unresolved_latency += (all.iter().take(records.end).skip(records.start))
+                    .filter(|record| matches!(wave.status(record), Status::Unresolved(_)))
+                    .filter_map(|record| record.latency.map(u64::from))
+                    .sum::<u64>();
+            }
         }
-        Self { waves, figures, is_iteration, blame, paths, mix, by_confidence, rankings }
+
+        Self {
+            waves,
+            figures,
+            is_iteration,
+            blame,
+            paths,
+            mix,
+            by_confidence,
+            unresolved_latency,
+            rankings,
+        }
     }
 
     pub fn ranking(&self, metric: Metric) -> &[Line] {

@@ -5,6 +5,7 @@ mod columns;
 mod details;
 mod draw;
 mod footer;
+mod hints;
 mod layout;
 mod links;
 mod listing;
@@ -132,11 +133,9 @@ impl Timing {
             (None, Some(measured)) => {
                 self.position.heat = measured.ranking(cx.selection.metric).first().copied();
                 let start = function.map(|function| program.line(function, 0));
-                self.position
-                    .heat
-                    .or(start)
-                    .into_iter()
-                    .for_each(|line| self.position.reveal(program, line));
+                if let Some(line) = self.position.heat.or(start) {
+                    self.position.reveal(program, line);
+                }
             }
             _ => {}
         }
@@ -176,10 +175,7 @@ impl Timing {
             Action::Details | Action::Back if *focus == Focus::Details => *focus = Focus::Listing,
             Action::Details if self.position.function.is_some() => *focus = Focus::Details,
             Action::Shader(direction) => self.shaders.step(direction, cx),
-            Action::Event(direction) if !cx.selection.step_event(&cx.session, direction) => {
-                cx.complain("No draw or dispatch is known to use this shader");
-            }
-            Action::Event(_) => {}
+            Action::Event(direction) => _ = cx.step_event(direction),
             Action::Wave(direction) => {
                 if cx.selection.pick == Pick::All {
                     cx.remember(self.place());
@@ -187,6 +183,9 @@ impl Timing {
                 if !self.waves.step(direction, cx) {
                     cx.complain("There is no traced wave to choose");
                 }
+            }
+            Action::WaveSet if cx.selection.candidates(&cx.session).is_empty() => {
+                cx.complain("There is no traced wave to choose");
             }
             Action::WaveSet => {
                 cx.selection.pick = match cx.selection.pick {
@@ -225,7 +224,7 @@ impl Timing {
             }
             (Focus::Waves, Action::Move(motion)) => self.waves.move_cursor(motion, cx),
             (Focus::Waves, Action::Sort | Action::ReverseSort) => _ = self.waves.table.act(action),
-            (Focus::Details, Action::Move(motion)) => self.details.scroll(motion),
+            (Focus::Details, Action::Move(motion)) => self.details.scroll.apply(motion),
             (Focus::Waves, Action::Open) if let Some(wave) = self.waves.chosen() => {
                 cx.jump(Jump::Wave(wave))
             }
@@ -258,7 +257,7 @@ impl Timing {
                 let motion = if direction == Direction::Next { Motion::Down } else { Motion::Up };
                 for _ in 0..ROWS_PER_WHEEL_STEP {
                     match focus {
-                        Focus::Details => self.details.scroll(motion),
+                        Focus::Details => self.details.scroll.apply(motion),
                         _ => self.move_cursor(motion, cx),
                     }
                 }
@@ -296,10 +295,9 @@ impl View for Timing {
         self.update_outline(cx);
         self.analyses.look_around(&self.position, cx);
         let mut source = std::mem::take(&mut self.source);
-        self.scene(cx)
-            .filter(|scene| scene.with_source)
-            .into_iter()
-            .for_each(|scene| source.update(&scene));
+        if let Some(scene) = self.scene(cx).filter(|scene| scene.with_source) {
+            source.update(&scene);
+        }
         self.source = source;
     }
 
@@ -328,6 +326,10 @@ impl View for Timing {
             }
             _ => false,
         }
+    }
+
+    fn has_line_figures(&self) -> bool {
+        true
     }
 
     fn mouse(&mut self, mouse: Mouse, cx: &mut Context) {

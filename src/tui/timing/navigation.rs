@@ -7,13 +7,14 @@ use rgp_decoder::code::Line;
 use super::Timing;
 use super::layout::{self, Focus};
 use super::links::Kind;
-use super::outline::{self, Row};
+use super::outline::Row;
 use super::position::Iteration;
 use crate::analysis::flow;
 use crate::analysis::source::NO_LINE_TABLES;
 use crate::analysis::waves::{Pick, WaveFilter};
 use crate::session::Start;
 use crate::tui::action::{Action, Direction, Motion};
+use crate::tui::naming::instruction_at;
 use crate::tui::query::Query;
 use crate::tui::text;
 use crate::tui::view::{Context, View};
@@ -52,8 +53,9 @@ impl Timing {
             Action::Match(direction) if position.register.is_some() => {
                 let uses =
                     |index: usize| !position.highlighted(&listing.instructions()[index]).is_empty();
-                let found = direction.find(position.row.index, listing.len(), uses);
-                found.into_iter().for_each(|index| self.reveal_index(index, cx));
+                if let Some(index) = direction.find(position.row.index, listing.len(), uses) {
+                    self.reveal_index(index, cx);
+                }
             }
             _ => return false,
         }
@@ -245,7 +247,7 @@ impl Timing {
     ) -> bool {
         let Some(listing) = self.position.listing(&cx.session.program) else { return false };
         let matches = |index: usize| {
-            let (text, block) = (outline::text(listing, index), listing.block_of(index));
+            let (text, block) = (instruction_at(listing, index), listing.block_of(index));
             let is_labelled = || {
                 listing.blocks()[block].range.start == index
                     && query.matches(&listing.block_label(block))
@@ -266,7 +268,7 @@ impl Timing {
         if let Some(query) = &query {
             let here = self.position.row.index;
             let mut from_here = (here..listing.len()).chain(0..here);
-            let found = from_here.find(|&index| query.matches(&outline::text(listing, index)));
+            let found = from_here.find(|&index| query.matches(&instruction_at(listing, index)));
             let Some(index) = found else {
                 cx.complain(format!("No line holds \"{}\"", query.text()));
                 return true;

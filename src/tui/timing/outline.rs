@@ -6,13 +6,8 @@ use std::ops::Range;
 use rgp_decoder::code::Listing;
 
 use super::arrows::{Arrow, Arrows};
+use crate::tui::naming::instruction_at;
 use crate::tui::query::Query;
-
-pub fn text(listing: &Listing, index: usize) -> String {
-    let mut text = String::new();
-    listing.write_text(index, &mut text);
-    text
-}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Row {
@@ -55,7 +50,7 @@ impl Outline {
         let mut rows = Vec::new();
         for (number, block) in listing.blocks().iter().enumerate() {
             let shown = block.range.clone().filter(|&index| match filter {
-                Some(filter) => filter.matches(&text(listing, index)),
+                Some(filter) => filter.matches(&instruction_at(listing, index)),
                 None => !folded.contains(&number),
             });
             let mut shown = shown.map(Row::instruction).peekable();

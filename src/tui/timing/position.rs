@@ -8,7 +8,8 @@ use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 use rgp_decoder::isa::{Instruction, Registers};
 
 use super::links::Kind;
-use super::outline::{self, Row};
+use super::outline::Row;
+use crate::tui::naming::instruction_at;
 use crate::tui::query::Query;
 
 /// One trip of one wave through a loop.
@@ -77,7 +78,7 @@ impl Position {
         if self.folded.contains(&listing.block_of(index)) {
             Arc::make_mut(&mut self.folded).remove(&listing.block_of(index));
         }
-        self.filter.take_if(|filter| !filter.matches(&outline::text(listing, index)));
+        self.filter.take_if(|filter| !filter.matches(&instruction_at(listing, index)));
         (self.row, self.has_leapt, self.links) = (Row::instruction(index), true, None);
     }
 

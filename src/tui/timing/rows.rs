@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use super::outline;
 use super::scene::Scene;
 use crate::analysis::lines::{Measured, Metric};
 use crate::report::table::{Cell, Table};
+use crate::tui::naming::instruction_at;
 use crate::tui::view::Rows;
 
 /// The range with its totals, or else every line that passes the filter. The figures are those of
@@ -15,7 +15,7 @@ pub fn of_listing(scene: &Scene) -> Rows {
     let (chosen, statistic) = (scene.cx.selection.metric, scene.cx.selection.statistic);
     let (range, filter) = (scene.position.range(&session.program), scene.position.filter.clone());
     let measured = scene.measured().and(scene.results.measurements.clone());
-    let passes = scene.results.range.clone();
+    let (passes, has_lanes) = (scene.results.range.clone(), scene.has_lanes());
     let liveness = scene.results.liveness.clone().filter(|_| scene.with_registers);
     Rows::new(format!("{}-listing", session.program.function(function).name), move || {
         let (program, listing) = (&session.program, session.program.listing(function));
@@ -31,6 +31,7 @@ pub fn of_listing(scene: &Scene) -> Rows {
                     .iter()
                     .map(|it| format!("{} {}", it.name(), statistic.name()).replace(' ', "_")),
             );
+            names.extend(has_lanes.then(|| "active_lanes".into()));
         }
         names.extend(liveness.iter().flat_map(|_| ["live_vgprs", "live_sgprs"].map(String::from)));
         let figures = |hits: u64, line: Option<&Measured>| {
@@ -45,7 +46,7 @@ pub fn of_listing(scene: &Scene) -> Rows {
         };
         let (columns, mut table) = (names.len(), Table::new(names));
         for index in range.clone().unwrap_or(0..listing.len()) {
-            let text = outline::text(listing, index);
+            let text = instruction_at(listing, index);
             if range.is_none() && filter.as_ref().is_some_and(|filter| !filter.matches(&text)) {
                 continue;
             }
@@ -58,6 +59,7 @@ pub fn of_listing(scene: &Scene) -> Rows {
                     measured.hits(&session, function, index),
                     line.map(|line| &line.measured),
                 ));
+                row.extend(has_lanes.then(|| line.and_then(|line| line.lanes()).into()));
             }
             let live = liveness.iter().map(|liveness| liveness.lines()[index]);
             row.extend(live.flat_map(|live| [live.vgprs, live.sgprs].map(Cell::from)));

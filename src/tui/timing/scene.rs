@@ -5,13 +5,12 @@ use std::ops::Range;
 use rgp_decoder::code::{FunctionId, Line, Listing};
 
 use super::measurements::{Measurements, Results};
-use super::outline;
 use super::position::Position;
 use crate::analysis::flow::Loop;
 use crate::analysis::lines::{LineFigures, Metric};
 use crate::analysis::shaders::ShaderKey;
-use crate::tui::text;
 use crate::tui::view::Context;
+use crate::tui::{naming, text};
 
 pub struct Scene<'a> {
     pub cx: &'a Context,
@@ -29,6 +28,12 @@ impl<'a> Scene<'a> {
     /// `None` while they are worked out, and if there are none.
     pub fn measured(&self) -> Option<&'a Measurements> {
         self.results.measurements.as_deref().filter(|_| self.untimed.is_none())
+    }
+
+    /// Whether the trace counts active lanes.
+    pub fn has_lanes(&self) -> bool {
+        let streams = &self.cx.session.trace.streams;
+        self.untimed.is_none() && streams.iter().any(|stream| stream.has_population_tokens)
     }
 
     pub fn line(&self, index: usize) -> Line {
@@ -70,10 +75,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn instruction(&self, line: Line) -> Option<String> {
-        let program = &self.cx.session.program;
-        program
-            .resolve(line)
-            .map(|(function, index)| outline::text(program.listing(function), index))
+        naming::instruction(&self.cx.session, line)
     }
 
     /// The name that its author knows a function by, or else its id.

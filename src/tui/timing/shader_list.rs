@@ -13,11 +13,11 @@ use crate::analysis::shaders::{ShaderKey, ShaderRow};
 use crate::session::Session;
 use crate::tui::action::Direction;
 use crate::tui::jobs::Job;
+use crate::tui::naming::{stage_filter, stage_ink};
 use crate::tui::pane;
 use crate::tui::selection::Selection;
 use crate::tui::table::{Cell, Column, Cursor, Ink, Sheet, Table};
 use crate::tui::view::Context;
-use crate::tui::views::naming::stage_ink;
 
 #[derive(Default)]
 pub struct ShaderList {
@@ -37,7 +37,9 @@ impl ShaderList {
         self.table.show(&sheet, ShaderKey::eq);
         if !leads {
             let row = sheet.rows.iter().position(|&key| Some(key) == cx.selection.shader);
-            row.into_iter().for_each(|row| self.table.select(row));
+            if let Some(row) = row {
+                self.table.select(row);
+            }
         }
         self.table.update(cx);
         self.table.is_settled()
@@ -54,13 +56,17 @@ impl ShaderList {
     pub fn step(&self, direction: Direction, cx: &mut Context) {
         let Some(sheet) = self.table.sheet() else { return };
         let keys: Vec<_> = self.table.shown().iter().map(|&row| sheet.rows[row]).collect();
-        if let Some(key) = direction.neighbour(&keys, cx.selection.shader) {
-            cx.selection.choose_shader(&cx.session, key);
+        match direction
+            .neighbour(&keys, cx.selection.shader)
+            .filter(|&key| Some(key) != cx.selection.shader)
+        {
+            Some(key) => cx.selection.choose_shader(&cx.session, key),
+            None => cx.say("The list has no other shader"),
         }
     }
 
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context, focused: bool) {
-        let stage = cx.selection.stage.map_or("all".into(), |stage| stage.name().to_uppercase());
+        let stage = stage_filter(cx.selection.stage);
         let inner = pane::frame(area, buffer, &cx.theme, &format!("Shaders: {stage}"), focused);
         let cursor = match focused {
             true => Cursor::Focused,

@@ -339,8 +339,45 @@ fn code_without_timing_opens_and_says_why() {
     insta::assert_snapshot!("bare_elf", viewer.screen());
     viewer.press("rH").row_with("(the peak)");
     viewer.press("i").row_with("must go");
+    viewer.row_with("VGPRs     200 used");
     viewer.press("<Esc>o").row_with("No source");
 
     let mut viewer = demo(80, 24);
     viewer.press("hhG<Enter>").row_with("No timing: this shader is loaded");
+}
+
+#[test]
+fn active_lanes_show_where_the_trace_counts_them() {
+    let run = |script| {
+        let shader = Scenario::new("gfx1201").shader("a", HwStage::Ps, "v_nop; v_nop; s_endpgm");
+        let mut viewer = view(shader.script(script));
+        viewer.resize(160, 45).press(":1<Enter>");
+        viewer
+    };
+    let mut viewer = run("draw ps=a; run ps valu lanes=16 valu; run ps valu lanes=32 valu");
+    assert!(viewer.row_with("stall").contains("lanes"));
+    assert_eq!(viewer.figures_after("v_nop")[..2], ["24.0", "2"]);
+    viewer.row_with("24.0 active on average");
+    let copied: Vec<_> = viewer.press("y").clipboard().unwrap().lines().collect();
+    assert!(copied[0].ends_with("active_lanes") && copied[2].ends_with("24.0"), "{copied:#?}");
+    assert_eq!(viewer.press("k").figures_after("v_nop")[0], "64.0");
+    viewer.resize(80, 24).press("w").row_with("lanes");
+    assert!(!run("draw ps=a; run ps valu valu").screen().contains("lanes"));
+}
+
+#[test]
+fn a_context_switch_is_not_called_unresolved() {
+    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, "v_nop; v_nop; s_endpgm");
+    let script = "launch a; run queue valu save +900 restore kind=117 pc=a+4 valu";
+    let viewer = view(scenario.script(script));
+    viewer.row_with("% of cost in context switches");
+    assert!(!viewer.screen().contains("of cost unresolved"));
+    demo(160, 45).press(":shader 5c10d4bd<Enter>").row_with("% of cost unresolved");
+}
+
+#[test]
+fn mesas_register_counts_are_not_called_used() {
+    let viewer = demo(160, 45);
+    viewer.row_with("VGPRs     ≤36 used, 36 allocated");
+    viewer.row_with("SGPRs     108 allocated");
 }

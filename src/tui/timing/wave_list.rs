@@ -53,7 +53,9 @@ impl WaveList {
         let under_cursor = self.table.cursor().and_then(|row| listed.sheet.rows.get(row));
         if chosen.is_some() && !leads && under_cursor != chosen.as_ref() {
             let row = listed.sheet.rows.iter().position(|&wave| Some(wave) == chosen);
-            row.into_iter().for_each(|row| self.table.select(row));
+            if let Some(row) = row {
+                self.table.select(row);
+            }
         }
         self.chosen = chosen;
         self.table.update(cx);

@@ -11,8 +11,8 @@ use crate::load::{self, Entry, Request};
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;
 use crate::tui::table::{Cell, Column, Ink, Pane, Sheet, Table, Value};
-use crate::tui::text;
 use crate::tui::view::{Context, Jump, Mouse, Rows, View};
+use crate::tui::{naming, text};
 
 /// How long captures are read before the screen shows what was found.
 const BATCH: Duration = Duration::from_millis(250);
@@ -47,8 +47,7 @@ impl Contents {
             Ok(session) => session,
             Err(error) => return Self { note: error.root_cause().to_string(), ..Self::default() },
         };
-        let costliest =
-            || Some(super::naming::labelled_shader(&session, session.shaders().first()?.key));
+        let costliest = || Some(naming::labelled_shader(&session, session.shaders().first()?.key));
         Self {
             waves: Some(session.trace.waves.len() as u64),
             gpu: session.program.target().map_or("", |target| target.name()).into(),

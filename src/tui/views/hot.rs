@@ -7,13 +7,13 @@ use ratatui::layout::Rect;
 use rgp_decoder::ApiStage;
 
 use super::facts::{Facts, Room};
-use super::naming;
 use crate::analysis::hot::{self, HotLine};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::shaders::{ShaderKey, ShaderRow};
 use crate::session::Session;
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;
+use crate::tui::naming;
 use crate::tui::table::{Cell, Column, Ink, Pane, Sheet, State, Table, Value};
 use crate::tui::text;
 use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
@@ -177,6 +177,10 @@ impl View for Hot {
             Some(row) => cx.jump(Jump::Line { shader: row.key(), line: row.hot.line, wave: None }),
             None => return self.room.act(action) || self.table.act(action),
         }
+        true
+    }
+
+    fn has_line_figures(&self) -> bool {
         true
     }
 

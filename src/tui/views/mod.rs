@@ -31,7 +31,6 @@ mod events;
 mod facts;
 mod folder;
 mod hot;
-pub mod naming;
 mod occupancy;
 #[cfg(test)]
 mod tests;

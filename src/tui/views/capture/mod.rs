@@ -35,6 +35,11 @@ impl Capture {
         self.tables[section].sheet().map_or(0, |sheet| sheet.rows.len())
     }
 
+    /// How many there are to go through.
+    fn sections(&self) -> usize {
+        sections::MARKERS + usize::from(self.len(sections::MARKERS) > 0)
+    }
+
     fn title(&self, section: usize) -> String {
         match section {
             0 => SECTIONS[0].name.into(),
@@ -66,11 +71,11 @@ impl Capture {
 
     /// The open section, with the names of all in its frame.
     fn draw_one(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
-        for section in (0..SECTIONS.len()).filter(|&section| section != self.open) {
+        for section in (0..self.sections()).filter(|&section| section != self.open) {
             self.tables[section].hide();
         }
         self.draw_section(self.open, "", area, buffer, cx);
-        let names: Vec<_> = (0..SECTIONS.len())
+        let names: Vec<_> = (0..self.sections())
             .map(|section| match section {
                 _ if section == self.open => format!("[{}]", self.title(section)),
                 sections::WARNINGS => format!(" {} ", self.title(section)),
@@ -101,15 +106,15 @@ impl Capture {
         let [left, right] = area
             .layout(&Layout::horizontal([Constraint::Length(OVERVIEW_CELLS), Constraint::Fill(1)]));
         let mut heights = [3; SECTIONS.len()];
-        for _ in 0..right.height.saturating_sub(3 * (SECTIONS.len() as u16 - 1)) {
-            let wanting = (1..SECTIONS.len())
+        for _ in 0..right.height.saturating_sub(3 * (self.sections() as u16 - 1)) {
+            let wanting = (1..self.sections())
                 .filter(|&section| usize::from(heights[section]) < self.len(section) + 3);
-            let fullest = (1..SECTIONS.len()).max_by_key(|&section| self.len(section));
+            let fullest = (1..self.sections()).max_by_key(|&section| self.len(section));
             let section = wanting.min_by_key(|&section| heights[section]).or(fullest);
             heights[section.unwrap_or(1)] += 1;
         }
         let mut y = right.y;
-        for (section, height) in heights.into_iter().enumerate() {
+        for (section, height) in heights.into_iter().enumerate().take(self.sections()) {
             self.places[section] =
                 if section == 0 { left } else { Rect { y, height, ..right }.intersection(right) };
             y += if section == 0 { 0 } else { height };
@@ -132,7 +137,7 @@ impl View for Capture {
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
         let step =
-            |direction: Direction| direction.wrap(Some(self.open), SECTIONS.len()).unwrap_or(0);
+            |direction: Direction| direction.wrap(Some(self.open), self.sections()).unwrap_or(0);
         match action {
             Action::Left => self.open = step(Direction::Previous),
             Action::Right => self.open = step(Direction::Next),

@@ -7,7 +7,7 @@ use rgp_decoder::container::Gpu;
 use super::sections::{self, Kind, Row};
 use crate::session::Session;
 use crate::tui::table::{Cell, Ink, Sheet, size};
-use crate::tui::text;
+use crate::tui::{gpu, text};
 
 #[derive(Default)]
 struct Overview {
@@ -77,10 +77,8 @@ impl Overview {
         }
         if !trace.streams.is_empty() {
             let cycles = session.clock().frame().cycles();
-            let time = session
-                .clock()
-                .nanoseconds(cycles as f64)
-                .map(|ns| format!(", {}", text::duration(ns / 1e9)));
+            let time = gpu::frequency(session)
+                .map(|it| format!(", {}", text::duration(cycles as f64 / it.hz)));
             self.add("length", text::count(cycles, "cycle") + &time.unwrap_or_default())
                 .add(
                     "events",
@@ -112,7 +110,7 @@ impl Overview {
         }
     }
 
-    fn clocks(&mut self, session: &Session, gpu: &Gpu) {
+    fn clocks(&mut self, session: &Session, gpu: &Gpu, is_placeholder: bool) {
         let megahertz = |hz: f64| format!("{} MHz", text::number(hz / 1e6, usize::MAX));
         let stated = |now: Option<u64>, most: Option<u64>| {
             let most = most.map(|hz| format!("at most {}", megahertz(hz as f64)));
@@ -123,13 +121,16 @@ impl Overview {
         };
         let measured = session.clock().frequency().filter(|frequency| frequency.measured);
         self.topic("Clocks")
-            .add("shader, when busy", measured.map(|frequency| megahertz(frequency.hz)))
-            .add("shader, stated", stated(gpu.shader_clock_hz, gpu.max_shader_clock_hz))
+            .add("shader, when busy", measured.map(|frequency| megahertz(frequency.hz)));
+        if is_placeholder {
+            return;
+        }
+        self.add("shader, stated", stated(gpu.shader_clock_hz, gpu.max_shader_clock_hz))
             .add("memory, stated", stated(gpu.memory_clock_hz, gpu.max_memory_clock_hz))
             .add("timestamps", stated(gpu.timestamp_hz, None));
     }
 
-    fn hardware(&mut self, gpu: &Gpu) {
+    fn hardware(&mut self, gpu: &Gpu, is_placeholder: bool) {
         let count = |count: Option<u32>| count.map(|count| text::grouped(count.into()));
         let bytes = |bytes: Option<u32>| bytes.map(|bytes| size(bytes.into()));
         let memory = [
@@ -139,11 +140,14 @@ impl Overview {
         ];
         self.topic("Units")
             .add("shader engines", count(gpu.shader_engines))
-            .add("compute units", count(gpu.active_cus))
             .add("SIMDs per CU", count(gpu.simds_per_cu))
             .add("slots per SIMD", count(gpu.wave_slots_per_simd))
+            .add("LDS per CU", bytes(gpu.lds_bytes_per_cu));
+        if is_placeholder {
+            return;
+        }
+        self.add("compute units", count(gpu.active_cus))
             .add("VGPRs per SIMD", count(gpu.vgprs_per_simd))
-            .add("LDS per CU", bytes(gpu.lds_bytes_per_cu))
             .topic("Memory")
             .add(
                 "video memory",
@@ -163,18 +167,23 @@ pub fn sheet(session: &Arc<Session>) -> Sheet<Row> {
     let gpu = session.capture.as_ref().and_then(|capture| capture.gpu.as_ref());
     overview.file(session);
     let target = session.program.target().map(|target| target.name().to_owned());
-    overview
-        .topic("GPU")
-        .add("name", gpu.map(|gpu| gpu.name.clone()).filter(|name| !name.is_empty()));
+    let is_placeholder = session.capture.as_ref().is_some_and(gpu::is_placeholder);
+    let name = match is_placeholder {
+        true => Some("unknown: tinygrad writes NAVI31 for any GPU".into()),
+        false => gpu.map(|gpu| gpu.name.clone()).filter(|name| !name.is_empty()),
+    };
+    overview.topic("GPU").add("name", name);
+
     overview.add("target", target.or(gpu.map(|gpu| gpu.generation_name.clone())));
     overview.add(
         "device",
-        gpu.and_then(|gpu| Some(format!("{:#06x}, revision {:#x}", gpu.device_id?, gpu.revision))),
+        gpu::described(session)
+            .and_then(|gpu| Some(format!("{:#06x}, revision {:#x}", gpu.device_id?, gpu.revision))),
     );
     overview.trace(session);
     if let Some(gpu) = gpu {
-        overview.clocks(session, gpu);
-        overview.hardware(gpu);
+        overview.clocks(session, gpu, is_placeholder);
+        overview.hardware(gpu, is_placeholder);
     }
     if let Some(capture) = &session.capture {
         let queues = capture.queues.iter().map(|queue| queue.kind.name().to_owned());

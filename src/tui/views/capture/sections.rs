@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rgp_decoder::container::CounterKind;
+use rgp_decoder::container::{CounterKind, MarkerOperation};
 
 use crate::analysis::shaders::{ShaderKey, ShaderRow};
 use crate::session::Session;
+use crate::tui::naming;
 use crate::tui::table::{Cell, Column, Ink, Sheet, Value};
-use crate::tui::views::naming;
 
 pub struct Section {
     pub name: &'static str,
@@ -18,8 +18,10 @@ pub struct Section {
 
 /// Index into [`SECTIONS`].
 pub const WARNINGS: usize = 1;
+/// The last, which few files have and which shows only in those.
+pub const MARKERS: usize = SECTIONS.len() - 1;
 
-pub const SECTIONS: [Section; 7] = [
+pub const SECTIONS: [Section; 8] = [
     Section { name: "Overview", if_empty: "", sheet: super::overview::sheet },
     Section { name: "Warnings", if_empty: "Nothing is damaged or missing.", sheet: warnings },
     Section {
@@ -35,6 +37,7 @@ pub const SECTIONS: [Section; 7] = [
     },
     Section { name: "Chunks", if_empty: "The file has no chunks.", sheet: chunks },
     Section { name: "Counters", if_empty: "No counters were sampled.", sheet: counters },
+    Section { name: "Markers", if_empty: "", sheet: markers },
 ];
 
 #[derive(Default)]
@@ -257,4 +260,36 @@ fn counters(session: &Arc<Session>) -> Sheet<Row> {
         ("description", Text(16), 1),
     ];
     sheet(session, &columns, rows)
+}
+
+/// The labels of each command buffer's table, in order. They have no time.
+fn markers(session: &Arc<Session>) -> Sheet<Row> {
+    let mut rows = Vec::new();
+    for table in session.capture.iter().flat_map(|capture| &capture.user_markers) {
+        let mut depth = 0_u64;
+        for operation in &table.operations {
+            let (kind, label) = match operation {
+                MarkerOperation::Push(label) => ("push", label),
+                MarkerOperation::Set(label) => ("set", label),
+                MarkerOperation::Pop => {
+                    depth = depth.saturating_sub(1);
+                    continue;
+                }
+            };
+            rows.push([
+                Cell::id(u64::from(table.command_buffer)),
+                Cell::count(depth),
+                Cell::text(kind).ink(Ink::Dim),
+                label.as_deref().map_or(Value::Unknown.into(), Cell::text),
+            ]);
+            depth += u64::from(matches!(operation, MarkerOperation::Push(_)));
+        }
+    }
+    let columns = [
+        ("command_buffer", Number, 0),
+        ("depth", Number, 0),
+        ("kind", Text(4), 1),
+        ("label", Text(24), 0),
+    ];
+    sheet(session, &columns, rows.into_iter())
 }

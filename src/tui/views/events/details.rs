@@ -5,10 +5,10 @@ use rgp_decoder::trace::{Barrier, Event};
 
 use super::sheet::{Row, queue_event};
 use crate::analysis::events::{Figures, Item, label_path};
+use crate::tui::naming;
 use crate::tui::text;
 use crate::tui::view::Context;
 use crate::tui::views::facts::Facts;
-use crate::tui::views::naming;
 
 pub fn of(row: &Row, cx: &Context) -> Facts {
     let (session, trace) = (&*cx.session, &cx.session.trace);

@@ -9,12 +9,12 @@ use ratatui::layout::Rect;
 pub use sheet::{Row, columns};
 
 use super::facts::Room;
-use super::naming;
 use crate::analysis::events::Item;
 use crate::analysis::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::action::{Action, Direction};
 use crate::tui::jobs::Job;
+use crate::tui::naming;
 use crate::tui::selection::Selection;
 use crate::tui::table::{Pane, Sheet, State, Table};
 use crate::tui::text;
@@ -43,9 +43,9 @@ pub fn event_of((shader, event, wave): Choice, session: &Session) -> Option<u32>
         let mut cycles = std::collections::BTreeMap::<u32, u64>::new();
         for wave in session.waves_of(shader?) {
             let lifetime = session.trace.waves[*wave as usize].lifetime().unwrap_or(0);
-            of_wave(wave)
-                .into_iter()
-                .for_each(|event| *cycles.entry(event).or_default() += lifetime);
+            if let Some(event) = of_wave(wave) {
+                *cycles.entry(event).or_default() += lifetime;
+            }
         }
         cycles.into_iter().rev().max_by_key(|&(_, cycles)| cycles).map(|(event, _)| event)
     })

@@ -6,8 +6,8 @@ use rgp_decoder::container::QueueEvent;
 
 use crate::analysis::events::{Item, Node, label_path};
 use crate::session::Session;
+use crate::tui::naming;
 use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};
-use crate::tui::views::naming;
 
 pub struct Row {
     pub node: Node,

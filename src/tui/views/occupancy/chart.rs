@@ -17,10 +17,10 @@ use rgp_decoder::container::{self, Unit};
 use super::{Counter, Frame, Setting};
 use crate::analysis::occupancy::{Group, Split};
 use crate::session::Session;
+use crate::tui::naming;
 use crate::tui::table::{Ink, size};
 use crate::tui::view::Context;
 use crate::tui::views::axis::{Axis, gutters};
-use crate::tui::views::naming;
 use crate::tui::{pane, text};
 
 pub fn means(frame: &Frame, axis: &Axis, split: Split) -> Vec<(Group, Vec<f64>)> {

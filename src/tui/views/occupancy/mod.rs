@@ -10,7 +10,7 @@ use ratatui::layout::Rect;
 use rgp_decoder::container::CounterKind;
 
 use super::axis::Axis;
-use super::{events, naming};
+use super::events;
 use crate::analysis::clock::Span;
 use crate::analysis::counters::Series;
 use crate::analysis::events::Item;
@@ -18,6 +18,7 @@ use crate::analysis::occupancy::{self, Split};
 use crate::session::Session;
 use crate::tui::action::{Action, Direction, Motion};
 use crate::tui::jobs::Job;
+use crate::tui::naming;
 use crate::tui::pane;
 use crate::tui::table::{Pane, Queried, Table};
 use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
@@ -246,7 +247,9 @@ impl View for Occupancy {
             Action::Hottest => {
                 let totals = chart::totals(&chart::means(&frame, axis, *split));
                 let peak = axis.cells().zip(totals).max_by(|a, b| a.1.total_cmp(&b.1));
-                peak.into_iter().for_each(|(cell, _)| axis.go_to(cell.start));
+                if let Some((cell, _)) = peak {
+                    axis.go_to(cell.start);
+                }
             }
             Action::Event(direction) => self.step_event(direction, &frame, cx),
             Action::Open => match self.event() {

@@ -4,7 +4,7 @@ use super::*;
 use crate::analysis::hot;
 use crate::analysis::lines::Metric;
 use crate::analysis::unresolved::{Stop, Unresolved};
-use crate::tui::views::naming;
+use crate::tui::naming;
 
 /// Enter must put Timing's cursor on `line`, folded or not, and Esc must bring the screen back.
 #[track_caller]

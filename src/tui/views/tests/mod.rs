@@ -1,5 +1,6 @@
 //! The views on the demo, driven by keys.
 
+mod capture;
 mod jumps;
 mod random;
 mod screens;

@@ -9,9 +9,9 @@ use crate::analysis::breakdown::share;
 use crate::analysis::shaders::ShaderKey;
 use crate::analysis::unresolved::{self, Apart, Tally, Unresolved};
 use crate::session::Session;
+use crate::tui::naming;
 use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};
 use crate::tui::text;
-use crate::tui::views::naming;
 
 const ALL_PLACED: &str = "Every instruction record of the trace has a line.";
 const BY_CAUSE: &str =

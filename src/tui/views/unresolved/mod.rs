@@ -11,9 +11,9 @@ use rgp_decoder::trace::{Confidence, Status};
 
 use self::groups::{Account, Group};
 use super::facts::{Facts, Room};
-use super::naming;
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;
+use crate::tui::naming;
 use crate::tui::table::{Pane, Queried, Sheet, State, Table};
 use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
 use crate::tui::{pane, text};
@@ -40,7 +40,10 @@ impl Unresolved {
 
     fn open(&mut self, cx: &mut Context) {
         if self.on_waves {
-            return self.waves.selected().into_iter().for_each(|row| row.open(cx));
+            if let Some(row) = self.waves.selected() {
+                row.open(cx);
+            }
+            return;
         }
         match self.groups.selected() {
             Some(group) if !group.waves.is_empty() => self.on_waves = true,
@@ -61,21 +64,22 @@ impl Unresolved {
 }
 
 fn totals(account: &Account, cx: &Context) -> Facts {
-    let all = account.unresolved.records();
+    let (all, resolved) = (account.unresolved.records(), account.unresolved.resolved());
     let part = |records: u64| match records {
         0 => "0".to_owned(),
-        _ => format!("{} ({})", text::grouped(records), text::strict_percent(records, all, 2)),
+        _ => format!("{} ({})", text::grouped(records), text::strict_percent(records, resolved, 1)),
     };
     let mut facts = Facts::new(format!(
         "{} = {} resolved + {} unresolved",
         text::count(all, "record"),
-        text::grouped(account.unresolved.resolved()),
+        text::grouped(resolved),
         text::grouped(account.unresolved.total.records),
     ));
     if all == 0 {
         facts.sentence(naming::no_trace(&cx.session));
         return facts;
     }
+    facts.add("", "of the resolved:".to_owned());
     for confidence in [Confidence::Exact, Confidence::Inferred, Confidence::Ambiguous] {
         facts.add(
             Status::Resolved(confidence).name(),
@@ -109,7 +113,9 @@ impl View for Unresolved {
         let list = move || stops::sheet(&session, &account.groups.rows[row].waves);
         if let Some(sheet) = self.listing.get(&cx.jobs, "listing waves", row, list) {
             self.waves.show(&sheet, |_, _| false);
-            self.returning.take().into_iter().for_each(|state| self.waves.restore(state));
+            if let Some(state) = self.returning.take() {
+                self.waves.restore(state);
+            }
             self.waves.update(cx);
         }
     }

@@ -8,11 +8,11 @@ use rgp_decoder::trace::{Status, Wave};
 use crate::analysis::shaders::ShaderKey;
 use crate::analysis::unresolved::{self, Stop};
 use crate::session::Session;
+use crate::tui::naming;
 use crate::tui::table::{Cell, Column, Sheet};
 use crate::tui::text;
 use crate::tui::view::{Context, Jump};
 use crate::tui::views::facts::Facts;
-use crate::tui::views::naming;
 
 pub struct Row {
     pub number: u32,
@@ -132,7 +132,9 @@ impl Row {
         for (name, text) in
             [("stopped at    ", line(stop.line)), ("resumes at    ", line(stop.resumes))]
         {
-            text.into_iter().for_each(|text| _ = facts.line(name, text));
+            if text.is_some() {
+                facts.line(name, text);
+            }
         }
         facts
             .line("expected      ", stop.expected.clone())
@@ -140,7 +142,9 @@ impl Row {
         facts.line("stream offset ", stop.offset.map(|offset| format!("{offset:#x}")));
         facts.add("SE", session.trace.streams[wave.stream as usize].shader_engine.to_string());
         facts.add("cycle", stop.cycle.map(text::grouped));
-        stop.record.into_iter().for_each(|record| _ = facts.add("record", record.to_string()));
+        if let Some(record) = stop.record {
+            facts.add("record", record.to_string());
+        }
         facts
     }
 }

@@ -10,10 +10,10 @@ use crate::analysis::clock::Span;
 use crate::analysis::shaders::ShaderKey;
 use crate::analysis::states::Timeline;
 use crate::session::Session;
+use crate::tui::naming;
 use crate::tui::table::{Cell, Column, Ink, Sheet, Value};
 use crate::tui::text;
 use crate::tui::view::Context;
-use crate::tui::views::naming;
 
 pub struct Life {
     pub number: u32,

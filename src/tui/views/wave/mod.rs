@@ -12,12 +12,12 @@ use rgp_decoder::code::Line;
 use self::life::{Life, Neighbour};
 use super::axis::Axis;
 use super::facts::{Facts, Room};
-use super::naming;
 use crate::analysis::clock::Span;
 use crate::analysis::shaders::ShaderKey;
 use crate::analysis::waves::{Pick, WaveFilter};
 use crate::tui::action::{Action, Direction};
 use crate::tui::jobs::Job;
+use crate::tui::naming;
 use crate::tui::pane;
 use crate::tui::table::{Pane, Queried, State, Table};
 use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
@@ -128,7 +128,7 @@ impl Wave {
 
     fn step_iteration(&mut self, life: &Life, direction: Direction, cx: &mut Context) {
         let Some(here) = self.records.selected().filter(|row| !row.record.line.is_none()) else {
-            return;
+            return cx.complain("This record has no line; 6 says why.");
         };
         let rows = &life.records.rows;
         match direction.find(here.seq, rows.len(), |at| rows[at].record.line == here.record.line) {
@@ -177,7 +177,9 @@ impl View for Wave {
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
         if let Action::Shader(direction) = action {
-            cx.selection.step_shader(&cx.session, direction);
+            if !cx.selection.step_shader(&cx.session, direction) {
+                cx.say("There is no other shader.");
+            }
             return true;
         }
         let Some(life) = self.life() else { return false };
@@ -189,13 +191,24 @@ impl View for Wave {
                 waves.sort_by_key(|&wave| {
                     std::cmp::Reverse(cx.session.trace.waves[wave as usize].lifetime())
                 });
-                if let Some(wave) = direction.neighbour(&waves, Some(life.number)) {
-                    cx.selection.choose_wave(&cx.session, wave);
+                match direction
+                    .neighbour(&waves, Some(life.number))
+                    .filter(|&wave| wave != life.number)
+                {
+                    Some(wave) => cx.selection.choose_wave(&cx.session, wave),
+                    None => cx.say("The set has no other wave."),
                 }
             }
             Action::Event(direction) => {
-                cx.selection.step_event(&cx.session, direction);
+                if cx.step_event(direction) {
+                    let scope = cx
+                        .selection
+                        .event()
+                        .map_or("all events".into(), |event| format!("event {event}"));
+                    cx.say(format!("The set is now the waves of {scope}."));
+                }
             }
+
             Action::WaveSet => {
                 cx.selection.pick = match cx.selection.pick {
                     Pick::Fastest => Pick::Median,

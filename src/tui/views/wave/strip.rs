@@ -16,10 +16,10 @@ use super::life::{Life, Neighbour};
 use crate::analysis::clock::Span;
 use crate::analysis::shaders::ShaderKey;
 use crate::analysis::states::State;
+use crate::tui::naming;
 use crate::tui::theme::Theme;
 use crate::tui::view::Context;
 use crate::tui::views::axis::{Axis, gutters};
-use crate::tui::views::naming;
 use crate::tui::{pane, text};
 
 /// The frame, the legend, the wave's own strip and the ruler.
@@ -50,7 +50,7 @@ fn alive<'a>(life: &'a Life, rows: &'a [usize], span: Span) -> impl Iterator<Ite
 fn title(life: &Life, cx: &Context) -> String {
     let wave = &cx.session.trace.waves[life.number as usize];
     let shader = naming::labelled_shader(&cx.session, ShaderKey::of(wave));
-    let doubt = if wave.event_is_certain { "" } else { "≈" };
+    let doubt = if wave.event_is_certain { "" } else { "~" };
     let event = wave.event.map_or(text::UNKNOWN.into(), |event| format!("{doubt}{event}"));
     let lifetime =
         wave.lifetime().map_or("unknown".into(), |cycles| cx.cycles(cycles as f64, usize::MAX));

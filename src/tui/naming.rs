@@ -1,8 +1,8 @@
 //! How the views speak of shaders, lines and events.
 
-use rgp_decoder::HwStage;
-use rgp_decoder::code::Line;
+use rgp_decoder::code::{Line, Listing};
 use rgp_decoder::trace::Event;
+use rgp_decoder::{ApiStage, HwStage};
 
 use crate::analysis::shaders::ShaderKey;
 use crate::session::Session;
@@ -25,6 +25,11 @@ pub fn labelled_shader(session: &Session, key: ShaderKey) -> String {
     }
 }
 
+/// A stage filter, such as `PS`.
+pub fn stage_filter(stage: Option<ApiStage>) -> String {
+    stage.map_or("all".into(), |stage| stage.name().to_uppercase())
+}
+
 /// Each hardware stage has one colour in all views.
 pub fn stage_ink(stage: Option<HwStage>) -> Ink {
     stage.map_or(Ink::Dim, |stage| Ink::Series([0, 4, 1, 3, 2][stage as usize]))
@@ -43,9 +48,13 @@ pub fn offset(session: &Session, line: Line) -> Option<u64> {
 
 pub fn instruction(session: &Session, line: Line) -> Option<String> {
     let (id, index) = session.program.resolve(line)?;
+    Some(instruction_at(session.program.listing(id), index))
+}
+
+pub fn instruction_at(listing: &Listing, index: usize) -> String {
     let mut text = String::new();
-    session.program.listing(id).write_text(index, &mut text);
-    Some(text)
+    listing.write_text(index, &mut text);
+    text
 }
 
 pub fn instruction_cell(session: &Session, line: Line) -> Option<Cell> {

@@ -1,0 +1,24 @@
+//! What the capture says of its GPU, as far as that can be believed.
+
+use rgp_decoder::container::{ApiKind, Capture, Gpu};
+
+use crate::analysis::clock::Frequency;
+use crate::session::Session;
+
+/// tinygrad fills most of the description with a Navi 31's figures, whatever the GPU. Mesa, which
+/// also names chips that way, has no HIP.
+pub fn is_placeholder(capture: &Capture) -> bool {
+    let is_hip = capture.api.is_some_and(|api| api.kind == ApiKind::Hip);
+    is_hip && capture.gpu.as_ref().is_some_and(|gpu| gpu.name == "NAVI31")
+}
+
+/// `None` if there is no description, or only a placeholder.
+pub fn described(session: &Session) -> Option<&Gpu> {
+    session.capture.as_ref().filter(|capture| !is_placeholder(capture))?.gpu.as_ref()
+}
+
+/// The shader clock that turns cycles into time.
+pub fn frequency(session: &Session) -> Option<Frequency> {
+    let frequency = session.clock().frequency()?;
+    (frequency.measured || described(session).is_some()).then_some(frequency)
+}

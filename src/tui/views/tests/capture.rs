@@ -1,0 +1,54 @@
+use rgp_decoder::HwStage;
+use rgp_decoder::container::{ApiKind, MarkerOperation};
+use rgp_decoder::testing::Scenario;
+use rgp_decoder::testing::container::{CaptureBuilder, Rdf};
+
+use super::*;
+
+fn builder() -> CaptureBuilder {
+    let scenario = Scenario::new("gfx1201").shader("a", HwStage::Cs, "v_nop; s_endpgm");
+    scenario.script("launch a; run queue valu").builder()
+}
+
+#[test]
+fn user_marker_tables_are_listed_where_there_are_any() {
+    use MarkerOperation::*;
+    let label = |text: &str| Some(text.into());
+    let operations = [Push(label("Frame")), Set(label("Sky")), Pop, Push(label("Menu"))];
+    let file = builder().user_markers(5, &operations).rdf(Rdf::ZSTD);
+    let mut viewer = Harness::new(Session::from_bytes(file), 80, 24);
+    viewer.press("7h").row_with("[Markers 3]");
+    let copied = viewer.press("y").clipboard().unwrap().lines().skip(1);
+    let rows: Vec<_> = copied.map(|row| Vec::from_iter(row.split_whitespace()).join(" ")).collect();
+    assert_eq!(rows, ["5 0 push Frame", "5 1 set Sky", "5 0 push Menu"]);
+    viewer.resize(160, 45).row_with("Menu");
+    demo("7h").row_with("[Counters");
+}
+
+#[test]
+fn tinygrads_constants_are_not_shown_as_the_gpus() {
+    let open = |api| {
+        let builder = builder().api(api).edit(|capture| {
+            capture.gpu.as_mut().unwrap().name = "NAVI31".into();
+        });
+        Harness::new(Session::from_bytes(builder.b00p()), 160, 45)
+    };
+    let mut viewer = open(ApiKind::Hip);
+    assert!(!viewer.screen().contains("NAVI31"));
+    viewer.press("u").row_with("no shader clock");
+    let overview = viewer.press("7").screen();
+    assert!(overview.contains("tinygrad") && !overview.contains("L2 cache"), "{overview}");
+
+    let mut viewer = open(ApiKind::Vulkan);
+    viewer.row_with("NAVI31");
+    viewer.press("u").row_with("MHz, the driver's estimate");
+    viewer.press("7").row_with("L2 cache");
+}
+
+#[test]
+fn unresolved_divides_the_resolved_records_as_the_header_does() {
+    let mut viewer = Harness::new(damaged(), 200, 40);
+    let header = viewer.row_with("% resolved");
+    let exact = header.split(": ").last().unwrap().split(' ').next().unwrap();
+    assert!(viewer.press("6").row_with("of the resolved").contains(&format!("({exact})")));
+}
