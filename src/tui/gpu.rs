@@ -5,11 +5,12 @@ use rgp_decoder::container::{ApiKind, Capture, Gpu};
 use crate::analysis::clock::Frequency;
 use crate::session::Session;
 
-/// tinygrad fills most of the description with a Navi 31's figures, whatever the GPU. Mesa, which
-/// also names chips that way, has no HIP.
+/// tinygrad fills most of the description with one Navi 31's figures, whatever the GPU. Its
+/// captures are known by that card's revision, and by a version that HIP does not have.
 pub fn is_placeholder(capture: &Capture) -> bool {
-    let is_hip = capture.api.is_some_and(|api| api.kind == ApiKind::Hip);
-    is_hip && capture.gpu.as_ref().is_some_and(|gpu| gpu.name == "NAVI31")
+    let api = capture.api.map(|api| (api.kind, api.version));
+    api == Some((ApiKind::Hip, Some((12, 0))))
+        && capture.gpu.as_ref().is_some_and(|gpu| gpu.revision == 0xc8)
 }
 
 /// `None` if there is no description, or only a placeholder.

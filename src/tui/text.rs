@@ -107,6 +107,16 @@ pub fn duration(seconds: f64) -> String {
     if seconds == 0.0 { "0".into() } else { three_digits(seconds * scale) + unit }
 }
 
+/// The same, without its decimals if they make it wider than `cells`.
+pub fn duration_within(seconds: f64, cells: usize) -> String {
+    let full = duration(seconds);
+    let number = full.trim_end_matches(char::is_alphabetic);
+    match number.parse::<f64>() {
+        Ok(value) if width(&full) > cells => format!("{value:.0}{}", &full[number.len()..]),
+        _ => full,
+    }
+}
+
 /// A share from 0 to 1, as `56.6%`.
 pub fn percent(share: f64) -> String {
     match share {
@@ -163,6 +173,7 @@ mod tests {
         assert_eq!(number(999_700.0, 5), "1.00M");
         assert_eq!(number(0.44, 5), "0.4");
         assert_eq!(duration(3.714e-6), "3.71µs");
+        assert_eq!(duration_within(-43.7e-9, 6), "-44ns");
     }
 
     #[test]

@@ -181,7 +181,7 @@ impl Cell {
             (Value::Hex(value), _) => format!("{value:#x}"),
             (&Value::Count(count), _) => text::number(count as f64, cells),
             (&Value::Cycles(cycles), Unit::Cycles) => text::number(cycles, cells),
-            (Value::Cycles(cycles), Unit::Time { hz }) => text::duration(cycles / hz),
+            (Value::Cycles(cycles), Unit::Time { hz }) => text::duration_within(cycles / hz, cells),
             (&Value::Real(value), _) => text::number(value, cells),
             (&Value::Bytes(bytes), _) => size(bytes),
             (&Value::Age(seconds), _) => age(seconds),

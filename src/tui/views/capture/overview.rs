@@ -169,7 +169,7 @@ pub fn sheet(session: &Arc<Session>) -> Sheet<Row> {
     let target = session.program.target().map(|target| target.name().to_owned());
     let is_placeholder = session.capture.as_ref().is_some_and(gpu::is_placeholder);
     let name = match is_placeholder {
-        true => Some("unknown: tinygrad writes NAVI31 for any GPU".into()),
+        true => Some("unknown: tinygrad does not record it".into()),
         false => gpu.map(|gpu| gpu.name.clone()).filter(|name| !name.is_empty()),
     };
     overview.topic("GPU").add("name", name);

@@ -197,11 +197,10 @@ fn pipelines(session: &Arc<Session>) -> Sheet<Row> {
 }
 
 fn patches(session: &Arc<Session>) -> Sheet<Row> {
-    let patches = session
-        .trace
-        .generation
-        .into_iter()
-        .flat_map(|generation| session.patches.in_force(generation));
+    let generation =
+        session.trace.generation.or(session.program.target().map(|it| it.generation()));
+    let patches =
+        generation.into_iter().flat_map(|generation| session.patches.in_force(generation));
     let rows = patches
         .map(|patch| [&patch.name, &patch.summary, &patch.source, &patch.evidence].map(Cell::text));
     sheet(

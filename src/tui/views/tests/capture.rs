@@ -29,7 +29,9 @@ fn user_marker_tables_are_listed_where_there_are_any() {
 fn tinygrads_constants_are_not_shown_as_the_gpus() {
     let open = |api| {
         let builder = builder().api(api).edit(|capture| {
-            capture.gpu.as_mut().unwrap().name = "NAVI31".into();
+            let gpu = capture.gpu.as_mut().unwrap();
+            (gpu.name, gpu.revision) = ("NAVI31".into(), 0xc8);
+            capture.api.as_mut().unwrap().version = Some((12, 0));
         });
         Harness::new(Session::from_bytes(builder.b00p()), 160, 45)
     };
@@ -50,5 +52,11 @@ fn unresolved_divides_the_resolved_records_as_the_header_does() {
     let mut viewer = Harness::new(damaged(), 200, 40);
     let header = viewer.row_with("% resolved");
     let exact = header.split(": ").last().unwrap().split(' ').next().unwrap();
-    assert!(viewer.press("6").row_with("of the resolved").contains(&format!("({exact})")));
+    viewer.press("6").row_with(&format!("({exact} of resolved)"));
+}
+
+#[test]
+fn patches_are_listed_for_code_without_a_trace() {
+    let count = |mut viewer: Harness| viewer.press("7lllly").clipboard().unwrap().lines().count();
+    assert_eq!(count(Harness::new(traceless(), 80, 24)), count(demo("")));
 }

@@ -65,10 +65,7 @@ impl Unresolved {
 
 fn totals(account: &Account, cx: &Context) -> Facts {
     let (all, resolved) = (account.unresolved.records(), account.unresolved.resolved());
-    let part = |records: u64| match records {
-        0 => "0".to_owned(),
-        _ => format!("{} ({})", text::grouped(records), text::strict_percent(records, resolved, 1)),
-    };
+
     let mut facts = Facts::new(format!(
         "{} = {} resolved + {} unresolved",
         text::count(all, "record"),
@@ -79,13 +76,17 @@ fn totals(account: &Account, cx: &Context) -> Facts {
         facts.sentence(naming::no_trace(&cx.session));
         return facts;
     }
-    facts.add("", "of the resolved:".to_owned());
+    let mut whole = " of resolved";
     for confidence in [Confidence::Exact, Confidence::Inferred, Confidence::Ambiguous] {
-        facts.add(
-            Status::Resolved(confidence).name(),
-            part(account.unresolved.with_confidence(confidence)),
-        );
+        let records = account.unresolved.with_confidence(confidence);
+        let mut part = text::grouped(records);
+        if records > 0 {
+            let share = text::strict_percent(records, resolved, 1);
+            part += &format!(" ({share}{})", std::mem::take(&mut whole));
+        }
+        facts.add(Status::Resolved(confidence).name(), part);
     }
+
     let deciders = account
         .deciders
         .iter()
