@@ -169,19 +169,26 @@ impl<'a> Chooser<'a> {
         }
         let Some(shader) = shader else { return };
         // Hardware has confirmed where compute waves start, so other draws do not come into it.
-        let window =
+        let mut window =
             if chosen.stage == HwStage::Cs { Window::default() } else { self.window(sighting) };
         let tenants = self.tenants(&chosen);
-        let mut rivals = proposed.iter().chain(&window.candidates).chain(&tenants);
         let program = self.walker.code.program;
         let code_of = |spot: Spot| (program.function(spot.function).code_hash, spot.offset);
-        choice.contested = rivals.any(|rival| match rival.entry.spot {
+        let mut fits = |rival: &Candidate| match rival.entry.spot {
             Some(spot) if spot.function == shader => false,
             Some(spot) if chosen.entry.spot.map(code_of) == Some(code_of(spot)) => true,
             _ => self
                 .try_out(rival, trail)
                 .is_ok_and(|other| other.is_some_and(|other| other != shader)),
-        });
+        };
+        choice.contested = proposed.iter().chain(&tenants).any(&mut fits);
+        if trail.ends && trail.anchors.is_empty() && !window.candidates.is_empty() {
+            let key = (shader, xxhash_rust::xxh3::xxh3_128(trail.kinds));
+            choice.contested |=
+                *window.contests.entry(key).or_insert_with(|| window.candidates.iter().any(fits));
+        } else {
+            choice.contested |= window.candidates.iter().any(fits);
+        }
         if !choice.contested && is_alone(&chosen, &window, sighting) {
             choice.confidence = Confidence::Exact;
         }

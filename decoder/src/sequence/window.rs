@@ -1,6 +1,9 @@
 //! The shaders of the draws that may have been in flight.
 
+use std::collections::HashMap;
+
 use crate::HwStage;
+use crate::code::FunctionId;
 use crate::sqtt::draws::{Commands, Entry, EntryId, Sighting};
 
 /// Binning can interleave the pixel waves of neighbouring draws, so this many earlier ones count.
@@ -36,6 +39,9 @@ pub(super) struct Window {
     pub cursor: u32,
     /// Draws past [`MAX_DRAWS`] are left out.
     pub clipped: bool,
+    /// Whether another candidate fits too, by shader and a hash of the records. The waves of a
+    /// draw mostly take the same path.
+    pub contests: HashMap<(FunctionId, u128), bool>,
 }
 
 impl Window {
@@ -47,6 +53,7 @@ impl Window {
         let oldest = sighting.issued.saturating_sub(MAX_DRAWS);
         (self.cursor, self.clipped) = (cursor.clamp(oldest, sighting.issued), cursor < oldest);
         self.candidates.clear();
+        self.contests.clear();
         let behind = (self.cursor.saturating_sub(BEHIND)..self.cursor).rev();
         for position in (self.cursor..sighting.issued).chain(behind) {
             let work = commands.graphics[position as usize];
@@ -63,15 +70,15 @@ impl Window {
         position: Option<u32>,
     ) {
         for (stage, id) in HwStage::ALL.into_iter().zip(entries) {
-            let Some(entry) = commands.entry(id) else { continue };
+            let Some(entry) = id.map(|id| &commands.entries[id.index()]) else { continue };
             let is_same = |old: &&mut Candidate| {
-                (old.stage, old.entry.spot, old.entry.main) == (stage, entry.spot, entry.main)
+                old.entry.spot == entry.spot && (old.stage, old.entry.main) == (stage, entry.main)
             };
             match self.candidates.iter_mut().find(is_same) {
                 Some(old) => old.repeated |= work.is_some(),
                 None => self
                     .candidates
-                    .push(Candidate { position, ..Candidate::new(entry, stage, work) }),
+                    .push(Candidate { position, ..Candidate::new(*entry, stage, work) }),
             }
         }
     }

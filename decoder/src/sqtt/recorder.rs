@@ -178,19 +178,43 @@ impl<'a> Recorder<'a> {
         Self { recording, entries, alive, markers, skipped_kinds: [0; 256], stalled_since: None }
     }
 
-    /// A wave starts in any slot. Returns its index among the launches.
+    /// Waves start and end in any slots: up to `most` of them, each with its place, its time,
+    /// whether it starts, and its launcher bits. Returns their number.
     #[inline]
-    pub fn launch(&mut self, place: usize, clock: u64, launcher: u8) -> Result<u32, OutOfMemory> {
-        // The end of the slot's last wave can have been lost.
-        self.retire(place, clock.saturating_sub(1));
-        let launches = &mut self.recording.stream.launches;
-        let index = u32::try_from(launches.len()).or(Err(OutOfMemory))?;
-        launches.grow(1)?[0] = Launch::new(clock, launcher);
-        self.alive[place % 4096] = index;
-        Ok(index)
+    pub fn come_and_go(
+        &mut self,
+        most: usize,
+        waves: impl Iterator<Item = (usize, u64, bool, u8)>,
+    ) -> Result<usize, OutOfMemory> {
+        let buffer = &mut self.recording.stream.launches;
+        let (mut len, mut count) = (buffer.len(), 0);
+        if most == 0 {
+            return Ok(0);
+        } else if len + most >= NO_LAUNCH as usize {
+            return Err(OutOfMemory);
+        }
+        buffer.grow(most)?;
+        let launches = buffer.as_mut_slice();
+        // Starts and ends alternate at random. So each does both jobs, and the one that it does not
+        // need lands on the element past the last.
+        for (place, clock, starts, launcher) in waves {
+            let alive = &mut self.alive[place % 4096];
+            // The end of the slot's last wave can have been lost.
+            launches[len.min(*alive as usize)].set_end(clock.saturating_sub(starts.into()));
+            launches[len] = Launch::new(clock, launcher);
+            *alive = std::hint::select_unpredictable(starts, len as u32, NO_LAUNCH);
+            (len, count) = (len + usize::from(starts), count + 1);
+        }
+        buffer.truncate(len);
+        Ok(count)
     }
 
-    #[inline]
+    /// Returns the wave's index among the launches.
+    pub fn launch(&mut self, place: usize, clock: u64, launcher: u8) -> Result<u32, OutOfMemory> {
+        self.come_and_go(1, std::iter::once((place, clock, true, launcher)))?;
+        Ok(self.alive[place % 4096])
+    }
+
     pub fn retire(&mut self, place: usize, clock: u64) {
         let index = std::mem::replace(&mut self.alive[place % 4096], NO_LAUNCH);
         if index != NO_LAUNCH {
@@ -346,7 +370,7 @@ impl<'a> Recorder<'a> {
         recording.stream.launches.trim();
         recording.stream.store.trim();
         recording.out_of_memory = outcome.is_err();
-        recording.waves.sort_unstable_by_key(|wave| wave.launch);
+        recording.waves.sort_by_cached_key(|wave| wave.launch);
         for (kind, &count) in self.skipped_kinds.iter().enumerate().filter(|entry| *entry.1 > 0) {
             recording.evidence.add("tokens without a record", format!("kind {kind}"), count);
         }

@@ -27,7 +27,11 @@ impl<T: Pod> Buffer<T> {
         self.len
     }
 
-    /// Appends `count` zeroed elements and returns them.
+    pub(crate) fn truncate(&mut self, len: usize) {
+        self.len = len.min(self.len);
+    }
+
+    /// Appends `count` elements of no particular value, and returns them.
     #[inline]
     pub(crate) fn grow(&mut self, count: usize) -> Result<&mut [T], OutOfMemory> {
         let (start, end) = (self.len, self.len + count);
@@ -63,7 +67,7 @@ impl<T: Pod> Buffer<T> {
             let used = (self.len * size_of::<T>()).next_multiple_of(1 << 16);
             let advice = memmap2::UncheckedAdvice::DontNeed;
             if let Some(unused) = map.len().checked_sub(used) {
-                // SAFETY: nothing borrows the map, and these bytes were never written, so the
+                // SAFETY: nothing borrows the map, and these bytes hold no element, so the
                 // zeros that the system puts in their place change nothing.
                 _ = unsafe { map.unchecked_advise_range(advice, used, unused) };
             }

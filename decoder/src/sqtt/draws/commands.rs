@@ -88,7 +88,7 @@ impl Commands {
     }
 
     pub fn entry(&self, id: Option<EntryId>) -> Option<Entry> {
-        id.map(|id| self.entries[id as usize])
+        id.map(|id| self.entries[id.index()])
     }
 
     pub fn work(&self, index: u32) -> &Work {

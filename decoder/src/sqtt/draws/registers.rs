@@ -50,8 +50,15 @@ impl Entry {
     }
 }
 
-/// Index into [`Registers::entries`].
-pub(crate) type EntryId = u32;
+/// A position in [`Registers::entries`], counted from 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct EntryId(std::num::NonZeroU32);
+
+impl EntryId {
+    pub fn index(self) -> usize {
+        self.0.get() as usize - 1
+    }
+}
 
 /// One pair of registers: a stage's on the graphics queue, or a queue's as its compute pipe has it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,8 +166,7 @@ impl<'a> Registers<'a> {
         };
         let is_prolog = main.is_some() && halves.is_fresh;
         let address = spot.map(|spot| spot.address(self.program)).or(whole);
-        let was_stale =
-            self.current[pair.index()].is_some_and(|id| self.entries[id as usize].stale);
+        let was_stale = self.current[pair.index()].is_some_and(|id| self.entries[id.index()].stale);
         self.set(
             pair.index(),
             Entry { address, spot, main, is_prolog, stale: was_stale && !is_low },
@@ -169,13 +175,13 @@ impl<'a> Registers<'a> {
     }
 
     fn set(&mut self, pair: usize, entry: Entry) {
-        self.current[pair] = Some(self.entries.len() as EntryId);
         self.entries.push(entry);
+        self.current[pair] = std::num::NonZeroU32::new(self.entries.len() as u32).map(EntryId);
     }
 
     /// Data was lost. Returns the pairs that changed.
     pub fn doubt(&mut self) -> Vec<usize> {
-        let entry = |id: Option<EntryId>| id.map(|id| self.entries[id as usize]);
+        let entry = |id: Option<EntryId>| id.map(|id| self.entries[id.index()]);
         let fresh = (0..Pair::COUNT).filter_map(|pair| Some((pair, entry(self.current[pair])?)));
         let fresh: Vec<_> = fresh.filter(|(_, entry)| !entry.stale).collect();
         fresh.iter().for_each(|&(pair, entry)| self.set(pair, Entry { stale: true, ..entry }));

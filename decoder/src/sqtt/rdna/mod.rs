@@ -1,5 +1,6 @@
 //! The tokens of gfx10, gfx11 and gfx12.
 
+mod batch;
 mod layout;
 mod scan;
 mod timing;

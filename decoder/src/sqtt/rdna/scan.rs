@@ -1,90 +1,24 @@
-//! The one pass over a gfx10 to gfx12 stream.
-//!
-//! Most tokens are instruction tokens, in an order that no branch predictor can learn. So they are
-//! staged without a branch, sorted into their slots in batches, and timed when their wave ends.
+//! The one pass over a gfx10 to gfx12 stream. A traced wave's tokens are collected in its slot,
+//! and timed when it ends.
 
-use std::hint::select_unpredictable;
+use std::hint::select_unpredictable as select;
 
 use super::super::kinds::{Kinds, pseudo};
 use super::super::recorder::{Live, Recorder, Recording, Timeline};
 use super::super::signal::{self, COMPUTE_BASE, DrawSign, QueueId, Signal, TRACE_MARKER};
 use super::super::{Checkpoint, RESTORED, field};
+use super::batch::{Batch, Slots, Staged};
 use super::layout::{self, Header, Name, Place, Shape, Timestamp};
 use super::timing::{Pending, Timing};
 use crate::trace::{FaultKind, OutOfMemory};
 use crate::{Generation, Progress, WaveSize};
 
-/// Nibbles between two checkpoints.
-const STRIDE: usize = 1 << 16;
-const BATCH: usize = 256;
-/// In [`Scan::filter`], the pseudo kinds follow the real ones.
-const PSEUDO: u16 = 256;
+/// Bytes between two checkpoints.
+const STRETCH: usize = 1 << 15;
 
-/// How to get past a token, by its first byte.
-#[derive(Clone, Copy)]
-struct Stride {
-    /// 0 if the token needs more than staging. No other is longer than 24 bits.
-    bits: u8,
-    delta: u8,
-    /// 1 if it can concern a traced wave.
-    staged: u16,
-}
-
-/// How to read a staged token, by its first byte.
-#[derive(Clone, Copy, Default)]
-struct Recipe {
-    /// The slot follows the wave64 flag.
-    flag_bit: u8,
-    kind_mask: u8,
-    pseudo_kind: u16,
-    /// A token has a mask of slots, or else names one.
-    slots_mask: u16,
-    names_slot: u16,
-}
-
-impl Recipe {
-    fn new(name: Name, gfx12: bool) -> Option<Self> {
-        let of = |kind: u8| Self {
-            flag_bit: 6,
-            pseudo_kind: PSEUDO + u16::from(kind),
-            names_slot: 1,
-            ..Self::default()
-        };
-        Some(match name {
-            Name::Inst if gfx12 => Self { kind_mask: 0xff, pseudo_kind: 0, ..of(0) },
-            Name::Inst => Self { flag_bit: 7, kind_mask: 0x7f, pseudo_kind: 0, ..of(0) },
-            Name::Valu => of(pseudo::VALU),
-            Name::ImmedOne => of(pseudo::IMMEDIATE),
-            Name::ImmedMask => Self { slots_mask: 0xffff, names_slot: 0, ..of(pseudo::IMMEDIATE) },
-            Name::WaveReady => Self { slots_mask: 0xffff, names_slot: 0, ..of(pseudo::READY) },
-            _ => return None,
-        })
-    }
-}
-
-impl Stride {
-    fn new(shape: Shape, first_byte: u8) -> Self {
-        let staged = Recipe::new(shape.name, false).is_some();
-        let only_time = matches!(
-            shape.name,
-            Name::Nop | Name::Time | Name::AluExec | Name::VmemExec | Name::WaveAlloc
-        );
-        let bits = if staged || only_time { 4 * shape.nibbles } else { 0 };
-        Self { bits, delta: shape.delta(first_byte.into()) as u8, staged: staged.into() }
-    }
-}
-
-#[derive(Clone, Copy, Default)]
-struct Staged {
-    clock: u64,
-    word: u32,
-    /// The low half of its position in bits.
-    position: u32,
-}
-
-/// A wave slot of the traced SIMD.
+/// The wave in a slot of the traced SIMD.
 #[derive(Default)]
-struct Slot {
+struct Occupant {
     live: Option<Live>,
     addresses: Vec<Option<u64>>,
     /// The stored wave that ended here last.
@@ -99,19 +33,12 @@ struct Scan<'a> {
     gfx12: bool,
     traced_unit: u32,
     shapes: [Shape; 256],
-    strides: [Stride; 256],
-    recipes: [Recipe; 256],
-    filter: [u8; 512],
     timing: Timing,
-    staged: [Staged; 2 * BATCH],
-    staged_len: usize,
-    slots: [Slot; 32],
-    /// By slot. The last takes the tokens of no slot.
-    tokens: [Vec<Pending>; 33],
+    occupants: [Occupant; 32],
+    slots: Slots,
     timeline: Timeline,
+    /// Of the token in hand.
     clock: u64,
-    /// The nibble at which the next token starts.
-    at: usize,
 }
 
 pub(in crate::sqtt) fn scan(
@@ -131,17 +58,11 @@ pub(in crate::sqtt) fn scan(
         gfx12,
         traced_unit: header.unit(),
         shapes,
-        strides: std::array::from_fn(|byte| Stride::new(shapes[byte], byte as u8)),
-        recipes: shapes.map(|shape| Recipe::new(shape.name, gfx12).unwrap_or_default()),
-        filter: std::array::from_fn(|kind| kinds.filter.get(kind).copied().unwrap_or(kind as u8)),
         timing: Timing::new(kinds, header.rates()),
-        staged: [Staged::default(); _],
-        staged_len: 0,
-        slots: Default::default(),
-        tokens: [const { Vec::new() }; _],
+        occupants: Default::default(),
+        slots: Slots::new(&shapes, kinds),
         timeline: Timeline::default(),
         clock: 0,
-        at: 16,
     };
     let outcome = scan.run(bytes, progress);
     scan.recorder.finish(scan.clock, outcome)
@@ -149,108 +70,88 @@ pub(in crate::sqtt) fn scan(
 
 impl Scan<'_> {
     fn run(&mut self, bytes: &[u8], progress: &Progress) -> Result<(), OutOfMemory> {
-        let end = 2 * bytes.len();
-        while self.at < end {
-            let (from, until) = (self.at, end.min(self.at + STRIDE));
-            self.recorder
-                .recording
-                .checkpoints
-                .push(Checkpoint { nibble: from, clock: self.clock });
-            while self.at < until {
-                if self.stage(bytes, until) && self.staged_len >= BATCH {
-                    self.distribute();
-                } else if self.at < until {
-                    self.single(bytes)?;
+        let (mut batch, mut next) = (Batch::new(&self.shapes), Staged { clock: 0, position: 64 });
+        while next.position / 8 < bytes.len() {
+            let (from, until) = (next.position / 8, bytes.len().min(next.position / 8 + STRETCH));
+            let checkpoint = Checkpoint { nibble: next.position / 4, clock: next.clock };
+            self.recorder.recording.checkpoints.push(checkpoint);
+            while next.position / 8 < until {
+                let before = next.position;
+                batch.fill(bytes, &mut next);
+                if next.position > before {
+                    self.batch(bytes, &batch)?;
+                } else {
+                    self.single(bytes, &mut next)?;
                 }
             }
-            progress.read((self.at - from) / 2);
+            progress.read(next.position / 8 - from);
         }
-        (0..self.slots.len()).try_for_each(|slot| self.close(slot, None))
+        self.clock = next.clock;
+        (0..self.occupants.len()).try_for_each(|slot| self.close(slot, None))
     }
 
-    /// Stages tokens until the batch is full or the stream nearly over. Returns false at a token
-    /// that needs more.
-    #[inline]
-    fn stage(&mut self, bytes: &[u8], until: usize) -> bool {
-        let (mut position, mut clock, mut len) = (4 * self.at, self.clock, self.staged_len);
-        let bytes = &bytes[..bytes.len().min(until / 2 + 8)];
-        let staged_all = 'tokens: loop {
-            let word = bytes.get(position / 8..).and_then(<[u8]>::first_chunk);
-            let Some(word) = word.filter(|_| len < BATCH) else { break true };
-            let mut word = u64::from_le_bytes(*word) >> (position % 8);
-            // Each token waits for the length of the last. One load for two shortens that chain.
-            for _ in 0..2 {
-                let stride = self.strides[word as usize % 256];
-                if stride.bits == 0 {
-                    break 'tokens false;
-                }
-                clock += u64::from(stride.delta);
-                self.staged[len % (2 * BATCH)] =
-                    Staged { clock, word: word as u32, position: position as u32 };
-                len += usize::from(stride.staged);
-                position += usize::from(stride.bits);
-                word >>= stride.bits;
-            }
+    fn batch(&mut self, bytes: &[u8], batch: &Batch) -> Result<(), OutOfMemory> {
+        let (mut instructions, mut waves) = (batch.instructions(), batch.waves());
+        while let Some(&token) = {
+            waves = &waves[self.untraced(bytes, waves)?..];
+            waves.split_off_first()
+        } {
+            let earlier = instructions.partition_point(|it| it.position < token.position);
+            self.slots.distribute(bytes, &instructions[..earlier], &mut self.recorder);
+            instructions = &instructions[earlier..];
+            let (bits, offset) = (token.word(bytes), token.position / 8);
+            self.clock = token.clock;
+            self.token(self.shapes[bits as usize % 256].name, bits.into(), offset)?;
+        }
+        self.slots.distribute(bytes, instructions, &mut self.recorder);
+        Ok(())
+    }
+
+    /// Records starts and ends up to the first that is traced or no plain launch, and counts them.
+    fn untraced(&mut self, bytes: &[u8], tokens: &[Staged]) -> Result<usize, OutOfMemory> {
+        let (gfx12, traced_unit) = (self.gfx12, self.traced_unit);
+        let read = |token: &Staged| {
+            let bits = token.word(bytes);
+            let starts = bits & 1 == 0;
+            let place = select(starts, Place::of_start(bits, gfx12), Place::of_end(bits, gfx12));
+            let switches = select(starts, field(bits, 25, 7), 0).wrapping_sub(66) < 24;
+            let launcher = layout::launcher(bits, gfx12);
+            (place.unit != traced_unit && !switches)
+                .then(|| (place.index(), token.clock, starts, launcher))
         };
-        (self.at, self.clock, self.staged_len) = (position / 4, clock, len);
-        staged_all
-    }
-
-    /// Hands the staged tokens to their slots.
-    fn distribute(&mut self) {
-        let kind_start = if self.gfx12 { 12 } else { 13 };
-        for &Staged { clock, word, position } in &self.staged[..self.staged_len] {
-            let recipe = self.recipes[word as usize % 256];
-            let raw_kind = word >> kind_start & u32::from(recipe.kind_mask);
-            let kind = self.filter[(raw_kind | u32::from(recipe.pseudo_kind)) as usize % 512];
-            if matches!(kind, pseudo::UNKNOWN | pseudo::IGNORED) {
-                let behind = (4 * self.at as u64 - u64::from(position)) as u32;
-                let offset = (4 * self.at - behind as usize) / 8;
-                self.recorder.skip_kind(raw_kind as u8, kind == pseudo::UNKNOWN, clock, offset);
-            }
-            let flag_and_slot = word >> recipe.flag_bit;
-            let named = u32::from(recipe.names_slot) << (flag_and_slot >> 1 & 31);
-            let masked = word >> 8 & u32::from(recipe.slots_mask);
-            let mut slots = select_unpredictable(
-                kind < pseudo::IGNORED || kind > pseudo::DROPPED,
-                named | masked,
-                0,
-            );
-            let token = Pending::new(clock, u32::from(kind) | (flag_and_slot & 1) << 8);
-            loop {
-                self.tokens[slots.trailing_zeros() as usize].push(token);
-                slots &= slots.wrapping_sub(1);
-                if slots == 0 {
-                    break;
-                }
-            }
-        }
-        self.staged_len = 0;
-        self.tokens[32].clear();
-    }
-
-    /// Gives a slot a token that does not go through staging.
-    fn push(&mut self, slot: u32, token: Pending) {
-        self.distribute();
-        self.tokens[slot as usize].push(token);
-    }
-
-    fn push_kind(&mut self, slot: u32, kind: u8) {
-        self.push(slot, Pending::new(self.clock, kind.into()));
+        self.recorder.come_and_go(tokens.len(), tokens.iter().map_while(read))
     }
 
     /// Reads any one token.
-    #[inline]
-    fn single(&mut self, bytes: &[u8]) -> Result<(), OutOfMemory> {
-        let wide = layout::window(bytes, self.at);
-        let (bits, offset) = (wide as u64, self.at / 2);
-        let shape = self.shapes[bits as usize % 256];
-        self.at += shape.length(bits);
-        if self.at > 2 * bytes.len() {
+    fn single(&mut self, bytes: &[u8], next: &mut Staged) -> Result<(), OutOfMemory> {
+        let (position, wide) = (next.position, layout::window(bytes, next.position / 4));
+        let shape = self.shapes[wide as usize % 256];
+        next.position += 4 * shape.length(wide as u64);
+        if next.position > 8 * bytes.len() {
             return Ok(());
         }
-        self.clock += shape.delta(bits);
+        self.clock = next.clock + shape.delta(wide as u64);
         match shape.name {
+            Name::Inst | Name::Valu | Name::ImmedOne | Name::ImmedMask | Name::WaveReady => {
+                self.slots.distribute(
+                    bytes,
+                    &[Staged { clock: self.clock, position }],
+                    &mut self.recorder,
+                );
+            }
+            name => self.token(name, wide, position / 8)?,
+        }
+        next.clock = self.clock;
+        Ok(())
+    }
+
+    fn push_kind(&mut self, slot: u32, kind: u8) {
+        self.slots.tokens[slot as usize].push(Pending::new(self.clock, kind.into()));
+    }
+
+    fn token(&mut self, name: Name, wide: u128, offset: usize) -> Result<(), OutOfMemory> {
+        let bits = wide as u64;
+        match name {
             Name::WaveStart | Name::WaveStartExt => return self.wave_start(bits, offset),
             Name::WaveEnd => {
                 let place = Place::of_end(bits, self.gfx12);
@@ -266,21 +167,6 @@ impl Scan<'_> {
                 let address = address + if flagged && address < 0x200 { COMPUTE_BASE } else { 0 };
                 self.recorder.register(self.clock, queue, address, flagged, (bits >> 32) as u32);
             }
-            _ if self.strides[bits as usize % 256].staged == 1 => {
-                let position = 8 * offset as u64;
-                self.staged[self.staged_len] =
-                    Staged { clock: self.clock, word: bits as u32, position: position as u32 };
-                self.staged_len += 1;
-            }
-            _ => self.rare(shape.name, wide, offset),
-        }
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn rare(&mut self, name: Name, wide: u128, offset: usize) {
-        let bits = wide as u64;
-        match name {
             Name::RegInit => {
                 let value = field(bits, 20, 32);
                 let signal = match field(bits, 18, 2) {
@@ -312,10 +198,10 @@ impl Scan<'_> {
             Name::Misc => self.misc(bits, offset),
             Name::NewPc => {
                 let (slot, address) = (field(bits, 11, 5), layout::new_pc(wide, self.gfx12));
-                if self.slots[slot as usize].live.is_some() {
+                if self.occupants[slot as usize].live.is_some() {
                     self.push_kind(slot, pseudo::NEW_PC);
-                    self.slots[slot as usize].addresses.push(address);
-                } else if let Some(wave) = self.slots[slot as usize].ended {
+                    self.occupants[slot as usize].addresses.push(address);
+                } else if let Some(wave) = self.occupants[slot as usize].ended {
                     self.recorder.late_address(wave, address);
                 }
             }
@@ -324,6 +210,7 @@ impl Scan<'_> {
             Name::Unknown => self.lose(FaultKind::UnknownPrefix(bits as u8), offset),
             _ => {}
         }
+        Ok(())
     }
 
     fn misc(&mut self, bits: u64, offset: usize) {
@@ -342,11 +229,11 @@ impl Scan<'_> {
     fn population(&mut self, bits: u64, groups: &[u32]) {
         self.recorder.recording.stream.has_population_tokens = true;
         for &start in groups {
-            self.push(field(bits, start, 5), Pending::lanes(self.clock, field(bits, start + 5, 7)));
+            let token = Pending::lanes(self.clock, field(bits, start + 5, 7));
+            self.slots.tokens[field(bits, start, 5) as usize].push(token);
         }
     }
 
-    #[inline]
     fn wave_start(&mut self, bits: u64, offset: usize) -> Result<(), OutOfMemory> {
         let (place, count) = (Place::of_start(bits, self.gfx12), field(bits, 25, 7) as u8);
         let launcher = match count {
@@ -354,7 +241,7 @@ impl Scan<'_> {
                 self.recorder.retire(place.index(), self.clock);
                 if place.unit == self.traced_unit {
                     self.push_kind(place.slot, pseudo::SAVE);
-                    self.slots[place.slot as usize].saved = true;
+                    self.occupants[place.slot as usize].saved = true;
                 }
                 return Ok(());
             }
@@ -369,7 +256,6 @@ impl Scan<'_> {
         Ok(())
     }
 
-    #[inline(never)]
     fn open(
         &mut self,
         place: Place,
@@ -379,9 +265,10 @@ impl Scan<'_> {
         offset: usize,
     ) -> Result<(), OutOfMemory> {
         let index = place.slot as usize;
-        let saved = std::mem::take(&mut self.slots[index].saved);
-        if !restored || self.slots[index].live.is_none() {
-            if let Some(old) = self.slots[index].live.as_mut().filter(|old| !old.lost && !saved) {
+        let saved = std::mem::take(&mut self.occupants[index].saved);
+        if !restored || self.occupants[index].live.is_none() {
+            if let Some(old) = self.occupants[index].live.as_mut().filter(|old| !old.lost && !saved)
+            {
                 old.lost = true;
                 self.recorder.fault(FaultKind::Contradiction, self.clock, offset);
             }
@@ -392,7 +279,7 @@ impl Scan<'_> {
             };
             let (start, simd, slot) = (self.clock, place.simd(), index as u8);
             let live = Live { start, launch, simd, slot, wave_size, lanes, lost: false, restored };
-            self.slots[index].live = Some(live);
+            self.occupants[index].live = Some(live);
         }
         if restored {
             self.push_kind(place.slot, pseudo::RESTORE);
@@ -401,10 +288,8 @@ impl Scan<'_> {
     }
 
     /// Times and stores a slot's wave. Without one, its tokens are strays.
-    #[inline(never)]
     fn close(&mut self, index: usize, end: Option<u64>) -> Result<(), OutOfMemory> {
-        self.distribute();
-        let (slot, tokens) = (&mut self.slots[index], &mut self.tokens[index]);
+        let (slot, tokens) = (&mut self.occupants[index], &mut self.slots.tokens[index]);
         slot.ended = None;
         if let Some(live) = slot.live.take() {
             self.timing.run((live.start, end), tokens, &slot.addresses, &mut self.timeline);
@@ -423,7 +308,7 @@ impl Scan<'_> {
 
     fn lose(&mut self, kind: FaultKind, offset: usize) {
         self.recorder.lose(kind, self.clock, offset);
-        for slot in &mut self.slots {
+        for slot in &mut self.occupants {
             slot.ended = None;
             slot.live.iter_mut().for_each(|live| live.lost = true);
         }

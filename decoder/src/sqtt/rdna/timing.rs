@@ -42,8 +42,7 @@ pub(super) struct Timing {
     /// By kind and wave64 flag.
     rules: [(Role, u32); 512],
     tokens: [Token; 256],
-    /// Before gfx12, a wave is ready one cycle before its token says so.
-    ready_lead: u32,
+
     barriers_stay_open: bool,
 }
 
@@ -86,8 +85,7 @@ impl Timing {
                 _ => (Role::Issue, cycles << (code >> 8)),
             }
         });
-        let (tokens, ready_lead) = (kinds.tokens, before_gfx12.into());
-        Self { rules, tokens, ready_lead, barriers_stay_open: before_gfx12 }
+        Self { rules, tokens: kinds.tokens, barriers_stay_open: before_gfx12 }
     }
 
     /// Fills `out`. `addresses` are those of the NEW_PC tokens among `tokens`.
@@ -98,14 +96,8 @@ impl Timing {
         addresses: &[Option<u64>],
         out: &mut Timeline,
     ) {
-        if self.ready_lead > 0 {
-            put_ready_first(tokens);
-        }
-        let since_start = |time: u64| time.saturating_sub(start).min(Timeline::MAX_CYCLES) as u32;
-        let time_of = |token: Pending| {
-            let lead = self.ready_lead * u32::from(token.kind() == pseudo::READY);
-            since_start(token.time()).saturating_sub(lead)
-        };
+        let tokens = in_order(tokens, start);
+        let time_of = |token: Pending| (token.time() - start) as u32;
         out.reset(tokens.len() + 1);
         let mut state = State { mark: 0, stalled: false, last_end: u32::MAX };
         let mut addresses = addresses.iter().copied();
@@ -173,8 +165,9 @@ impl Timing {
         }
         out.len = len;
         // `s_endpgm` has no token. It lasts from the end of the last record to that of the wave.
-        if let Some(end) =
-            end.map(since_start).filter(|&end| !out.suspended && state.last_end < end)
+        if let Some(end) = end
+            .map(|end| (end - start).min(Timeline::MAX_CYCLES) as u32)
+            .filter(|&end| !out.suspended && state.last_end < end)
         {
             let (time, kind) = (state.last_end, pseudo::END);
             out.push(Timed { time, stall: 0, duration: end - time, kind });
@@ -191,16 +184,22 @@ impl Timing {
     }
 }
 
-/// A ready token takes effect a cycle early, and so before the other tokens of its cycle.
-fn put_ready_first(tokens: &mut [Pending]) {
+/// A ready token that is dated a cycle back goes before the other tokens of its own cycle. Leaves
+/// out what is too late for a record's time.
+fn in_order(tokens: &mut [Pending], start: u64) -> &[Pending] {
     let mut at = 1;
-    while at < tokens.len() {
-        let time = tokens[at].time();
-        if (tokens[at - 1].time() == time) & (tokens[at].kind() == pseudo::READY) {
-            let first = at - tokens[..at].iter().rev().take_while(|t| t.time() == time).count();
-            at += tokens[at..].iter().take_while(|token| token.time() == time).count();
-            tokens[first..at].sort_by_key(|token| token.kind() != pseudo::READY);
-        }
-        at += 1;
+    while let Some(found) = tokens[at.min(tokens.len()).saturating_sub(1)..]
+        .windows(2)
+        .position(|pair| pair[1].time() < pair[0].time())
+    {
+        at += found;
+        let time = tokens[at - 1].time();
+        let first = at - tokens[..at].iter().rev().take_while(|token| token.time() == time).count();
+        at += tokens[at..].iter().take_while(|token| token.time() <= time).count();
+        tokens[first..at].sort_by_key(|token| token.time());
     }
+    for early in tokens.iter_mut().take_while(|token| token.time() < start) {
+        *early = Pending::new(start, early.0 as u16 as u32);
+    }
+    &tokens[..tokens.partition_point(|token| token.time() - start < Timeline::MAX_CYCLES)]
 }
