@@ -27,7 +27,7 @@ pub fn sheet(aligned: &Arc<Aligned>, shown: Shown) -> Sheet<Entry> {
     let bar = move |_: &_, entry: &Entry| {
         let change = shared.compare(entry, shown).change.filter(|_| entry.block.is_none());
         let share = change.zip(largest).map(|(change, largest)| change.abs() / largest);
-        let bar = share.filter(|&share| share >= LEAST_BAR).map(|share| Cell::bar(share));
+        let bar = share.filter(|&share| share >= LEAST_BAR).map(Cell::bar);
         bar.unwrap_or_default().ink(signed(change.map(Value::Cycles)).ink)
     };
     let columns = vec![
