@@ -9,6 +9,7 @@ mod exit;
 mod load;
 mod output;
 mod patches;
+mod paths;
 mod report;
 mod session;
 #[cfg(unix)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
 
-use crate::load::{FileId, display_path};
+use crate::paths::{FileId, display_path};
 
 const BUFFER_BYTES: usize = 1 << 16;
 /// Linux gives up after as many.

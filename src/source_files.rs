@@ -3,14 +3,16 @@
 //! Those paths come from a capture, so they only ever choose among the files under the folders that
 //! the user named.
 
-use crate::load::display_path;
-use anyhow::{Context, Result, ensure};
-use rgp_decoder::printable;
 use std::collections::HashMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
+
+use anyhow::{Context, Result, ensure};
+use rgp_decoder::printable;
+
+use crate::paths::display_path;
 
 const MAX_BYTES: u64 = 16 << 20;
 /// How many of a path's last parts are looked for.

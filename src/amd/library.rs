@@ -15,7 +15,7 @@ use rgp_decoder::{Generation, GpuAddress, Target, printable};
 use super::child::Child;
 use super::wire::{Kind, Message};
 use super::{WHICH_FILE, abi};
-use crate::load::display_path;
+use crate::paths::display_path;
 
 /// The densest token stands for 16 records in 3 bytes, so more than this is a library gone wild.
 const MAX_RECORDS_PER_BYTE: usize = 8;

@@ -1,9 +1,7 @@
-use std::path::PathBuf;
+use anyhow::Result;
 
-use anyhow::{Result, bail};
-use clap::ValueHint;
-
-use super::args::{Input, Report, Waves};
+use super::args::{Input, Report, Sources, Waves};
+use super::disasm::no_code;
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::shaders::{ShaderKey, ShaderRow};
 use crate::analysis::source::NO_LINE_TABLES;
@@ -34,9 +32,8 @@ pub struct Args {
     /// Add the number of live registers at each line
     #[arg(long)]
     live_regs: bool,
-    /// Look here for the source files that line tables name; may be repeated
-    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
-    source_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    sources: Sources,
     #[command(flatten)]
     waves: Waves,
     #[command(flatten)]
@@ -44,7 +41,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let sources = SourceFiles::open(&args.source_dir)?;
+    let sources = SourceFiles::open(&args.sources.source_dir)?;
     let session = args.input.open_timed()?;
     let shaders = shaders(session, &args.waves)?;
     let has_source =
@@ -67,7 +64,7 @@ fn shaders<'a>(session: &'a Session, waves: &Waves) -> Result<Vec<(&'a ShaderRow
     let named = waves.shaders.named(session)?;
     if let Some(key @ ShaderKey::Unknown(_)) = named {
         let id = key.id(&session.program);
-        bail!("no code is known for the waves of {id}; `rgp-tui unresolved` says why");
+        return Err(no_code(&id));
     }
     let chosen = waves.counted(session)?;
     let with_waves = |row: &'a ShaderRow| {

@@ -19,7 +19,7 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
     /// What the shares and the heat measure
-    #[arg(long, default_value = "latency")]
+    #[arg(long, ignore_case = true, default_value = "latency")]
     metric: Metric,
     /// Leave the instructions out of the blocks
     #[arg(long)]
@@ -33,7 +33,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let session = args.input.open()?;
     let candidates = disasm::functions(session, &args.waves.shaders)?;
-    let chosen = args.waves.numbers(session)?;
+    let chosen = args.waves.counted(session)?;
     let waves_of = |id| {
         let waves = session.waves_of(ShaderKey::Code(id)).iter().copied();
         waves.filter(|wave| chosen.binary_search(wave).is_ok())

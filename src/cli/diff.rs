@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail};
 use clap::ValueHint;
 
-use super::args::{self, Decoding, Shaders};
+use super::args::{self, Decoding, Shaders, one_of};
 use crate::analysis::diff::{Outcome, Threshold};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::exit::{self, threshold_crossed, wrong_call};
-use crate::load::{Request, Source, display_path};
+use crate::load::{Request, Source};
+use crate::paths::display_path;
 use crate::report::diff::{By, Report};
 use crate::report::table::Format;
 use crate::session::{self, Session};
@@ -38,12 +39,13 @@ pub struct Args {
     fail_above: Option<Threshold>,
     /// What a row of the report is [default: shader]
     #[arg(long, value_name = "ROW", help_heading = "Report")]
+    #[arg(ignore_case = true, value_parser = one_of(&By::ALL, By::name))]
     by: Option<By>,
     /// What the figures of blocks and lines measure
-    #[arg(long, default_value = "latency", help_heading = "Figures")]
+    #[arg(long, ignore_case = true, default_value = "latency", help_heading = "Figures")]
     metric: Metric,
     /// How the figures of blocks and lines sum up their executions
-    #[arg(long, default_value = "per-wave", help_heading = "Figures")]
+    #[arg(long, ignore_case = true, default_value = "per-wave", help_heading = "Figures")]
     statistic: Statistic,
     #[command(flatten)]
     shaders: Shaders,

@@ -1,13 +1,12 @@
 use std::collections::BTreeSet;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::ValueHint;
 use rgp_decoder::code::{FunctionId, Program};
 
-use super::args::{Input, Output, Shaders, warn_of_many};
+use super::args::{self, Input, NO_SUCH_STAGE, Output, Shaders, Sources, warn_of_many};
 use crate::analysis::source::NO_LINE_TABLES;
 use crate::exit::{self, wrong_call};
+use crate::load::Request;
 use crate::report::disasm;
 use crate::session::Session;
 use crate::source_files::SourceFiles;
@@ -22,11 +21,10 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
     /// Print one instruction a line as LLVM does, with numeric branch operands, and nothing else
-    #[arg(long)]
+    #[arg(long, conflicts_with = "source_dir")]
     raw: bool,
-    /// Look here for the source files that debug information names; may be repeated
-    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath, conflicts_with = "raw")]
-    source_dir: Vec<PathBuf>,
+    #[command(flatten)]
+    sources: Sources,
     #[command(flatten)]
     shaders: Shaders,
     #[command(flatten)]
@@ -34,8 +32,10 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let sources = SourceFiles::open(&args.source_dir)?;
-    let session = args.input.open()?;
+    let sources = SourceFiles::open(&args.sources.source_dir)?;
+    // Labels, which headers show and --shader matches, come from the trace's markers.
+    let with_trace = !args.raw || args.shaders.shader.is_some();
+    let session = args::open(&Request { with_trace, ..args.input.request() })?;
     let (program, functions) = (&session.program, functions(session, &args.shaders)?);
     warn_of_many(functions.iter().flat_map(|&id| program.listing(id).problems()));
     args.output.write(session.files(), |out| {
@@ -64,12 +64,7 @@ pub(super) fn functions(session: &Session, shaders: &Shaders) -> Result<Vec<Func
         session.name
     );
     let mut functions: Vec<_> = match shaders.named(session)? {
-        Some(key) => vec![key.function().ok_or_else(|| {
-            let id = key.id(program);
-            wrong_call(format!(
-                "{id} stands for waves whose code is not known; `rgp-tui unresolved` says why"
-            ))
-        })?],
+        Some(key) => vec![key.function().ok_or_else(|| no_code(&key.id(program)))?],
         None => (session.shaders().iter().chain(session.called()))
             .filter(|row| shaders.has_stage(row))
             .filter_map(|row| row.key.function())
@@ -77,9 +72,16 @@ pub(super) fn functions(session: &Session, shaders: &Shaders) -> Result<Vec<Func
     };
     functions.sort_unstable();
     if functions.is_empty() {
-        return Err(wrong_call("no shader is of that stage; `rgp-tui shaders` lists them"));
+        return Err(wrong_call(NO_SUCH_STAGE));
     }
     Ok(functions)
+}
+
+/// The error for `--shader unknown-STAGE` in a command that needs code.
+pub(super) fn no_code(id: &str) -> anyhow::Error {
+    wrong_call(format!(
+        "{id} stands for waves whose code is not known; `rgp-tui unresolved` says why"
+    ))
 }
 
 fn warn_of_sources(program: &Program, functions: &[FunctionId], sources: &SourceFiles) {

@@ -17,7 +17,7 @@ pub struct Args {
     #[command(flatten)]
     output: Output,
     /// What to write
-    #[arg(long, value_enum, default_value_t)]
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
     format: Format,
 }
 

@@ -6,10 +6,11 @@ use bytes::Bytes;
 use rgp_decoder::code::CodeObject;
 
 use super::args::{Input, Output, Shaders};
+use super::disasm;
 use crate::analysis::shaders::ShaderKey;
 use crate::exit::{self, wrong_call};
-use crate::load::display_path;
 use crate::output::{self, file_name_part};
+use crate::paths::display_path;
 use crate::session::Session;
 
 /// Save a shader's ELF, or all code objects and raw streams, for other tools
@@ -39,8 +40,7 @@ pub fn run(args: Args) -> Result<()> {
     }
     let session = args.input.open()?;
     let parts = if one || args.shaders.stage.is_some() || args.shaders.hw_stage.is_some() {
-        let functions =
-            args.shaders.rows(session)?.into_iter().filter_map(|row| row.key.function());
+        let functions = disasm::functions(session, &args.shaders)?.into_iter();
         let objects =
             functions.map(|id| session.program.object(session.program.function(id).object));
         object_parts(session, objects)
@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<()> {
         all_parts(session)
     };
     let Some((_, first)) = parts.first() else {
-        bail!("there is nothing to extract: the capture holds no such code");
+        bail!("there is nothing to extract: the capture holds no code and no stream");
     };
     match path.filter(|path| !one || path.is_dir()) {
         Some(folder) => fill(folder, &parts, args.output.force, session),
@@ -56,13 +56,15 @@ pub fn run(args: Args) -> Result<()> {
     }
 }
 
-/// One for each ELF in the file, however often it was loaded, named after its last function.
+/// One for each ELF in the file, however often it was loaded, named after its last shader.
 fn object_parts<'a>(session: &Session, objects: impl Iterator<Item = &'a CodeObject>) -> Vec<Part> {
     let mut objects: Vec<_> = objects.collect();
     objects.sort_by_key(|object| object.record);
     objects.dedup_by_key(|object| object.record);
     let part = |object: &CodeObject| {
-        let row = object.functions.last().and_then(|&id| session.shader(ShaderKey::Code(id)));
+        let named =
+            object.functions.iter().max_by_key(|&&id| session.program.function(id).is_shader());
+        let row = named.and_then(|&id| session.shader(ShaderKey::Code(id)));
         let label = row.and_then(|row| row.label.as_deref()).map(file_name_part);
         let label = label.filter(|label| !label.is_empty()).map(|label| format!("-{label}"));
         (format!("code-{:04}{}.elf", object.record, label.unwrap_or_default()), object.elf.clone())

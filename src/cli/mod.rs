@@ -22,7 +22,10 @@ mod view;
 mod waves;
 
 use anyhow::Result;
+use clap::error::{ContextKind, ErrorKind};
 use clap::{CommandFactory, Parser, Subcommand};
+
+use crate::exit::wrong_call;
 
 const EXAMPLES: &str = "Examples:
   rgp-tui --demo                   # a modelled frame; ? lists the keys
@@ -71,8 +74,25 @@ enum Command {
     Man(manual::ManPage),
 }
 
+/// To clap, a command that is mistyped or follows `--demo` is a FILE, and any word after a FILE is a
+/// command. Its messages for these name the wrong cause.
+fn parse() -> Result<Cli> {
+    Cli::try_parse().map_err(|error| {
+        let is_command = |word: std::ffi::OsString| word.to_str().is_some_and(Command::has_subcommand);
+        let is_late = std::env::args_os().skip(1).position(is_command).is_some_and(|at| at > 0);
+        let is_misplaced = is_late || error.get(ContextKind::InvalidSubcommand).is_some();
+        if error.kind() != ErrorKind::ArgumentConflict || !is_misplaced {
+            error.exit();
+        }
+        wrong_call(
+            "the viewer takes one file, and a command comes first, as in `rgp-tui summary FILE...`; \
+             `rgp-tui --help` lists the commands",
+        )
+    })
+}
+
 pub fn run() -> Result<()> {
-    let cli = Cli::parse();
+    let cli = parse()?;
     match cli.command {
         None => view::run(cli.view),
         Some(Command::Summary(args)) => summary::run(args),

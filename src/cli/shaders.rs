@@ -1,6 +1,6 @@
 use anyhow::Result;
 
-use super::args::{Input, Report, Shaders};
+use super::args::{Input, NO_SUCH_STAGE, Report, Shaders};
 use super::shape::Shape;
 use crate::exit;
 use crate::report::shaders;
@@ -34,6 +34,9 @@ pub fn run(args: Args) -> Result<()> {
     let mut rows = args.shaders.rows(session)?;
     if args.shaders.shader.is_none() && (args.functions || session.shaders().is_empty()) {
         rows.extend(session.called().iter().filter(|row| args.shaders.has_stage(row)));
+    }
+    if rows.is_empty() && !session.program.functions().is_empty() {
+        exit::warn(NO_SUCH_STAGE);
     }
     let format = args.report.format();
     let table = args.shape.apply(shaders::table(session, &rows), shaders::BRIEF, format)?;

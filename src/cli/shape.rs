@@ -2,8 +2,16 @@
 
 use anyhow::Result;
 
-use crate::exit::wrong_call;
+use crate::exit::{self, wrong_call};
 use crate::report::table::{Format, Table};
+
+/// A figure, the column that casts doubt on it, the value with which it does, and what that means.
+const DOUBTS: [(&str, &str, bool, &str); 4] = [
+    ("duration", "at_least", true, "a lower bound"),
+    ("work", "at_least", true, "a lower bound"),
+    ("occupancy", "occupancy_at_most", true, "an upper bound"),
+    ("event", "event_certain", false, "uncertain"),
+];
 
 #[derive(clap::Args)]
 pub struct Shape {
@@ -33,8 +41,22 @@ impl Shape {
             "all" => Ok(table),
             names => {
                 let columns = names.split(',').map(|name| position(&table, name));
-                Ok(table.select(&columns.collect::<Result<Vec<_>>>()?))
+                let shown = table.select(&columns.collect::<Result<Vec<_>>>()?);
+                note_hidden_doubts(&table, &shown);
+                Ok(shown)
             }
+        }
+    }
+}
+
+/// A bound must not pass for a measurement because the column that marks it is left out.
+fn note_hidden_doubts(whole: &Table, shown: &Table) {
+    for (figure, mark, value, meaning) in DOUBTS {
+        let is_hidden = shown.position(figure).is_some() && shown.position(mark).is_none();
+        let column = whole.position(mark).filter(|_| is_hidden);
+        if let Some(rows @ 1..) = column.map(|column| whole.count(column, &value.into())) {
+            let note = format!("{figure} is {meaning} in {rows} of these rows");
+            exit::say("note", format_args!("{note}; the column {mark} says which"));
         }
     }
 }

@@ -17,7 +17,7 @@ Examples:
 #[command(after_help = EXAMPLES)]
 #[command(mut_arg("decoder_lib", |arg| arg.required(true).help("Your copy of AMD's librocprof-trace-decoder.so")))]
 pub struct Args {
-    /// Show the first N differences of each kind
+    /// Show the first N differences of each kind; 0 shows all
     #[arg(short = 'n', long, value_name = "N", default_value_t = 3)]
     limit: usize,
     /// Add the time that the library took, on one core and without our callbacks
@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
         format!("{}: there is no trace to compare: {why}", request.source)
     })?;
 
-    let mut comparison = Comparison::new(args.limit);
+    let mut comparison = Comparison::new(if args.limit == 0 { usize::MAX } else { args.limit });
     let done = AtomicUsize::new(0);
     let watch =
         || ("running the decoder library", done.load(Relaxed) as f64 / streams.len() as f64);

@@ -5,9 +5,10 @@ use std::io::{self, IsTerminal};
 use anyhow::Result;
 use rgp_decoder::GpuAddress;
 
-use super::args::{Input, Report};
+use super::args::{Input, Report, Sources};
 use super::summary;
 use crate::session::Start;
+use crate::source_files::SourceFiles;
 use crate::tui;
 
 #[derive(clap::Args)]
@@ -28,6 +29,8 @@ pub struct Args {
     pc: Option<GpuAddress>,
     #[command(flatten)]
     options: tui::Options,
+    #[command(flatten)]
+    sources: Sources,
 }
 
 fn address(text: &str) -> Result<GpuAddress, &'static str> {
@@ -36,7 +39,10 @@ fn address(text: &str) -> Result<GpuAddress, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { input, shader, event, wave, pc, options } = args;
+    let Args { input, shader, event, wave, pc, mut options, sources } = args;
+    // A mistyped folder is refused before the screen is taken.
+    SourceFiles::open(&sources.source_dir)?;
+    options.source_dir = sources.source_dir;
     let start = Start { shader, event, wave, pc };
     let request = input.request();
     if io::stdout().is_terminal() {

@@ -3,8 +3,8 @@ use std::time::SystemTime;
 
 use anyhow::{Context, Result, ensure};
 
-use super::display_path;
 use super::source::holds_capture;
+use crate::paths::display_path;
 
 /// A capture in a folder.
 #[derive(Clone, Debug)]

@@ -1,7 +1,6 @@
 //! From a path to a [`Session`], with progress that another thread can watch.
 
 mod compression;
-mod file_id;
 mod folder;
 mod source;
 
@@ -13,11 +12,11 @@ use bytes::Bytes;
 use rgp_decoder::code::{self, Program};
 use rgp_decoder::container::Capture;
 
-pub use file_id::FileId;
 pub use folder::{Entry, list_folder};
 pub use source::Source;
 
 use crate::patches::Patches;
+pub use crate::paths::display_path;
 use crate::session::Session;
 
 /// What to open, and how to decode it.
@@ -28,12 +27,20 @@ pub struct Request {
     pub built_in_patches: bool,
     /// AMD's decoder library, whose waves then take the place of ours.
     pub decoder_lib: Option<PathBuf>,
+    /// Without it the streams are not read, and the session has only code.
+    pub with_trace: bool,
 }
 
 impl Request {
     #[cfg(test)]
     pub fn new(source: Source) -> Self {
-        Self { source, patch_files: Vec::new(), built_in_patches: true, decoder_lib: None }
+        Self {
+            source,
+            patch_files: Vec::new(),
+            built_in_patches: true,
+            decoder_lib: None,
+            with_trace: true,
+        }
     }
 
     /// The same settings for another file.
@@ -101,10 +108,11 @@ pub fn open(request: &Request, progress: &Progress) -> Result<Session> {
 fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result<Session> {
     progress.enter(Phase::Reading);
     let contents = request.source.read(progress)?;
-    let mut session = decode(request.name(), contents.bytes.clone(), patches, progress)?;
+    let read = if request.with_trace { decode } else { extract };
+    let mut session = read(request.name(), contents.bytes.clone(), patches, progress)?;
     session.path = request.source.path().map(Path::to_owned);
     session.modelled = contents.bytes == source::DEMO;
-    if let Some(library) = &request.decoder_lib {
+    if let Some(library) = request.decoder_lib.as_ref().filter(|_| request.with_trace) {
         progress.enter(Phase::Library);
         crate::amd::replace_waves(library, &mut session)?;
         session.library = Some(display_path(library));
@@ -115,12 +123,8 @@ fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result
     Ok(session)
 }
 
-pub fn decode(
-    name: String,
-    bytes: Bytes,
-    patches: Patches,
-    progress: &Progress,
-) -> Result<Session> {
+/// The container and its code.
+fn extract(name: String, bytes: Bytes, patches: Patches, progress: &Progress) -> Result<Session> {
     progress.enter(Phase::Extracting);
     let mut session = Session::new(name, patches);
     if code::is_elf(&bytes) {
@@ -129,14 +133,22 @@ pub fn decode(
     }
     let capture = Capture::parse(bytes)?;
     session.program = Program::from_capture(&capture);
-    progress.enter(Phase::Decoding);
-    let rules = session.patches.rules();
-    session.trace = rgp_decoder::decode(&capture, &session.program, &rules, &progress.decoder);
     session.capture = Some(capture);
     Ok(session)
 }
 
-/// A file name can hold control codes as well as a capture can.
-pub fn display_path(path: &Path) -> String {
-    rgp_decoder::printable(path.as_os_str().as_encoded_bytes())
+/// The trace too.
+pub fn decode(
+    name: String,
+    bytes: Bytes,
+    patches: Patches,
+    progress: &Progress,
+) -> Result<Session> {
+    let mut session = extract(name, bytes, patches, progress)?;
+    if let Some(capture) = &session.capture {
+        progress.enter(Phase::Decoding);
+        let rules = session.patches.rules();
+        session.trace = rgp_decoder::decode(capture, &session.program, &rules, &progress.decoder);
+    }
+    Ok(session)
 }

@@ -11,7 +11,8 @@ use rgp_decoder::code;
 use rgp_decoder::container::{Capture, Error};
 
 use super::compression::Compression;
-use super::{FileId, Phase, Progress, display_path};
+use super::{Phase, Progress};
+use crate::paths::{FileId, display_path};
 
 pub(super) static DEMO: &[u8] = include_bytes!("../../assets/scene-gfx1100.rgp");
 

@@ -118,7 +118,7 @@ fn header(session: &Session, id: FunctionId) -> Vec<String> {
     if function.is_shader() {
         lines.push(format!(
             "occupancy: {}",
-            Limits::of(function).map_or("unknown".into(), occupancy)
+            Limits::of(function).map_or("unknown".into(), |limits| limits.to_string())
         ));
     }
     if !session.program.has_source(id) {
@@ -129,20 +129,4 @@ fn header(session: &Session, id: FunctionId) -> Vec<String> {
         resources::warnings(function, listing, gpu.and_then(|gpu| gpu.instruction_cache_bytes));
     lines.extend(warnings.iter().map(|warning| format!("warning: {warning}")));
     lines
-}
-
-fn occupancy(limits: Limits) -> String {
-    let Limits { waves, max_waves, limiter, .. } = limits;
-    let bound = if limits.is_upper_bound { "at most " } else { "" };
-    let mut text = format!("{bound}{waves} of {max_waves} waves a SIMD");
-    if waves < max_waves {
-        _ = write!(text, ", limited by {}", limiter.name());
-    }
-    let shed = [(limits.shed_vgprs, "VGPRs"), (limits.shed_sgprs, "SGPRs")];
-    let shed: Vec<_> =
-        shed.iter().filter_map(|&(count, file)| Some(format!("{} {file}", count?))).collect();
-    if !shed.is_empty() {
-        _ = write!(text, "; {} must go to gain a wave", shed.join(" and "));
-    }
-    text
 }

@@ -3,7 +3,7 @@
 use rgp_decoder::HwStage;
 use rgp_decoder::code::{Function, Resources};
 
-use super::table::{Cell, Column, Table};
+use super::table::{Cell, Column, Table, keyword};
 use crate::analysis::breakdown::Cycles;
 use crate::analysis::limits::Limits;
 use crate::analysis::resources;
@@ -61,7 +61,7 @@ pub fn table(session: &Session, shaders: &[&ShaderRow]) -> Table {
         ("occupancy", |r| r.limits.as_ref().map(|limits| limits.waves).into()),
         ("occupancy_at_most", |r| r.limits.as_ref().map(|limits| limits.is_upper_bound).into()),
         ("wave_slots", |r| r.limits.as_ref().map(|limits| limits.max_waves).into()),
-        ("limiter", |r| r.limits.as_ref().map(|limits| limits.limiter.name()).into()),
+        ("limiter", |r| r.limits.as_ref().map(|limits| keyword(limits.limiter.name())).into()),
         ("vgprs_to_shed", |r| r.limits.as_ref().and_then(|limits| limits.shed_vgprs).into()),
         ("code_bytes", |r| r.function.map(|f| f.size).into()),
         ("symbol", |r| r.function.map(|f| &*f.symbol).into()),

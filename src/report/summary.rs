@@ -32,6 +32,7 @@ pub struct Summary {
     events: usize,
     shaders: usize,
     waves: usize,
+    waves_counted: u64,
     waves_launched: Option<u64>,
     verdicts: BTreeMap<&'static str, u64>,
     decided_by: BTreeMap<&'static str, u64>,
@@ -89,6 +90,8 @@ impl Summary {
             events: trace.events.len(),
             shaders: session.program.shaders().count(),
             waves: trace.waves.len(),
+            waves_counted: trace.waves.iter().filter(|w| w.verdict.enters_statistics()).count()
+                as u64,
             waves_launched: (!trace.streams.is_empty()).then(|| sum(|s| s.launches().len() as u64)),
             verdicts,
             decided_by,
@@ -127,7 +130,8 @@ impl Summary {
             format!("streams {streams}, draws and dispatches {events}, shaders {shaders}"),
         )?;
         if let Some(launched) = self.waves_launched.map(HumanCount) {
-            let waves = format!("{} traced of {launched} launched", count(self.waves));
+            let bound = if self.data_losses > 0 { "at least " } else { "" };
+            let waves = format!("{} traced of {bound}{launched} launched", count(self.waves));
             line("Waves", waves + &in_brackets(self.verdicts.clone()))?;
         }
         if self.records > 0 {
@@ -146,7 +150,11 @@ impl Summary {
             line("No timing", why.clone())?;
         }
         let Some(latency) = self.latency.map(HumanCount) else { return Ok(()) };
-        line("Latency", format!("{latency} cycles, summed over waves; this is not frame time"))?;
+        let waves = HumanCount(self.waves_counted);
+        line(
+            "Latency",
+            format!("{latency} cycles, summed over {waves} waves; this is not frame time"),
+        )?;
         for table in [&self.by_shader, &self.by_stage, &self.by_category, &self.by_state] {
             writeln!(out)?;
             table.write(Format::Text, out)?;
@@ -223,6 +231,7 @@ pub fn list_row(session: &Session, file: &str, query: Option<&str>) -> Vec<Cell>
     let why = session.why_no_timing(None);
     // The advice after the cause would be the same on thousands of rows.
     let cause = why.as_deref().and_then(|why| why.split([';', ',', ':']).next());
+    let cause = cause.or(rows.is_empty().then_some("no shader matches"));
     vec![
         file.into(),
         session.program.target().map(|target| target.name()).into(),

@@ -12,7 +12,7 @@ use textwrap::{fill, indent};
 use super::summary::resolved_percent;
 use super::table::{Cell, Column, Format, Table};
 use crate::analysis::shaders::ShaderKey;
-use crate::analysis::unresolved::{Stop, Tally, Unresolved, advice, faults};
+use crate::analysis::unresolved::{Apart, Stop, Tally, Unresolved, advice, faults};
 use crate::session::Session;
 
 /// Groups that the text explains, and faults that it lists. JSON has them all.
@@ -30,7 +30,7 @@ pub struct Report<'a> {
     inferred: u64,
     ambiguous: u64,
     #[serde(flatten)]
-    apart: BTreeMap<String, u64>,
+    apart: BTreeMap<&'static str, u64>,
     by_cause: Table,
     by_shader: Table,
     pub groups: Table,
@@ -110,7 +110,13 @@ impl<'a> Report<'a> {
             let (se, kind) = (stream.shader_engine, fault.kind.to_string());
             listed.push(vec![se.into(), fault.offset.into(), fault.cycle.into(), kind.into()]);
         }
-        let key = |name: &str| name.replace([' ', '-'], "_");
+        let key = |kind| match kind {
+            Apart::Losses => "data_losses",
+            Apart::UnknownTokens => "unknown_tokens",
+            Apart::StrayTokens => "stray_tokens",
+            Apart::CutOffWaves => "truncated_waves",
+            Apart::ContextSwitches => "context_switches",
+        };
         Self {
             records: account.records(),
             resolved: account.resolved(),
@@ -118,7 +124,7 @@ impl<'a> Report<'a> {
             exact: account.with_confidence(Confidence::Exact),
             inferred: account.with_confidence(Confidence::Inferred),
             ambiguous: account.with_confidence(Confidence::Ambiguous),
-            apart: account.apart.iter().map(|&(kind, count)| (key(kind.name()), count)).collect(),
+            apart: account.apart.iter().map(|&(kind, count)| (key(kind), count)).collect(),
             by_cause,
             by_shader,
             groups: groups(Group::all(session, &account)),
@@ -199,8 +205,6 @@ pub fn evidence(session: &Session) -> Table {
         add("streams", generation.name(), trace.streams.len() as u64);
     }
     for wave in &trace.waves {
-        add("waves by verdict", wave.verdict.name(), 1);
-        wave.decided_by.inspect(|decider| add("waves by decider", decider.name(), 1));
         wave.cause.inspect(|cause| add("unresolved records", cause.name(), wave.unresolved.into()));
     }
     let ours = counts.into_iter().map(|((topic, item), count)| (topic, item, count));

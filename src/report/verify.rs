@@ -108,7 +108,7 @@ impl Verification<'_> {
     fn json(&self, out: &mut dyn Write) -> io::Result<()> {
         #[derive(Serialize)]
         struct Report<'a, C> {
-            library: &'a str,
+            decoder_lib: &'a str,
             library_notes: Vec<&'a String>,
             #[serde(skip_serializing_if = "Option::is_none")]
             library_seconds: Option<f64>,
@@ -141,7 +141,7 @@ impl Verification<'_> {
             (name, Object([("ours", ours), ("library", library), ("both", both)].into_iter()))
         });
         let report = Report {
-            library: &self.library.path,
+            decoder_lib: &self.library.path,
             library_notes: self.library.notes.iter().collect(),
             library_seconds: self.parse_seconds(),
             counts: Object(counts.iter().map(|(name, counts)| (name, counts))),

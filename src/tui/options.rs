@@ -16,7 +16,7 @@ pub struct Options {
     /// Leave the mouse to the terminal, for selecting text
     #[arg(long)]
     pub no_mouse: bool,
-    /// Look here for the source files that debug information names; may be repeated
-    #[arg(long, value_name = "FOLDER", value_hint = clap::ValueHint::DirPath)]
+    /// A flag of `rgp-tui FILE` alone, since a comparison shows no source.
+    #[arg(skip)]
     pub source_dir: Vec<PathBuf>,
 }

@@ -98,7 +98,7 @@ fn the_header_warns_of_scratch_and_calls_unknown_what_is() {
         (Elf::hsa(gfx1100()).with(kernel.wave_size(WaveSize::Wave32)), Folder::default());
     let known = run(["disasm", &folder.file("known.elf", elf.build())]);
     assert!(known.text().contains("; warning: uses scratch memory: 64 bytes a lane\n"));
-    assert!(known.text().contains("12 of 16 waves a SIMD, limited by VGPRs; 4 VGPRs must go"));
+    assert!(known.text().contains("12 of 16 waves per SIMD, limited by VGPRs; 4 fewer VGPRs"));
     let bare = run(["disasm", &folder.file("bare.elf", elf.without_metadata().build())]);
     assert!(bare.text().contains("VGPRs: unknown") && bare.text().contains("occupancy: unknown"));
 }

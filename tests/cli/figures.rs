@@ -53,7 +53,7 @@ fn annotate_shows_loops_branches_and_causes() {
 
     let json = run(["annotate", &file, "--json"]).json();
     let cause = &json["rows"][4]["causes"][0];
-    assert_eq!((&cause["operation"], &cause["uncertain"]), (&"image sample".into(), &false.into()));
+    assert_eq!((&cause["operation"], &cause["uncertain"]), (&"image-sample".into(), &false.into()));
     assert_eq!((&json["schema_version"], &json["shaders"][0]["waves"]), (&1.into(), &4.into()));
 }
 

@@ -104,7 +104,7 @@ fn a_bare_elf_lists_its_kernels_untimed() {
     let cells = |row: usize, columns: [&str; 4]| columns.map(|column| rows[row][column].as_str());
     assert_eq!(
         cells(0, ["label", "vgprs", "limiter", "latency"]),
-        ["scale(float*, int)", "200", "VGPRs", ""]
+        ["scale(float*, int)", "200", "vgprs", ""]
     );
     assert_eq!(
         cells(1, ["label", "hw_stage", "waves_launched", "occupancy"]),

@@ -32,7 +32,7 @@ fn help(command: &str) -> String {
 }
 
 /// A folder with `frame.rgp`: the demo, with a counter and with one stream's middle overwritten.
-fn sample() -> Folder {
+pub fn sample() -> Folder {
     let mut demo = std::fs::read(DEMO).unwrap();
     let parse =
         |bytes: &[u8]| rgp_decoder::container::Capture::parse(bytes.to_vec().into()).unwrap();

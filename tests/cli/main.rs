@@ -15,4 +15,5 @@ mod no_timing;
 mod output;
 mod patches;
 mod reports;
+mod selection;
 mod verify;

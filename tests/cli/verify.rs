@@ -102,7 +102,7 @@ fn a_library_that_walks_our_disassembly_agrees() {
     let case = Case::compute();
     let all = |count| json!({"ours": count, "library": count, "both": count});
     let expected = json!({
-        "schema_version": 1, "library": *STAND_IN, "library_notes": [],
+        "schema_version": 1, "decoder_lib": *STAND_IN, "library_notes": [],
         "waves": all(1), "records": all(4), "resolved": all(4),
         "same_address": 4, "same_timing": 4, "unexplained": 0, "differences": [],
     });

@@ -11,7 +11,9 @@ use crate::analysis::category::Category;
 use crate::analysis::lines::{LineFigures, Metric, Statistic};
 use crate::analysis::liveness::{Live, Liveness};
 use crate::report::measured::{self, SPREAD};
-use crate::report::table::{Cell, Format, Layout, Object, SCHEMA_VERSION, Table, write_rows};
+use crate::report::table::{
+    Cell, Format, Layout, Object, SCHEMA_VERSION, Table, keyword, write_rows,
+};
 
 const PLACE: [&str; 8] =
     ["shader", "function", "block", "pc", "instruction", "category", "source_file", "source_line"];
@@ -137,7 +139,7 @@ fn causes(place: &Place) -> Table {
     for link in place.of.blame.causes(place.line) {
         table.push(vec![
             place.of.locate(link.cause).map(|(pc, _)| pc).into(),
-            link.operation.name().into(),
+            keyword(link.operation.name()).into(),
             link.hits.into(),
             link.cycles.into(),
             Cell::percent(link.share),

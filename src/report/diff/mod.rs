@@ -5,7 +5,6 @@ mod text;
 
 use std::io::{self, Write};
 
-use clap::ValueEnum;
 use rayon::prelude::*;
 use rgp_decoder::GpuAddress;
 use rgp_decoder::code::{Function, Listing};
@@ -26,14 +25,20 @@ use crate::session::Session;
 /// How many of the largest changes the text report shows for a shader.
 const EXCERPT: usize = 10;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+/// What a row is a pair of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum By {
-    /// A row for each pair of shaders
     Shader,
-    /// A row for each pair of basic blocks
     Block,
-    /// A row for each pair of instructions
     Line,
+}
+
+impl By {
+    pub const ALL: [Self; 3] = [Self::Shader, Self::Block, Self::Line];
+
+    pub fn name(self) -> &'static str {
+        ["shader", "block", "line"][self as usize]
+    }
 }
 
 pub struct Report<'a> {

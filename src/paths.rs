@@ -1,4 +1,11 @@
+//! File names as text, and whether two of them are one file.
+
 use std::path::Path;
+
+/// A file name can hold control codes as well as a capture can.
+pub fn display_path(path: &Path) -> String {
+    rgp_decoder::printable(path.as_os_str().as_encoded_bytes())
+}
 
 /// Tells whether two names lead to one regular file, through links of either kind.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -1,0 +1,97 @@
+//! What a command reads.
+
+use std::path::PathBuf;
+
+use anyhow::Result;
+use clap::{Args, ValueHint};
+
+use super::MAX_WARNINGS;
+use crate::cli::progress;
+use crate::exit;
+use crate::load::{self, Request, Source};
+use crate::session::Session;
+
+/// One capture, and how to decode it.
+#[derive(Args)]
+pub struct Input {
+    /// A capture, plain, gzip or zstd, or an AMDGPU ELF; - reads standard input
+    #[arg(required_unless_present = "demo", value_hint = ValueHint::AnyPath)]
+    pub file: Option<PathBuf>,
+    /// Use the built-in modelled capture in place of FILE
+    #[arg(long, conflicts_with = "file")]
+    demo: bool,
+    #[command(flatten)]
+    pub decoding: Decoding,
+}
+
+impl Input {
+    pub fn request(&self) -> Request {
+        self.decoding.request(self.file.clone().map_or(Source::Demo, Source::from))
+    }
+
+    pub fn open(&self) -> Result<&'static Session> {
+        open(&self.request())
+    }
+
+    /// For a report on timing: it also warns if there is none.
+    pub fn open_timed(&self) -> Result<&'static Session> {
+        let session = self.open()?;
+        session.why_no_timing(None).inspect(|why| exit::warn(format_args!("no timing: {why}")));
+        Ok(session)
+    }
+}
+
+/// Loads with a progress bar and prints the warnings. The session is never freed, since the
+/// process ends sooner without that.
+pub fn open(request: &Request) -> Result<&'static Session> {
+    let loading = load::Progress::default();
+    let watch = || (loading.phase(), loading.fraction());
+    let session = progress::during(watch, || load::open(request, &loading))?;
+    warn_of(&session, &request.source);
+    Ok(Box::leak(Box::new(session)))
+}
+
+fn warn_of(session: &Session, source: &Source) {
+    if let Some(library) = &session.library {
+        exit::say("note", format_args!("the waves are those of {library}, not of our own decoder"));
+    }
+    let warnings = session.warnings();
+    for warning in warnings.iter().take(MAX_WARNINGS) {
+        exit::warn(format_args!("{source}: {warning}"));
+    }
+    if let Some(more @ 1..) = warnings.len().checked_sub(MAX_WARNINGS) {
+        exit::warn(format_args!("{source}: {more} more, which `rgp-tui summary --json` lists"));
+    }
+}
+
+#[derive(Args)]
+pub struct Decoding {
+    /// Add token rules, which override the built-in ones; may be repeated
+    #[arg(long, value_name = "FILE", help_heading = "Decoding")]
+    patch: Vec<PathBuf>,
+    /// Drop the built-in token rules that hardware has not confirmed
+    #[arg(long, help_heading = "Decoding")]
+    no_patches: bool,
+    /// Take the waves from your copy of AMD's rocprof-trace-decoder
+    #[arg(long, value_name = "PATH", help_heading = "Decoding")]
+    pub decoder_lib: Option<PathBuf>,
+}
+
+impl Decoding {
+    pub fn request(&self, source: Source) -> Request {
+        Request {
+            source,
+            patch_files: self.patch.clone(),
+            built_in_patches: !self.no_patches,
+            decoder_lib: self.decoder_lib.clone(),
+            with_trace: true,
+        }
+    }
+}
+
+#[derive(Args)]
+pub struct Sources {
+    /// Look here for the source files that line tables name; may be repeated
+    #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
+    pub source_dir: Vec<PathBuf>,
+}

@@ -1,0 +1,138 @@
+//! The shaders and waves that a command is about.
+
+use anyhow::Result;
+use clap::Args;
+use rgp_decoder::{ApiStage, HwStage};
+
+use super::one_of;
+use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::analysis::waves::{Lifetimes, Pick, WaveFilter};
+use crate::exit::{self, wrong_call};
+use crate::session::Session;
+
+pub const NO_SUCH_STAGE: &str = "no shader is of that stage; `rgp-tui shaders` lists them";
+
+/// Which shaders.
+#[derive(Args)]
+pub struct Shaders {
+    /// Only this shader: an id, a unique prefix of one, a label or a pipeline hash
+    #[arg(long, value_name = "ID", help_heading = "Selection")]
+    pub shader: Option<String>,
+    /// Only shaders of this API stage
+    #[arg(long, ignore_case = true, value_parser = one_of(ApiStage::ALL, ApiStage::name))]
+    #[arg(help_heading = "Selection")]
+    pub stage: Option<ApiStage>,
+    /// Only shaders of this hardware stage
+    #[arg(long, value_name = "STAGE", ignore_case = true, help_heading = "Selection")]
+    #[arg(value_parser = one_of(&HwStage::ALL, HwStage::name))]
+    pub hw_stage: Option<HwStage>,
+}
+
+impl Shaders {
+    /// The one that `--shader` names. The stages help to tell several matches apart.
+    pub fn named(&self, session: &Session) -> Result<Option<ShaderKey>> {
+        let find = |query| session.find_shader_among(query, |row| self.has_stage(row));
+        self.shader.as_deref().map(find).transpose()
+    }
+
+    /// Costliest first.
+    pub fn rows<'a>(&self, session: &'a Session) -> Result<Vec<&'a ShaderRow>> {
+        Ok(match self.named(session)? {
+            Some(key) => Vec::from_iter(session.shader(key)),
+            None => session.shaders().iter().filter(|row| self.has_stage(row)).collect(),
+        })
+    }
+
+    pub fn has_stage(&self, row: &ShaderRow) -> bool {
+        self.stage.is_none_or(|stage| row.api_stages.contains(&stage))
+            && self.hw_stage.is_none_or(|stage| row.hw_stage == Some(stage))
+    }
+}
+
+/// Which waves.
+#[derive(Args)]
+pub struct Waves {
+    #[command(flatten)]
+    pub shaders: Shaders,
+    /// Only the waves of this draw or dispatch
+    #[arg(long, value_name = "N", help_heading = "Selection")]
+    pub event: Option<u32>,
+    /// A wave's number, all, fastest, median, slowest, or lifetimes such as p95.. or 1000..2000
+    #[arg(long, value_name = "WAVES", default_value = "all", help_heading = "Selection")]
+    pub wave: Pick,
+}
+
+impl Waves {
+    /// Fails if the event or the wave does not exist.
+    pub fn filter(&self, session: &Session) -> Result<WaveFilter> {
+        if let Pick::One(number) = self.wave {
+            session.find_wave(number)?;
+        }
+        let event = self.event.map(|event| session.find_event(event)).transpose()?;
+        Ok(WaveFilter { event, pick: self.wave })
+    }
+
+    /// In order of number, whatever their verdict. Warns if there are none.
+    pub fn numbers(&self, session: &Session) -> Result<Vec<u32>> {
+        let (rows, filter) = (self.shaders.rows(session)?, self.filter(session)?);
+        let mut waves: Vec<_> = rows.iter().flat_map(|row| &row.totals.waves).copied().collect();
+        waves.sort_unstable();
+        let (of_shaders, waves) = (&waves, filter.apply(&session.trace, &waves));
+        if waves.is_empty() && !session.trace.waves.is_empty() {
+            if let Pick::One(number) = self.wave {
+                let message = format!("wave {number} is not of that shader, stage or event");
+                return Err(wrong_call(format!("{message}; `rgp-tui waves` lists those that are")));
+            }
+            let why = if rows.is_empty() {
+                NO_SUCH_STAGE.into()
+            } else {
+                self.why_none(session, &rows, of_shaders)
+            };
+            exit::warn(format_args!("no traced wave matches: {why}"));
+        }
+        Ok(waves)
+    }
+
+    /// Blames the first flag that leaves none of `waves`, which are those of `rows`.
+    fn why_none(&self, session: &Session, rows: &[&ShaderRow], waves: &[u32]) -> String {
+        const UNTRACED: &str = "only one SIMD of each shader engine is traced";
+        let trace = &session.trace;
+        let in_event = WaveFilter { event: self.event, pick: Pick::All }.apply(trace, waves);
+        if let (Some(event), false, true) = (self.event, waves.is_empty(), in_event.is_empty()) {
+            return if trace.waves.iter().any(|wave| wave.event == self.event) {
+                format!("those of event {event} ran other shaders; `rgp-tui events` lists them")
+            } else {
+                format!("event {event} has none, and {UNTRACED}")
+            };
+        }
+        if waves.is_empty() {
+            let only = if let [row] = rows { row.key.function() } else { None };
+            return only.and_then(|id| session.why_no_timing(Some(id))).unwrap_or(UNTRACED.into());
+        }
+        let lifetimes = Lifetimes::new(trace, &in_event).0;
+        match lifetimes.first().zip(lifetimes.last()) {
+            Some((least, most)) => format!("the lifetimes run from {least} to {most} cycles"),
+            None => "all are incomplete; `rgp-tui unresolved` says why".into(),
+        }
+    }
+
+    /// Those that enter statistics, or the one that was asked for by its number.
+    pub fn counted(&self, session: &Session) -> Result<Vec<u32>> {
+        let mut waves = self.numbers(session)?;
+        let (all, verdict) = (waves.len(), |wave: u32| session.trace.waves[wave as usize].verdict);
+        if let Pick::One(wave) = self.wave {
+            if !verdict(wave).enters_statistics() {
+                exit::warn(format_args!("wave {wave} is incomplete: {}", verdict(wave).name()));
+            }
+            return Ok(waves);
+        }
+        waves.retain(|&wave| verdict(wave).enters_statistics());
+        if let left_out @ 1.. = all - waves.len() {
+            let advice = "`rgp-tui unresolved` says why";
+            exit::warn(format_args!(
+                "{left_out} of {all} waves are incomplete and left out; {advice}"
+            ));
+        }
+        Ok(waves)
+    }
+}

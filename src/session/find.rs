@@ -1,0 +1,66 @@
+//! Finds the shader, wave or event that the user named, or says why not.
+
+use anyhow::Result;
+use rgp_decoder::trace::Wave;
+
+use super::Session;
+use crate::analysis::shaders::{self, ShaderKey, ShaderRow};
+use crate::exit::wrong_call;
+
+/// Candidates that an error lists.
+const MAX_CANDIDATES: usize = 20;
+
+impl Session {
+    /// The shader or called function with this id, prefix of an id, label or pipeline hash.
+    pub fn find_shader(&self, query: &str) -> Result<ShaderKey> {
+        self.find_shader_among(query, |_| true)
+    }
+
+    pub fn find_shader_among(
+        &self,
+        query: &str,
+        wanted: impl Fn(&ShaderRow) -> bool,
+    ) -> Result<ShaderKey> {
+        let rows = self.rows().all.iter().filter(|row| wanted(row));
+        match shaders::matching(rows, query)[..] {
+            [row] => Ok(row.key),
+            [] => Err(wrong_call(format!(
+                "no shader matches \"{query}\"; `rgp-tui shaders` lists them"
+            ))),
+            ref rows => {
+                let mut message = format!("{} shaders match \"{query}\"; give one id:", rows.len());
+                for row in rows.iter().take(MAX_CANDIDATES) {
+                    let label = row.label.as_deref().unwrap_or_default();
+                    let line =
+                        format!("\n  {:11} {:8} {:5} waves  {label}", row.id, row.stage, row.waves);
+                    message += line.trim_end();
+                }
+                if rows.len() > MAX_CANDIDATES {
+                    message += "\n  ...";
+                }
+                Err(wrong_call(message))
+            }
+        }
+    }
+
+    /// The wave with a number that the user gave.
+    pub fn find_wave(&self, number: u32) -> Result<&Wave> {
+        let waves = &self.trace.waves;
+        waves.get(number as usize).ok_or_else(|| no_such("wave", number, waves.len()))
+    }
+
+    /// Checks the number of an event that the user gave.
+    pub fn find_event(&self, number: u32) -> Result<u32> {
+        let count = self.trace.events.len();
+        if (number as usize) < count { Ok(number) } else { Err(no_such("event", number, count)) }
+    }
+}
+
+fn no_such(what: &str, number: u32, count: usize) -> anyhow::Error {
+    wrong_call(match count.checked_sub(1) {
+        Some(last) => format!(
+            "there is no {what} {number}: they run from 0 to {last}; `rgp-tui {what}s` lists them"
+        ),
+        None => format!("there is no {what} {number}: the capture has none"),
+    })
+}

@@ -1,0 +1,77 @@
+//! Calls that select nothing, or too much, say why.
+
+use crate::common::{DEMO, Folder, Run, run};
+use crate::interface::sample;
+
+fn demo(command: &str) -> Run {
+    run(command.split(' ').chain(["--demo"]))
+}
+
+#[test]
+fn an_empty_selection_blames_the_flag_that_emptied_it() {
+    demo("top --stage mesh").says(0, "no shader is of that stage");
+    demo("shaders --stage mesh").says(0, "no shader is of that stage");
+    demo("top --event 0 --stage ps").says(0, "those of event 0 ran other shaders");
+    demo("top --event 5").says(0, "event 5 has none");
+    let slowest = &demo("waves --wave slowest --csv").csv()[0];
+    demo("waves --wave 1..2").says(0, &format!(" to {} cycles", slowest["lifetime"]));
+    assert_eq!(demo("summary --shader absent --csv").csv()[0]["note"], "no shader matches");
+    let folder = Folder::default();
+    run(["extract", DEMO, "--stage", "mesh", "-o", folder.root()]).says(2, "of that stage");
+}
+
+#[test]
+fn a_mistyped_or_misplaced_command_is_explained() {
+    for call in [["sumary", DEMO], [DEMO, "top"], [DEMO, DEMO], ["--demo", "top"]] {
+        run(call).says(2, "a command comes first");
+    }
+}
+
+#[test]
+fn named_values_ignore_case() {
+    demo("cfg --metric STALL").says(0, "");
+    demo("export --wave 0 --format CSV").says(0, "");
+    run(["diff", DEMO, DEMO, "--stage", "HS", "--by", "Block", "--metric", "Idle"]).says(0, "");
+}
+
+#[test]
+fn a_source_folder_is_never_ignored() {
+    run(["diff", DEMO, DEMO, "--source-dir", "."]).says(2, "--source-dir");
+    run([DEMO, "--source-dir", "absent"]).says(1, "cannot open --source-dir");
+}
+
+#[test]
+fn raw_disassembly_does_not_read_the_streams() {
+    let folder = sample();
+    let file = folder.path("frame.rgp");
+    run(["disasm", &file]).says(0, "warning");
+    let raw = run(["disasm", &file, "--raw"]);
+    assert_eq!((raw.text(), &*raw.stderr), (demo("disasm --raw").text(), ""));
+}
+
+#[test]
+fn waves_that_are_left_out_of_figures_are_counted() {
+    let folder = sample();
+    let file = folder.path("frame.rgp");
+    let summary = run(["summary", &file, "--json"]).json();
+    let [all, counted] = ["waves", "waves_counted"].map(|key| summary[key].as_u64().unwrap());
+    assert!(run(["summary", &file]).text().contains(&format!("summed over {counted} waves")));
+    run(["cfg", &file]).says(0, &format!("{} of {all} waves are incomplete", all - counted));
+}
+
+#[test]
+fn evidence_counts_each_wave_once() {
+    let rows = demo("unresolved --evidence --csv").csv();
+    let waves = rows.iter().filter(|row| row["topic"].starts_with("waves"));
+    let waves: u64 = waves.map(|row| row["count"].parse::<u64>().unwrap()).sum();
+    assert_eq!(demo("summary --json").json()["waves"], waves);
+}
+
+#[test]
+fn a_bound_is_noted_when_its_column_is_hidden() {
+    let rows = demo("shaders --csv").csv();
+    let bounded = rows.iter().filter(|row| row["occupancy_at_most"] == "true").count();
+    demo("shaders").says(0, &format!("occupancy is an upper bound in {bounded} of these rows"));
+    assert!(!demo("shaders --columns occupancy,occupancy_at_most").stderr.contains("bound"));
+    run(["events", &sample().path("frame.rgp")]).says(0, "duration is a lower bound");
+}
