@@ -85,11 +85,13 @@ pub(super) fn is_open_point(class: Class, token: Token) -> bool {
 /// Index into [`Emissions::sets`]. The first sets are those of [`Class::ALL`].
 pub(super) type SetId = u16;
 
+type Condition = fn(&Instruction) -> bool;
+
 pub(super) struct Emissions {
     pub sets: Vec<Set>,
     by_opcode: HashMap<String, SetId>,
     /// Those that a rule has not replaced.
-    exceptions: Vec<(Class, fn(&Instruction) -> bool, SetId)>,
+    exceptions: Vec<(Class, Condition, SetId)>,
     /// gfx9's `s_barrier` makes a second record, of this set.
     pub after_barrier: Option<SetId>,
 }
@@ -106,7 +108,7 @@ impl Emissions {
             after_barrier: (generation == Generation::Gfx9).then_some(Class::Immediate as SetId),
         };
         let immediate = Any(Token::Immediate);
-        let mut except = |class, applies: fn(&Instruction) -> bool, emissions| {
+        let mut except = |class, applies: Condition, emissions| {
             let id = all.add(Set::new(class, emissions, kinds));
             all.exceptions.push((class, applies, id));
         };
