@@ -16,8 +16,13 @@ const LITERALS: [u32; 9] =
     [0, 64, 65, 0xffff_fff0, 0xfff0, 0x3c00, 0x3f80, 0x3f80_0000, 0x3ff0_0000];
 
 /// Random values in the form's fields. A quarter also get one bit flipped within the family, which finds
-/// fields and opcodes that the tables lack.
-fn random_words(random: &mut Rng, encoding: &Encoding, form: &Form, mut words: Words) -> Words {
+/// fields and opcodes that the tables lack, and are marked true.
+fn random_words(
+    random: &mut Rng,
+    encoding: &Encoding,
+    form: &Form,
+    mut words: Words,
+) -> (Words, bool) {
     words[usize::from(form.words)..].fill_with(|| random.u32(..));
     for operand in &form.operands {
         for (_, flag) in (*operand).clone().flags() {
@@ -45,14 +50,15 @@ fn random_words(random: &mut Rng, encoding: &Encoding, form: &Form, mut words: W
     if form.operands.iter().any(is_literal) && form.words < 5 && random.u8(..4) == 0 {
         words[usize::from(form.words)] = random.choice(LITERALS).unwrap();
     }
-    if random.u8(..4) == 0 {
+    let is_flipped = random.u8(..4) == 0;
+    if is_flipped {
         let (word, bit) = (random.usize(..usize::from(form.words)), 1 << random.u32(..32));
         words[word] ^= if word == 0 { bit & !encoding.mask } else { bit };
     }
-    words
+    (words, is_flipped)
 }
 
-/// Two kinds of invalid word that LLVM takes for a shorter instruction of another encoding.
+/// With an unused bit set, LLVM takes two kinds of word for a shorter one of another encoding.
 fn is_misread(ours: &Instruction, theirs: &str) -> bool {
     let is_nop_with_stray_lane_controls = theirs == "v_nop" && ours.size() == 8;
     // On gfx12, an image atomic with `dmask:0xe` starts as gfx9's `v_fma_mix` does.
@@ -70,9 +76,9 @@ struct Tally {
 }
 
 impl Tally {
-    fn add(&mut self, ours: &Instruction, answer: Answer) {
+    fn add(&mut self, ours: &Instruction, is_flipped: bool, answer: Answer) {
         let Answer::Accepted { text, words } = answer else { return };
-        if words != ours.words().len() && is_misread(ours, &text) {
+        if words != ours.words().len() && is_flipped && is_misread(ours, &text) {
             self.misread += 1;
             return;
         }
@@ -92,14 +98,18 @@ fn sweep(target: Target, wave_size: WaveSize, count: usize) -> bool {
     let mut random =
         Rng::with_seed(u64::from(target.machine()) << 8 | u64::from(wave_size.lanes()));
     let forms: Vec<_> = forms(target).collect();
-    let instructions: Vec<Instruction> = (forms.iter().cycle().take(count))
+    let (instructions, flipped): (Vec<Instruction>, Vec<bool>) = (forms.iter().cycle().take(count))
         .map(|&(encoding, _, form, words)| random_words(&mut random, encoding, form, words))
-        .map(|words| isa::decode(target, wave_size, &words.map(u32::to_le_bytes).concat()))
+        .map(|(words, flipped)| {
+            (isa::decode(target, wave_size, &words.map(u32::to_le_bytes).concat()), flipped)
+        })
         .collect();
     let words: Vec<&[u32]> = instructions.iter().map(Instruction::words).collect();
     let answers = llvm::disassemble(target, wave_size, &words).unwrap();
     let mut tally = Tally::default();
-    instructions.iter().zip(answers).for_each(|(ours, answer)| tally.add(ours, answer));
+    for ((ours, is_flipped), answer) in instructions.iter().zip(flipped).zip(answers) {
+        tally.add(ours, is_flipped, answer);
+    }
 
     let Tally { accepted, misread, wrong_lengths, wrong_texts } = tally;
     let wrong: usize = wrong_texts.values().map(|(count, _)| count).sum();
