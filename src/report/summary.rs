@@ -83,7 +83,7 @@ impl Summary {
             modelled: session.modelled,
             decoder_lib: session.library.clone(),
             container: capture.map_or("ELF", |capture| capture.format.name()),
-            gpu: gpu.map(|gpu| gpu.name.clone()),
+            gpu: gpu.map(|gpu| gpu.name.clone()).filter(|name| !name.is_empty()),
             target: session.program.target().map(|target| target.name()),
             api: capture.and_then(|capture| capture.api).map(|api| api.kind.name()),
             streams: trace.streams.len(),

@@ -79,6 +79,10 @@ impl Session {
         Self::new(name, Patches::default())
     }
 
+    pub fn gpu(&self) -> Option<&rgp_decoder::container::Gpu> {
+        self.capture.as_ref()?.gpu.as_ref()
+    }
+
     /// The files that no output may replace, for [`write_file`](crate::output::write_file).
     pub fn files(&self) -> &[FileId] {
         self.file.as_slice()

@@ -3,7 +3,7 @@
 mod action;
 pub mod diff;
 mod event_loop;
-mod gpu;
+
 #[cfg(test)]
 mod harness;
 mod highlight;

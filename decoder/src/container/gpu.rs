@@ -1,17 +1,18 @@
 use super::fields::Fields;
+use super::{Api, ApiKind};
 use crate::{Generation, Target};
 
 /// The driver's description of a GPU. What it left out or left at zero is `None`.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Gpu {
-    /// A chip's name from Mesa, a product's from AMD's drivers.
+    /// A chip's name from Mesa, a product's from AMD's drivers. Empty if it is unknown.
     pub name: String,
     /// `None` for a GPU that this crate cannot decode.
     pub generation: Option<Generation>,
     /// The generation as the file gives it, such as `gfx8`, whether or not it is supported.
     pub generation_name: String,
-    /// The chip, when the description tells. tinygrad calls every GPU a Navi 31, so prefer
+    /// The chip, when the description tells. It can be wrong, so prefer
     /// [`Program::target`](crate::code::Program::target).
     pub target: Option<Target>,
     pub device_id: Option<u32>,
@@ -102,6 +103,23 @@ impl Gpu {
             scalar_cache_bytes: caches.known32(8),
             infinity_cache_bytes: caches.known32(12),
             ..Self::default()
+        }
+    }
+
+    /// tinygrad fills most of the description with one Navi 31's figures, whatever the GPU. Its
+    /// captures are known by that card's revision, and by a version that HIP does not have.
+    pub(super) fn forget_placeholders(&mut self, api: Api) {
+        if (api.kind, api.version, self.revision) == (ApiKind::Hip, Some((12, 0)), 0xc8) {
+            *self = Self {
+                generation: self.generation,
+                generation_name: std::mem::take(&mut self.generation_name),
+                shader_engines: self.shader_engines,
+                simds_per_cu: self.simds_per_cu,
+                wave_slots_per_simd: self.wave_slots_per_simd,
+                lds_bytes_per_cu: self.lds_bytes_per_cu,
+                timestamp_hz: self.timestamp_hz,
+                ..Self::default()
+            };
         }
     }
 

@@ -77,6 +77,9 @@ impl Capture {
         if capture.gpu.is_none() && !capture.streams.is_empty() {
             capture.problems.push(Problem::new("the description of the GPU is missing"));
         }
+        if let Some((gpu, api)) = capture.gpu.as_mut().zip(capture.api) {
+            gpu.forget_placeholders(api);
+        }
         let problems = &mut capture.problems;
         enforce_limit(&mut capture.streams, MAX_STREAMS, "streams", problems);
         enforce_limit(&mut capture.code_objects, MAX_CODE_OBJECTS, "code objects", problems);

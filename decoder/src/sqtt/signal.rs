@@ -22,7 +22,11 @@ impl QueueId {
     pub const GRAPHICS: Self = Self(0);
 
     pub fn new(engine: u32, pipe: u32) -> Self {
-        if engine.is_multiple_of(4) { Self::GRAPHICS } else { Self((engine % 4 * 4 + pipe % 4) as u8) }
+        if engine.is_multiple_of(4) {
+            Self::GRAPHICS
+        } else {
+            Self((engine % 4 * 4 + pipe % 4) as u8)
+        }
     }
 
     pub fn index(self) -> usize {

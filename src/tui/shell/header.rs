@@ -6,7 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
 use crate::session::Session;
-use crate::tui::gpu::described;
+
 use crate::tui::text;
 use crate::tui::theme::Theme;
 use crate::tui::view::Context;
@@ -62,7 +62,13 @@ fn source(session: &Session, brevity: u8, theme: &Theme) -> Line<'static> {
     let target = target.or(gpu.map(|gpu| gpu.generation_name.as_str()));
     let api = capture.and_then(|capture| capture.api.as_ref()).map(|api| api.kind.name());
     let facts = [
-        (described(session).map(|gpu| gpu.name.as_str()).filter(|_| brevity < 2), theme.dim),
+        (
+            session
+                .gpu()
+                .map(|gpu| gpu.name.as_str())
+                .filter(|name| brevity < 2 && !name.is_empty()),
+            theme.dim,
+        ),
         (target.filter(|_| brevity < 5), theme.dim),
         (api.filter(|_| brevity < 4), theme.dim),
         (session.modelled.then_some("modelled"), theme.warning),

@@ -30,7 +30,7 @@ use super::keys::Key;
 use super::query::Query;
 use super::selection::{Selection, Unit};
 use super::view::{Context, Jump, Mouse, Place, Tone, View};
-use super::{gpu, keys, pane, text, views};
+use super::{keys, pane, text, views};
 use crate::analysis::clock::Frequency;
 use export::{Export, Task};
 use help::Help;
@@ -292,7 +292,7 @@ impl Shell {
     }
 
     fn toggle_unit(&mut self) {
-        let (unit, note) = match (self.cx.selection.unit, gpu::frequency(&self.cx.session)) {
+        let (unit, note) = match (self.cx.selection.unit, self.cx.session.clock().frequency()) {
             (Unit::Cycles, Some(Frequency { hz, measured })) => {
                 let source =
                     if measured { "as measured while waves ran" } else { "the driver's estimate" };

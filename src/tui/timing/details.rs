@@ -14,7 +14,7 @@ use crate::analysis::mix::Mix;
 use crate::analysis::resources;
 use crate::analysis::shaders::ShaderKey;
 use crate::tui::naming::instruction_at;
-use crate::tui::{gpu, pane, text};
+use crate::tui::{pane, text};
 
 const COLUMN_CELLS: u16 = 38;
 const NAME_CELLS: usize = 10;
@@ -235,7 +235,7 @@ impl Page<'_> {
                 self.fact("+1 wave", format!("{most}{shed} must go"));
             }
         }
-        let cache = gpu::described(session).and_then(|gpu| gpu.instruction_cache_bytes);
+        let cache = session.gpu().and_then(|gpu| gpu.instruction_cache_bytes);
         for warning in resources::warnings(function, session.program.listing(id), cache) {
             self.sentence(&format!("! {warning}"), scene.cx.theme.warning);
         }

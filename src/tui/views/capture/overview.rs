@@ -7,7 +7,7 @@ use rgp_decoder::container::Gpu;
 use super::sections::{self, Kind, Row};
 use crate::session::Session;
 use crate::tui::table::{Cell, Ink, Sheet, size};
-use crate::tui::{gpu, text};
+use crate::tui::text;
 
 #[derive(Default)]
 struct Overview {
@@ -77,7 +77,9 @@ impl Overview {
         }
         if !trace.streams.is_empty() {
             let cycles = session.clock().frame().cycles();
-            let time = gpu::frequency(session)
+            let time = session
+                .clock()
+                .frequency()
                 .map(|it| format!(", {}", text::duration(cycles as f64 / it.hz)));
             self.add("length", text::count(cycles, "cycle") + &time.unwrap_or_default())
                 .add(
@@ -110,7 +112,7 @@ impl Overview {
         }
     }
 
-    fn clocks(&mut self, session: &Session, gpu: &Gpu, is_placeholder: bool) {
+    fn clocks(&mut self, session: &Session, gpu: &Gpu) {
         let megahertz = |hz: f64| format!("{} MHz", text::number(hz / 1e6, usize::MAX));
         let stated = |now: Option<u64>, most: Option<u64>| {
             let most = most.map(|hz| format!("at most {}", megahertz(hz as f64)));
@@ -121,16 +123,13 @@ impl Overview {
         };
         let measured = session.clock().frequency().filter(|frequency| frequency.measured);
         self.topic("Clocks")
-            .add("shader, when busy", measured.map(|frequency| megahertz(frequency.hz)));
-        if is_placeholder {
-            return;
-        }
-        self.add("shader, stated", stated(gpu.shader_clock_hz, gpu.max_shader_clock_hz))
+            .add("shader, when busy", measured.map(|frequency| megahertz(frequency.hz)))
+            .add("shader, stated", stated(gpu.shader_clock_hz, gpu.max_shader_clock_hz))
             .add("memory, stated", stated(gpu.memory_clock_hz, gpu.max_memory_clock_hz))
             .add("timestamps", stated(gpu.timestamp_hz, None));
     }
 
-    fn hardware(&mut self, gpu: &Gpu, is_placeholder: bool) {
+    fn hardware(&mut self, gpu: &Gpu) {
         let count = |count: Option<u32>| count.map(|count| text::grouped(count.into()));
         let bytes = |bytes: Option<u32>| bytes.map(|bytes| size(bytes.into()));
         let memory = [
@@ -142,11 +141,8 @@ impl Overview {
             .add("shader engines", count(gpu.shader_engines))
             .add("SIMDs per CU", count(gpu.simds_per_cu))
             .add("slots per SIMD", count(gpu.wave_slots_per_simd))
-            .add("LDS per CU", bytes(gpu.lds_bytes_per_cu));
-        if is_placeholder {
-            return;
-        }
-        self.add("compute units", count(gpu.active_cus))
+            .add("LDS per CU", bytes(gpu.lds_bytes_per_cu))
+            .add("compute units", count(gpu.active_cus))
             .add("VGPRs per SIMD", count(gpu.vgprs_per_simd))
             .topic("Memory")
             .add(
@@ -167,23 +163,17 @@ pub fn sheet(session: &Arc<Session>) -> Sheet<Row> {
     let gpu = session.capture.as_ref().and_then(|capture| capture.gpu.as_ref());
     overview.file(session);
     let target = session.program.target().map(|target| target.name().to_owned());
-    let is_placeholder = session.capture.as_ref().is_some_and(gpu::is_placeholder);
-    let name = match is_placeholder {
-        true => Some("unknown: tinygrad does not record it".into()),
-        false => gpu.map(|gpu| gpu.name.clone()).filter(|name| !name.is_empty()),
-    };
+    let name = gpu.map(|gpu| gpu.name.clone()).filter(|name| !name.is_empty());
     overview.topic("GPU").add("name", name);
-
     overview.add("target", target.or(gpu.map(|gpu| gpu.generation_name.clone())));
     overview.add(
         "device",
-        gpu::described(session)
-            .and_then(|gpu| Some(format!("{:#06x}, revision {:#x}", gpu.device_id?, gpu.revision))),
+        gpu.and_then(|gpu| Some(format!("{:#06x}, revision {:#x}", gpu.device_id?, gpu.revision))),
     );
     overview.trace(session);
     if let Some(gpu) = gpu {
-        overview.clocks(session, gpu, is_placeholder);
-        overview.hardware(gpu, is_placeholder);
+        overview.clocks(session, gpu);
+        overview.hardware(gpu);
     }
     if let Some(capture) = &session.capture {
         let queues = capture.queues.iter().map(|queue| queue.kind.name().to_owned());

@@ -39,7 +39,7 @@ fn tinygrads_constants_are_not_shown_as_the_gpus() {
     assert!(!viewer.screen().contains("NAVI31"));
     viewer.press("u").row_with("no shader clock");
     let overview = viewer.press("7").screen();
-    assert!(overview.contains("tinygrad") && !overview.contains("L2 cache"), "{overview}");
+    assert!(overview.contains("gfx1100") && !overview.contains("L2 cache"), "{overview}");
 
     let mut viewer = open(ApiKind::Vulkan);
     viewer.row_with("NAVI31");
