@@ -38,13 +38,12 @@ fn tinygrads_constants_are_not_shown_as_the_gpus() {
     let mut viewer = open(ApiKind::Hip);
     assert!(!viewer.screen().contains("NAVI31"));
     viewer.press("u").row_with("no shader clock");
-    let overview = viewer.press("7").screen();
-    assert!(overview.contains("gfx1100") && !overview.contains("L2 cache"), "{overview}");
+    assert!(viewer.press("7").row_with("shader, stated").contains("unknown"));
 
     let mut viewer = open(ApiKind::Vulkan);
     viewer.row_with("NAVI31");
     viewer.press("u").row_with("MHz, the driver's estimate");
-    viewer.press("7").row_with("L2 cache");
+    assert!(viewer.press("7").row_with("shader, stated").contains("2,000 MHz"));
 }
 
 #[test]
