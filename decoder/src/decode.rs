@@ -6,12 +6,11 @@ use rayon::prelude::*;
 
 use crate::code::Program;
 use crate::container::{ApiKind, Capture};
-use crate::sequence::{self, Code, QueueRecord, Votes};
-use crate::sqtt::draws::{self, Commands, Flight, Origins};
+use crate::sequence::{Code, Streams};
+use crate::sqtt::draws::{self, Commands, Origins};
 use crate::sqtt::kinds::Kinds;
-use crate::sqtt::{self, Recording};
-use crate::trace::Trace;
-use crate::{HwStage, Problem, Progress, Rule, diagnose};
+use crate::trace::{Trace, Wave};
+use crate::{Problem, Progress, Rule, diagnose, sqtt};
 
 /// Reads a capture's token streams and places every record on its instruction.
 ///
@@ -55,10 +54,7 @@ pub fn decode(capture: &Capture, program: &Program, rules: &[Rule], progress: &P
     for (index, recording) in recordings.into_iter().enumerate() {
         diagnose::report(capture, &recording, &mut trace.problems);
         trace.waves.extend(
-            recording
-                .waves
-                .into_iter()
-                .map(|timed| crate::trace::Wave { stream: index as u32, ..timed.wave }),
+            recording.waves.into_iter().map(|timed| Wave { stream: index as u32, ..timed.wave }),
         );
         trace.evidence.merge(recording.evidence);
         trace.streams.push(recording.stream);
@@ -67,82 +63,4 @@ pub fn decode(capture: &Capture, program: &Program, rules: &[Rule], progress: &P
     diagnose::count_waves(&mut trace);
     Problem::abridge(&mut trace.problems);
     trace
-}
-
-struct Streams<'a> {
-    recordings: &'a mut [Recording],
-    commands: &'a [Commands],
-    origins: Origins,
-}
-
-impl Streams<'_> {
-    /// Places the waves, correcting on the way each guess that their fit contradicts.
-    fn place(&mut self, code: &Code, progress: &Progress, trace: &mut Trace) -> Vec<Flight> {
-        let mut flights = self.follow();
-        let streams = self.recordings.par_iter_mut().zip(self.commands).zip(&flights);
-        let votes = streams
-            .map(|((recording, commands), flight)| {
-                Votes::cast(recording, commands, &flight.sightings, code)
-            })
-            .reduce(Votes::default, Votes::merge);
-        for (launcher, counts) in &votes.0 {
-            for (stage, &count) in HwStage::ALL.iter().zip(counts).filter(|(_, count)| **count > 0)
-            {
-                let item = format!("launcher {launcher:#04x} fits only {} (sampled)", stage.name());
-                trace.evidence.add("stage bits", item, count);
-            }
-        }
-        if votes.correct(&mut self.origins) {
-            trace.problems.push(Problem::new(
-                "the waves' stage bits are not as assumed, so stages were taken from the shaders that \
-                 fit; `unresolved --evidence` has the counts",
-            ));
-            flights = self.follow();
-        }
-
-        let count = self.recordings.len();
-        let streams =
-            self.recordings.par_iter_mut().zip(self.commands).zip(&flights).with_max_len(1);
-        let place = |((recording, commands), flight): ((_, _), &Flight)| {
-            sequence::place(recording, (commands, &flight.sightings), code, count, progress)
-        };
-        let queues: Vec<QueueRecord> = streams.map(place).collect();
-        for (record, stage) in
-            queues.iter().flat_map(|record| HwStage::ALL.map(|stage| (record, stage)))
-        {
-            let (name, index) = (stage.name(), stage as usize);
-            trace.evidence.add(
-                "draw queues",
-                format!("{name} waves that fit the head"),
-                record.agreed[index],
-            );
-            trace.evidence.add(
-                "draw queues",
-                format!("{name} waves that fit another"),
-                record.contradicted[index],
-            );
-        }
-        let disproved = sequence::disproved_queues(&queues);
-        for stage in &disproved {
-            self.origins.queues_hold[*stage as usize] = false;
-            trace.problems.push(Problem::new(format!(
-                "{} waves do not start in the order of their draws, so their events are uncertain",
-                stage.name().to_uppercase()
-            )));
-        }
-        if disproved.is_empty() {
-            return flights;
-        }
-        for (recording, record) in self.recordings.iter_mut().zip(&queues) {
-            sequence::distrust_queues(recording, record, &disproved);
-        }
-        self.follow()
-    }
-
-    fn follow(&mut self) -> Vec<Flight> {
-        let streams = self.recordings.par_iter_mut().zip(self.commands);
-        streams
-            .map(|(recording, commands)| Flight::follow(recording, commands, &self.origins))
-            .collect()
-    }
 }

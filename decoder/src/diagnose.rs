@@ -1,9 +1,9 @@
 //! Says what is wrong with a decoded trace, and where.
 
-use crate::Problem;
 use crate::container::Capture;
 use crate::sqtt::{self, Recording};
-use crate::trace::{FaultKind, Trace, Verdict};
+use crate::trace::{FaultKind, Token, Trace, Verdict};
+use crate::{Generation, Problem};
 
 /// Waves of each verdict in a stream whose offset is found, which takes a second pass over it.
 const MAX_LOCATED: [(Verdict, usize); 3] =
@@ -20,12 +20,9 @@ pub(crate) fn locate_mismatches(capture: &Capture, recording: &mut Recording) {
         });
         for (index, wave, record) in stopped.filter(|it| it.1.verdict == verdict).take(most) {
             let records = stream.store.records(wave);
-            let is_end =
-                records.iter().nth(record).is_none_or(|it| it.token == crate::trace::Token::End);
+            let is_end = records.iter().nth(record).is_none_or(|it| it.token == Token::End);
             let time = match wave.end {
-                Some(end) if is_end => {
-                    end - 4 * u64::from(stream.generation == crate::Generation::Gfx9)
-                }
+                Some(end) if is_end => end - 4 * u64::from(stream.generation == Generation::Gfx9),
                 _ if is_end => continue,
                 _ => {
                     wave.start

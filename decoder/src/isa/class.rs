@@ -213,11 +213,4 @@ impl Instruction {
             _ => Flow::Next,
         }
     }
-
-    /// Whether this is a WMMA or MFMA instruction, dense or sparse.
-    pub fn is_matrix(&self) -> bool {
-        let prefixes = ["v_wmma_", "v_swmmac_", "v_mfma_", "v_smfmac_"];
-        prefixes.iter().any(|prefix| self.name().starts_with(prefix))
-            && self.name() != "v_mfma_ld_scale_b32"
-    }
 }

@@ -174,7 +174,7 @@ impl Instruction {
     }
 
     /// The 16-bit operand of a SOPP or SOPK instruction.
-    pub fn simm16(&self) -> Option<u16> {
+    pub(crate) fn simm16(&self) -> Option<u16> {
         matches!(self.family, Some(Family::Sopp | Family::Sopk)).then_some(self.words[0] as u16)
     }
 

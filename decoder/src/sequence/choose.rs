@@ -11,6 +11,7 @@ use super::window::{Candidate, Window};
 use crate::HwStage;
 use crate::code::FunctionId;
 use crate::sqtt::draws::{Commands, Entry, Origin, Sighting, Spot};
+use crate::sqtt::kinds::pseudo;
 use crate::trace::{Confidence, DecidedBy};
 
 pub(super) struct Choice {
@@ -267,11 +268,7 @@ impl<'a> Chooser<'a> {
         let program = self.walker.code.program;
         // A wave that was restored after a context switch has no start to go by.
         let starts_blind = trail.anchors.first().is_some_and(|anchor| {
-            trail
-                .kinds
-                .iter()
-                .take(anchor.record as usize)
-                .all(|&kind| kind == crate::sqtt::kinds::pseudo::CONTEXT)
+            trail.kinds.iter().take(anchor.record as usize).all(|&kind| kind == pseudo::CONTEXT)
         });
         let found =
             if starts_blind { Some(Vec::new()) } else { self.search.run(&mut self.trial, trail) };

@@ -35,7 +35,7 @@ pub(super) struct Set {
 impl Set {
     fn new(class: Class, emissions: Vec<Emission>, kinds: &Kinds) -> Self {
         let silence = match emissions.iter().position(|&emission| emission == Emission::Nothing) {
-            Some(0) if !emissions.is_empty() => Silence::Likely,
+            Some(0) => Silence::Likely,
             Some(_) => Silence::Possible,
             // No confirmed rule gives these a token. Stepping over them is a guess.
             None if emissions.is_empty() && class != Class::Unknown => Silence::Possible,

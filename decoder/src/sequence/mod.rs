@@ -10,9 +10,9 @@ mod place;
 mod probe;
 mod search;
 mod steps;
+mod streams;
 mod walk;
 mod window;
 
-pub(crate) use place::{QueueRecord, place};
-pub(crate) use probe::{Votes, disproved_queues, distrust_queues};
 pub(crate) use steps::Code;
+pub(crate) use streams::Streams;

@@ -2,8 +2,10 @@
 
 use super::walk::{Stop, Walker};
 use crate::code::{FunctionId, Line};
+use crate::isa::Class;
 use crate::sqtt::Anchor;
 use crate::sqtt::draws::{Entry, Spot};
+use crate::sqtt::kinds::pseudo;
 
 /// What the tokens say about a wave's way.
 #[derive(Clone, Copy)]
@@ -60,8 +62,7 @@ impl Walker<'_> {
             } else {
                 self.notes.truncate(notes);
                 self.lines[range.clone()].fill(Line::NONE);
-                let is_instruction =
-                    |&record: &usize| kinds[record] != crate::sqtt::kinds::pseudo::CONTEXT;
+                let is_instruction = |&record: &usize| kinds[record] != pseudo::CONTEXT;
                 path.gap = path.gap.or(range.into_iter().find(is_instruction));
             }
         }
@@ -81,7 +82,7 @@ impl Walker<'_> {
             let call = self.lines[record.checked_sub(1)?];
             let (function, index) = program.resolve(call)?;
             let class = program.listing(function).instructions()[index].class();
-            return self.direct_target(call).filter(|_| class == crate::isa::Class::Jump);
+            return self.direct_target(call).filter(|_| class == Class::Jump);
         };
         let function = program.locate(address, pipeline)?;
         let spot = Spot::at(program, function, address.get());

@@ -18,7 +18,7 @@ use crate::{HwStage, Progress};
 
 /// How the queues of draws fared against the fit.
 #[derive(Debug, Default)]
-pub(crate) struct QueueRecord {
+pub(super) struct QueueRecord {
     /// By stage: waves that fit their queue's head, and waves that fit another shader instead.
     pub agreed: [u64; 5],
     pub contradicted: [u64; 5],
@@ -40,7 +40,7 @@ struct Placer<'a> {
 }
 
 /// `streams` is how many share the budget for searches.
-pub(crate) fn place(
+pub(super) fn place(
     recording: &mut Recording,
     (commands, sightings): (&Commands, &[Sighting]),
     code: &Code,

@@ -16,7 +16,7 @@ const SAMPLE: usize = 32;
 
 /// For each value of the launcher bits, the sampled waves that fit only one stage, by stage.
 #[derive(Debug, Default)]
-pub(crate) struct Votes(pub BTreeMap<u8, [u64; 5]>);
+pub(super) struct Votes(pub BTreeMap<u8, [u64; 5]>);
 
 impl Votes {
     pub fn cast(
@@ -89,7 +89,7 @@ impl Votes {
 }
 
 /// The stages in which more than one wave in twenty fits another shader than its queue's head.
-pub(crate) fn disproved_queues(records: &[QueueRecord]) -> Vec<HwStage> {
+pub(super) fn disproved_queues(records: &[QueueRecord]) -> Vec<HwStage> {
     let is_disproved = |stage: &HwStage| {
         let sum = |counts: fn(&QueueRecord) -> [u64; 5]| -> u64 {
             records.iter().map(|record| counts(record)[*stage as usize]).sum()
@@ -100,7 +100,7 @@ pub(crate) fn disproved_queues(records: &[QueueRecord]) -> Vec<HwStage> {
 }
 
 /// Takes back what rested on the queues of these stages.
-pub(crate) fn distrust_queues(recording: &mut Recording, record: &QueueRecord, stages: &[HwStage]) {
+pub(super) fn distrust_queues(recording: &mut Recording, record: &QueueRecord, stages: &[HwStage]) {
     let is_affected = |stage: Option<HwStage>| stage.is_some_and(|stage| stages.contains(&stage));
     for timed in recording.waves.iter_mut().filter(|timed| is_affected(timed.wave.stage)) {
         timed.wave.event_is_certain = false;

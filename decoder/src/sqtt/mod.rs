@@ -9,11 +9,13 @@ mod parts;
 mod rdna;
 mod recorder;
 mod signal;
+mod timeline;
 
 use std::collections::HashSet;
 
 pub(crate) use parts::{Part, split};
-pub(crate) use recorder::{Anchor, Recording, TimedWave};
+pub(crate) use recorder::{Recording, TimedWave};
+pub(crate) use timeline::Anchor;
 
 use crate::container::Capture;
 use crate::trace::Stream;

@@ -1,10 +1,10 @@
 //! The labels, barriers and command buffers around one stream's events.
 
-use super::super::marker::Marker;
-use super::super::signal::{QueueId, Signal, Signals};
 use super::commands::Work;
 use super::names;
 use crate::container::ApiKind;
+use crate::sqtt::marker::Marker;
+use crate::sqtt::signal::{QueueId, Signal, Signals};
 use crate::trace::{Barrier, CommandBuffer, Label, LabelId, Moment, Trace};
 
 /// Labels and command buffers nested deeper than this are left out.

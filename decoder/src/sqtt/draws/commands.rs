@@ -1,12 +1,12 @@
 //! One stream's signals to the draws and dispatches that its queues issued.
 
-use super::super::Recording;
-use super::super::marker::{EventMarker, Marker};
-use super::super::signal::{DrawSign, Logged, QueueId, Signal};
 use super::names;
 use super::registers::{Entry, EntryId, Registers};
 use crate::HwStage;
 use crate::code::Program;
+use crate::sqtt::Recording;
+use crate::sqtt::marker::{EventMarker, Marker};
+use crate::sqtt::signal::{DrawSign, Logged, QueueId, Signal};
 use crate::trace::Evidence;
 
 /// A draw or a dispatch, as one stream saw it.

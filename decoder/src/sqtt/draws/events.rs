@@ -2,8 +2,6 @@
 
 use std::collections::HashMap;
 
-use super::super::Recording;
-use super::super::signal::QueueId;
 use super::annotations::annotate;
 use super::commands::{Commands, Work};
 use super::flight::Flight;
@@ -11,6 +9,8 @@ use super::names;
 use crate::HwStage;
 use crate::code::Program;
 use crate::container::ApiKind;
+use crate::sqtt::Recording;
+use crate::sqtt::signal::QueueId;
 use crate::trace::{Event, Moment, Trace};
 
 /// Events that losses may be taken to have hidden in one capture. Damage can claim any number.

@@ -11,13 +11,13 @@
 use std::collections::HashMap;
 use std::ops::Range;
 
-use super::super::signal::QueueId;
-use super::super::{RESTORED, Recording};
 use super::commands::{Change, Commands};
 use super::origins::{Origin, Origins};
 use super::registers::{EntryId, Pair};
 use crate::HwStage;
 use crate::code::FunctionId;
+use crate::sqtt::signal::QueueId;
+use crate::sqtt::{RESTORED, Recording};
 use crate::trace::Launch;
 
 /// Draws that a launch of unknown draw is taken to reach back over.

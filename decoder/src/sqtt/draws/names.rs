@@ -1,7 +1,7 @@
 //! The words for the numbers in markers.
 
-use super::super::marker::EventMarker;
 use crate::container::ApiKind;
+use crate::sqtt::marker::EventMarker;
 
 const VULKAN_CALLS: [&str; 47] = [
     "Draw",

@@ -1,7 +1,7 @@
 //! What the launcher bits of a wave start mean.
 
-use super::super::signal::{QueueId, stage_of};
 use super::Commands;
+use crate::sqtt::signal::{QueueId, stage_of};
 use crate::{Generation, HwStage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,7 +1,7 @@
 //! The registers that say where each stage's waves start.
 
-use super::super::signal::{Logged, QueueId, Signal, entry_registers};
 use crate::code::{FunctionId, Program};
+use crate::sqtt::signal::{Logged, QueueId, Signal, entry_registers};
 use crate::trace::Evidence;
 use crate::{Generation, GpuAddress, HwStage};
 

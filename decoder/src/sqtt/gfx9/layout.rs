@@ -1,6 +1,6 @@
 //! Where gfx9's tokens start and end, and what they do to the clock.
 
-use super::super::{MAX_CLOCK, field};
+use crate::sqtt::{MAX_CLOCK, field};
 
 /// The types of token, by the first four bits.
 pub(super) mod types {

@@ -1,11 +1,12 @@
 //! The one pass over a gfx9 stream. All four SIMDs of one compute unit are traced.
 
-use super::super::RESTORED;
-use super::super::kinds::{Kinds, pseudo};
-use super::super::recorder::{Live, Recorder, Recording, Timeline};
-use super::super::signal::{self, COMPUTE_BASE, QueueId, Signal, TRACE_MARKER};
 use super::layout::{Lexeme, Lexer, types};
 use super::timing::{STEP, Timer};
+use crate::sqtt::RESTORED;
+use crate::sqtt::kinds::{Kinds, pseudo};
+use crate::sqtt::recorder::{Live, Recorder, Recording};
+use crate::sqtt::signal::{self, COMPUTE_BASE, QueueId, Signal, TRACE_MARKER};
+use crate::sqtt::timeline::Timeline;
 use crate::trace::{FaultKind, OutOfMemory};
 use crate::{Progress, WaveSize};
 

@@ -4,8 +4,8 @@
 
 use std::collections::VecDeque;
 
-use super::super::kinds::{Kinds, pseudo};
-use super::super::recorder::Timeline;
+use crate::sqtt::kinds::{Kinds, pseudo};
+use crate::sqtt::timeline::Timeline;
 use crate::trace::{Timed, Token};
 
 /// The clock's step, and so the shortest duration.

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 
-use super::super::RawToken;
 use super::layout::{Lexeme, Lexer, types};
 use crate::Generation;
+use crate::sqtt::RawToken;
 
 const NAMES: [&str; 16] = [
     "MISC",

@@ -5,11 +5,11 @@
 
 use std::hint::select_unpredictable as select;
 
-use super::super::kinds::{Kinds, pseudo};
-use super::super::recorder::Recorder;
 use super::layout::{Name, Shape};
 use super::timing::Pending;
 use crate::Generation;
+use crate::sqtt::kinds::{Kinds, pseudo};
+use crate::sqtt::recorder::Recorder;
 
 const FULL: usize = 250;
 /// In [`Slots::filter`], the pseudo kinds follow the real ones.

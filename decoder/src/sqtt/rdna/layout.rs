@@ -2,9 +2,9 @@
 //!
 //! A stream is one little-endian string of nibbles. A token's first eight bits fix its length.
 
-use super::super::kinds::Rates;
-use super::super::{MAX_CLOCK, field};
 use crate::Generation;
+use crate::sqtt::kinds::Rates;
+use crate::sqtt::{MAX_CLOCK, field};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Name {

@@ -3,13 +3,14 @@
 
 use std::hint::select_unpredictable as select;
 
-use super::super::kinds::{Kinds, pseudo};
-use super::super::recorder::{Live, Recorder, Recording, Timeline};
-use super::super::signal::{self, COMPUTE_BASE, DrawSign, QueueId, Signal, TRACE_MARKER};
-use super::super::{Checkpoint, RESTORED, field};
 use super::batch::{Batch, Slots, Staged};
 use super::layout::{self, Header, Name, Place, Shape, Timestamp};
 use super::timing::{Pending, Timing};
+use crate::sqtt::kinds::{Kinds, pseudo};
+use crate::sqtt::recorder::{Live, Recorder, Recording};
+use crate::sqtt::signal::{self, COMPUTE_BASE, DrawSign, QueueId, Signal, TRACE_MARKER};
+use crate::sqtt::timeline::Timeline;
+use crate::sqtt::{Checkpoint, RESTORED, field};
 use crate::trace::{FaultKind, OutOfMemory};
 use crate::{Generation, Progress, WaveSize};
 

@@ -1,8 +1,8 @@
 //! One wave's tokens to its timed records, as AMD's decoder times them. No code is needed.
 
-use super::super::kinds::{self, Kinds, Rates, pseudo};
-use super::super::recorder::{Anchors, Timeline};
 use crate::Generation;
+use crate::sqtt::kinds::{self, Kinds, Rates, pseudo};
+use crate::sqtt::timeline::Timeline;
 use crate::trace::{LaneChange, Timed, Token};
 
 /// A token of one wave. From the lowest bit: kind (8), wave64 flag, lanes (7), time (48).
@@ -176,7 +176,7 @@ impl Timing {
 
     fn issue_rare(&self, kind: u8, mut record: Timed, out: &mut Timeline) {
         match self.tokens[usize::from(kind)] {
-            Token::Jump => Anchors::open(&mut out.anchors, out.len + 1),
+            Token::Jump => out.anchors.open(out.len + 1),
             Token::ContextSwitch => record.kind = pseudo::CONTEXT,
             _ => out.barrier_signals += 1,
         }

@@ -2,9 +2,9 @@
 
 use bytes::Bytes;
 
-use super::super::{Checkpoint, RawToken, field, kinds};
 use super::layout::{self, Header, Name, Place, Shape, Timestamp};
 use crate::Generation;
+use crate::sqtt::{Checkpoint, RawToken, field, kinds};
 
 /// Leaves out the zeros that pad a stream.
 pub(in crate::sqtt) fn tokens(
