@@ -75,7 +75,8 @@ impl<'a> Chooser<'a> {
         let mut proposals = Vec::with_capacity(2);
         for (id, by) in [(of_register, DecidedBy::Register), (of_head, DecidedBy::Queue)] {
             let believable = |entry: &Entry| {
-                entry.spot.is_some() || !entry.stale && (stage == HwStage::Cs || self.draws_resolve)
+                let is_sure = stage == HwStage::Cs || self.draws_resolve && !sighting.recovering;
+                entry.spot.is_some() || !entry.stale && is_sure
             };
             if let Some(entry) = self.commands.entry(id).filter(believable) {
                 let heads =
@@ -164,7 +165,7 @@ impl<'a> Chooser<'a> {
         trail: Trail,
     ) {
         let Some(chosen) = choice.candidate else { return };
-        choice.event_is_certain = chosen.work == sighting.head && !sighting.recovering;
+        choice.event_is_certain = chosen.work == sighting.sure_head();
         if let Some(position) = sighting.position {
             self.cursors[chosen.stage as usize] = position;
         }
@@ -192,6 +193,8 @@ impl<'a> Chooser<'a> {
         }
         if !choice.contested && is_alone(&chosen, &window, sighting) {
             choice.confidence = Confidence::Exact;
+        } else if choice.contested && sighting.recovering {
+            choice.confidence = Confidence::Ambiguous;
         }
         if chosen.stage != HwStage::Cs {
             self.put_back(sighting, window);

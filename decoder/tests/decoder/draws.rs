@@ -298,3 +298,20 @@ fn launches_in_unrecorded_code_count_for_a_shader_only_behind_its_prolog() {
     assert_eq!(launched("ps=b gs=0x7000"), Some(1));
     assert_eq!(launched("gs=0x7000"), None);
 }
+
+#[test]
+fn before_a_drain_the_queue_is_only_a_hint() {
+    let scenario = Scenario::new("gfx1100").shader("a", Ps, "v_nop; s_endpgm").shader(
+        "b",
+        Ps,
+        "v_mov_b32; s_endpgm",
+    );
+    let script = "draw ps=a; drain; lose; start ps untraced slot=5; draw ps=a; drain; draw ps=b
+                  start ps slot=0; valu end; start ps untraced slot=5";
+    let trace = scenario.script(script).decode().trace;
+    let wave = &trace.waves[0];
+    assert_eq!(
+        (wave.event, wave.event_is_certain, wave.confidence),
+        (Some(2), false, Confidence::Ambiguous)
+    );
+}

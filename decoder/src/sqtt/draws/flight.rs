@@ -35,8 +35,14 @@ pub(crate) struct Sighting {
     pub issued: u32,
     /// What each stage's registers held. For compute, that is where its waves do start.
     pub registers: [Option<EntryId>; 5],
-    /// Data was lost, and the pipeline has not drained since.
+    /// Data was lost, and the pipeline has not drained since. `head` may then be too late a work.
     pub recovering: bool,
+}
+
+impl Sighting {
+    pub fn sure_head(&self) -> Option<u32> {
+        self.head.filter(|_| !self.recovering)
+    }
 }
 
 #[derive(Debug, Default)]
@@ -158,7 +164,7 @@ impl Pipeline<'_> {
 
     /// The positions of the works between the last trace marker that passed a stage and the next.
     fn group(&self, stage: HwStage) -> Option<Range<u32>> {
-        let reached = self.reached[stage as usize].filter(|_| self.recovering.is_none())?;
+        let reached = self.reached[stage as usize]?;
         Some(self.groups[reached]..self.groups.get(reached + 1).copied().unwrap_or(self.issued))
     }
 
@@ -179,6 +185,7 @@ impl Pipeline<'_> {
             Origin::Unknown => (None, None),
         };
         let recovering = self.recovering.is_some();
+        let position = position.filter(|_| !recovering);
         Sighting { origin, head, position, issued: self.issued, registers, recovering }
     }
 
@@ -187,8 +194,10 @@ impl Pipeline<'_> {
             let launcher = usize::from(launch.launcher());
             if tally.counts[launcher] == 0 {
                 let origin = origins.of(launch.launcher());
-                let event =
-                    self.sighting(origin).head.and_then(|work| self.commands.work(work).event);
+                let event = self
+                    .sighting(origin)
+                    .sure_head()
+                    .and_then(|work| self.commands.work(work).event);
                 tally.origins[launcher] = (origin.stage(), event);
                 tally.seen.push(launch.launcher());
             }
@@ -212,7 +221,8 @@ impl Pipeline<'_> {
             self.flight.unattributed = [true; 5];
             return HwStage::ALL.into_iter().for_each(|stage| self.doubt(stage));
         };
-        let Sighting { head, registers, .. } = self.sighting(origin);
+        let sighting = self.sighting(origin);
+        let (head, registers) = (sighting.sure_head(), sighting.registers);
         match head {
             Some(work) => {
                 let total = &mut self.flight.by_work[work as usize][stage as usize];
