@@ -64,6 +64,15 @@ impl ImageFields {
 }
 
 impl Instruction {
+    /// With `dmask:0xe`, some gfx12 image instructions start as gfx9's `v_fma_mix` does. LLVM reads
+    /// them so if their descriptor's registers do not exist, in which case no GPU can run them.
+    pub(super) fn is_image_that_llvm_cuts_short(&self) -> bool {
+        let descriptor = Field::new(41, 9).get(&self.words);
+        self.generation == Generation::Gfx12
+            && matches!(self.words[0] >> 16, 0xd3a0..=0xd3a2)
+            && matches!(descriptor, 100..=107 | 120..=123 | 125..=127 | 209..=239 | 249..=254)
+    }
+
     /// The data's length and the addresses' shape.
     fn image_shape(&self, operand: &Operand) -> (&'static str, &'static str) {
         let fields = ImageFields::of(self.generation, self.family);

@@ -113,6 +113,10 @@ impl Instruction {
         let Some(encoding) = encodings.find(|encoding| encoding.matches(&self.words)) else {
             return 1;
         };
+        if self.is_image_that_llvm_cuts_short() {
+            self.family = Some(encoding.family);
+            return 2;
+        }
         let look_up = |encoding: &Encoding| {
             let opcode = table.opcode(encoding.family, encoding.opcode.get(&self.words));
             let form = opcode.and_then(|opcode| {

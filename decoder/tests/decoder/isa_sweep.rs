@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use fastrand::Rng;
 use rgp_decoder::isa::internals::{Encoding, Family, Form, Kind, LITERAL, Operand, Words};
-use rgp_decoder::isa::{self, Class, Instruction};
+use rgp_decoder::isa::{self, Instruction};
 use rgp_decoder::testing::assembler::forms;
 use rgp_decoder::testing::llvm::{self, Answer};
 use rgp_decoder::{Generation, Target, WaveSize};
@@ -58,12 +58,9 @@ fn random_words(
     (words, is_flipped)
 }
 
-/// With an unused bit set, LLVM takes two kinds of word for a shorter one of another encoding.
+/// With an unused bit set in its second word, LLVM reads `v_nop` as one word.
 fn is_misread(ours: &Instruction, theirs: &str) -> bool {
-    let is_nop_with_stray_lane_controls = theirs == "v_nop" && ours.size() == 8;
-    // On gfx12, an image atomic with `dmask:0xe` starts as gfx9's `v_fma_mix` does.
-    let is_image_atomic = theirs.starts_with("v_fma_mix") && ours.class() != Class::Valu;
-    is_nop_with_stray_lane_controls || is_image_atomic
+    theirs == "v_nop" && ours.size() == 8
 }
 
 #[derive(Default)]
