@@ -48,7 +48,10 @@ pub fn decode(capture: &Capture, program: &Program, rules: &[Rule], progress: &P
     let mut flights = streams.place(&code, progress, &mut trace);
     flights.iter_mut().for_each(|flight| flight.sightings = Vec::new());
 
-    recordings.par_iter_mut().for_each(|recording| diagnose::locate_mismatches(capture, recording));
+    recordings.par_iter_mut().for_each(|recording| {
+        diagnose::locate_mismatches(capture, recording);
+        diagnose::count_waves(recording);
+    });
     trace.generation = (!recordings.is_empty()).then_some(generation);
     trace.waves.reserve_exact(recordings.iter().map(|recording| recording.waves.len()).sum());
     for (index, recording) in recordings.into_iter().enumerate() {
@@ -60,7 +63,7 @@ pub fn decode(capture: &Capture, program: &Program, rules: &[Rule], progress: &P
         trace.streams.push(recording.stream);
     }
     draws::count_launches(&commands, &flights, program, &mut trace);
-    diagnose::count_waves(&mut trace);
+
     Problem::abridge(&mut trace.problems);
     trace
 }

@@ -1,8 +1,8 @@
 //! Says what is wrong with a decoded trace, and where.
 
 use crate::container::Capture;
-use crate::sqtt::{self, Recording};
-use crate::trace::{FaultKind, Token, Trace, Verdict};
+use crate::sqtt::{self, Recording, TimedWave};
+use crate::trace::{FaultKind, Token, Verdict};
 use crate::{Generation, Problem};
 
 /// Waves of each verdict in a stream whose offset is found, which takes a second pass over it.
@@ -102,14 +102,19 @@ pub(crate) fn report(capture: &Capture, recording: &Recording, problems: &mut Ve
     }
 }
 
-pub(crate) fn count_waves(trace: &mut Trace) {
+pub(crate) fn count_waves(recording: &mut Recording) {
     let mut counts = std::collections::BTreeMap::new();
-    for wave in &trace.waves {
-        *counts.entry((wave.stage, wave.verdict, wave.decided_by)).or_insert(0) += 1;
+    let key = |timed: &TimedWave| (timed.wave.stage, timed.wave.verdict, timed.wave.decided_by);
+    for run in recording.waves.chunk_by(|a, b| key(a) == key(b)) {
+        *counts.entry(key(&run[0])).or_insert(0) += run.len() as u64;
     }
     for ((stage, verdict, decided_by), count) in counts {
         let (stage, by) =
             (stage.map_or("unknown", |it| it.name()), decided_by.map_or("nothing", |it| it.name()));
-        trace.evidence.add("waves", format!("{stage}, {}, decided by {by}", verdict.name()), count);
+        recording.evidence.add(
+            "waves",
+            format!("{stage}, {}, decided by {by}", verdict.name()),
+            count,
+        );
     }
 }

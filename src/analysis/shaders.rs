@@ -104,9 +104,11 @@ pub fn all(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<Shade
     }
     for (&key, totals) in &breakdown.shaders {
         let uses = uses.entry(key).or_default();
-        for wave in totals.waves.iter().map(|&wave| wave as usize) {
-            if let Some(event) = trace.waves[wave].event {
-                *uses.entry(event).or_default() += breakdown.waves[wave].latency;
+        let event = |wave: &u32| trace.waves[*wave as usize].event;
+        for waves in totals.waves.chunk_by(|a, b| event(a) == event(b)) {
+            if let Some(event) = event(&waves[0]) {
+                let latencies = waves.iter().map(|&wave| breakdown.waves[wave as usize].latency);
+                *uses.entry(event).or_default() += latencies.sum::<u64>();
             }
         }
     }

@@ -67,15 +67,14 @@ impl Summary {
             Verdict::Lost,
             Verdict::Failed,
         ];
-        let mut verdicts = BTreeMap::from(verdicts.map(|verdict| (verdict.name(), 0)));
         let deciders = [Register, Queue, Cursor, Search, Library];
-        let mut decided_by = BTreeMap::from(deciders.map(|decider| (decider.name(), 0)));
+        let (mut by_verdict, mut by_decider) = ([0; 5], [0; 5]);
         for wave in &trace.waves {
-            *verdicts.entry(wave.verdict.name()).or_default() += 1;
-            if let Some(decider) = wave.decided_by.map(DecidedBy::name) {
-                *decided_by.entry(decider).or_default() += 1;
-            }
+            by_verdict[wave.verdict as usize] += 1;
+            wave.decided_by.into_iter().for_each(|decider| by_decider[decider as usize] += 1);
         }
+        let verdicts = BTreeMap::from(verdicts.map(|it| (it.name(), by_verdict[it as usize])));
+        let decided_by = BTreeMap::from(deciders.map(|it| (it.name(), by_decider[it as usize])));
         let states = State::ALL.map(State::name).into_iter().zip(total.cycles.states());
         let categories = Category::ALL.map(Category::name).into_iter().zip(breakdown.categories);
         Self {
@@ -90,8 +89,7 @@ impl Summary {
             events: trace.events.len(),
             shaders: session.program.shaders().count(),
             waves: trace.waves.len(),
-            waves_counted: trace.waves.iter().filter(|w| w.verdict.enters_statistics()).count()
-                as u64,
+            waves_counted: total.waves_counted,
             waves_launched: (!trace.streams.is_empty()).then(|| sum(|s| s.launches().len() as u64)),
             verdicts,
             decided_by,

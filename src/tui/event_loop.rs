@@ -22,7 +22,7 @@ use crate::session::Session;
 /// Between frames while work is shown. With none, the loop sleeps until an event comes.
 const TICK: Duration = Duration::from_millis(80);
 /// A job that ends this soon after a key is drawn with that key, so that nothing flickers.
-const GRACE: Duration = Duration::from_millis(8);
+const GRACE: Duration = Duration::from_millis(3);
 /// Keys that follow each other this closely share a frame, for up to `LONGEST_BURST`.
 const BURST_GAP: Duration = Duration::from_millis(1);
 const LONGEST_BURST: Duration = Duration::from_millis(40);

@@ -179,6 +179,7 @@ impl<'a> Chooser<'a> {
         let mut fits = |rival: &Candidate| match rival.entry.spot {
             Some(spot) if spot.function == shader => false,
             Some(spot) if chosen.entry.spot.map(code_of) == Some(code_of(spot)) => true,
+            Some(spot) if self.trial.parts_at_once(spot, trail) => false,
             _ => self
                 .try_out(rival, trail)
                 .is_ok_and(|other| other.is_some_and(|other| other != shader)),

@@ -1,9 +1,7 @@
 //! Puts the lines on one stream's waves, and gives each its verdict.
 
-use std::collections::BTreeMap;
-
 use super::choose::{Choice, Chooser};
-use super::emissions::{SetId, Silence};
+use super::emissions::Silence;
 use super::path::Trail;
 use super::search::Search;
 use super::steps::Code;
@@ -35,8 +33,8 @@ struct Placer<'a> {
     chooser: Chooser<'a>,
     commands: &'a Commands,
     queues: QueueRecord,
-    /// Instructions at open points, by their set and the kind that they took.
-    pairings: BTreeMap<(SetId, Option<u8>), u64>,
+    /// Instructions at open points, by their set and the kind that they took. The last is none.
+    pairings: Vec<[u64; 257]>,
 }
 
 /// `streams` is how many share the budget for searches.
@@ -50,8 +48,12 @@ pub(super) fn place(
     let Recording { waves, stream, evidence, .. } = recording;
     let records = waves.iter().map(|timed| timed.wave.slab.len() as u64).sum();
     let chooser = Chooser::new(code, commands, Search::new(streams, records));
-    let mut placer =
-        Placer { chooser, commands, queues: QueueRecord::default(), pairings: BTreeMap::new() };
+    let mut placer = Placer {
+        chooser,
+        commands,
+        queues: QueueRecord::default(),
+        pairings: vec![[0; 257]; code.emissions.sets.len()],
+    };
     for (index, (timed, sighting)) in waves.iter_mut().zip(sightings).enumerate() {
         placer.place(index, timed, sighting, &mut stream.store, evidence);
         if index % 64 == 63 {
@@ -59,10 +61,16 @@ pub(super) fn place(
         }
     }
     progress.placed(waves.len() % 64);
-    for ((set, kind), count) in placer.pairings {
-        let token = kind.map_or_else(|| "no token".to_owned(), |kind| code.kinds.name(kind));
-        let item = format!("{} with {token}", code.emissions.set(set).class.name());
-        evidence.add("tokens of instructions", item, count);
+    for (set, counts) in code.emissions.sets.iter().zip(&placer.pairings) {
+        for (kind, &count) in counts.iter().enumerate().filter(|entry| *entry.1 > 0) {
+            let token =
+                u8::try_from(kind).map_or("no token".to_owned(), |kind| code.kinds.name(kind));
+            evidence.add(
+                "tokens of instructions",
+                format!("{} with {token}", set.class.name()),
+                count,
+            );
+        }
     }
     placer.queues
 }
@@ -132,8 +140,8 @@ impl Placer<'_> {
         for note in
             notes.iter().filter(|note| code.emissions.set(note.set).class != Class::BarrierWait)
         {
-            let kind = note.took_record.then(|| kinds[note.record]);
-            *self.pairings.entry((note.set, kind)).or_default() += 1;
+            let kind = if note.took_record { kinds[note.record].into() } else { 256 };
+            self.pairings[usize::from(note.set)][kind] += 1;
         }
         let is_silent_wait = |note: &&Note| {
             let set = code.emissions.set(note.set);

@@ -12,7 +12,7 @@ use crate::sqtt::draws::{Commands, Origin, Origins, Sighting};
 use crate::trace::{Confidence, Verdict};
 
 /// Waves that are tried for each value of the launcher bits, in each stream.
-const SAMPLE: usize = 32;
+const SAMPLE: usize = 16;
 
 /// For each value of the launcher bits, the sampled waves that fit only one stage, by stage.
 #[derive(Debug, Default)]

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::emissions::{Match, SetId, Silence};
+use super::path::Trail;
 use super::steps::{Code, Step};
 use crate::code::Line;
 use crate::isa::{Class, Flow};
@@ -152,6 +153,18 @@ impl<'a> Walker<'a> {
             (at, record) = (at + 1, note.record + usize::from(note.took_record));
             self.notes.push(note);
         }
+    }
+
+    /// Whether code fails before the walk has any choice, as most wrong code does.
+    pub fn parts_at_once(&self, from: Spot, trail: Trail) -> bool {
+        let Some((steps, at)) = self.code.enter(from) else { return true };
+        let before_jump = trail.anchors.first().map_or(usize::MAX, |anchor| anchor.record as usize);
+        let pairs = steps[at..].iter().zip(trail.kinds).take(before_jump);
+        let mut matches = pairs.map(|(step, &kind)| {
+            let set = self.code.emissions.set(step.set);
+            (set.matches[usize::from(kind)], set.silence)
+        });
+        matches.find(|it| it.0 != Match::Plain) == Some((Match::No, Silence::Never))
     }
 
     /// Nearly all records are placed here. The step past the end stops it.

@@ -37,6 +37,8 @@ pub(super) struct Window {
     /// then those behind it, then what the registers hold for a draw to come.
     pub candidates: Vec<Candidate>,
     pub cursor: u32,
+    /// By stage, the entry that was added last and its candidate. Most draws keep their shaders.
+    last: [Option<(EntryId, usize)>; 5],
     /// Draws past [`MAX_DRAWS`] are left out.
     pub clipped: bool,
     /// Whether another candidate fits too, by shader and a hash of the records. The waves of a
@@ -53,6 +55,7 @@ impl Window {
         let oldest = sighting.issued.saturating_sub(MAX_DRAWS);
         (self.cursor, self.clipped) = (cursor.clamp(oldest, sighting.issued), cursor < oldest);
         self.candidates.clear();
+        self.last = [None; 5];
         self.contests.clear();
         let behind = (self.cursor.saturating_sub(BEHIND)..self.cursor).rev();
         for position in (self.cursor..sighting.issued).chain(behind) {
@@ -70,12 +73,18 @@ impl Window {
         position: Option<u32>,
     ) {
         for (stage, id) in HwStage::ALL.into_iter().zip(entries) {
-            let Some(entry) = id.map(|id| &commands.entries[id.index()]) else { continue };
-            let is_same = |old: &&mut Candidate| {
+            let Some(id) = id else { continue };
+            let (entry, last) = (&commands.entries[id.index()], &mut self.last[stage as usize]);
+            let is_same = |old: &Candidate| {
                 old.entry.spot == entry.spot && (old.stage, old.entry.main) == (stage, entry.main)
             };
-            match self.candidates.iter_mut().find(is_same) {
-                Some(old) => old.repeated |= work.is_some(),
+            let known = last
+                .filter(|last| last.0 == id)
+                .map(|last| last.1)
+                .or_else(|| self.candidates.iter().rposition(is_same));
+            *last = Some((id, known.unwrap_or(self.candidates.len())));
+            match known {
+                Some(index) => self.candidates[index].repeated |= work.is_some(),
                 None => self
                     .candidates
                     .push(Candidate { position, ..Candidate::new(*entry, stage, work) }),

@@ -44,6 +44,15 @@ impl TimedWave {
     }
 }
 
+/// A wave starts or ends in any slot of the shader engine.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Turnover {
+    pub clock: u64,
+    pub place: u16,
+    pub starts: bool,
+    pub launcher: u8,
+}
+
 /// A wave on the traced SIMD that has not ended.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Live {
@@ -64,6 +73,8 @@ pub(super) struct Recorder<'a> {
     entries: &'a HashSet<u32>,
     /// The launch that is alive in each wave slot of the shader engine.
     alive: Box<[u32; 4096]>,
+    /// The launches that a batch ends, and when.
+    ends: [(u32, u64); 256],
     markers: [Assembler; QueueId::COUNT],
     skipped_kinds: [u64; 256],
     stalled_since: Option<u64>,
@@ -93,7 +104,8 @@ impl<'a> Recorder<'a> {
         };
         let recording = Recording {
             stream,
-            waves: Vec::new(),
+            // Room that is never touched costs nothing, and growing would leave copies behind.
+            waves: Vec::with_capacity((part.range.len() / 256).min(1 << 16)),
             signals: Signals::default(),
             checkpoints: Vec::new(),
             hides_barrier_waits: false,
@@ -101,43 +113,49 @@ impl<'a> Recorder<'a> {
             out_of_memory: false,
         };
         let (alive, markers) = (Box::new([NO_LAUNCH; 4096]), Default::default());
-        Self { recording, entries, alive, markers, skipped_kinds: [0; 256], stalled_since: None }
+        Self {
+            recording,
+            entries,
+            alive,
+            ends: [(0, 0); _],
+            markers,
+            skipped_kinds: [0; 256],
+            stalled_since: None,
+        }
     }
 
-    /// Waves start and end in any slots: up to `most` of them, each with its place, its time,
-    /// whether it starts, and its launcher bits. Returns their number.
-    #[inline]
-    pub fn come_and_go(
-        &mut self,
-        most: usize,
-        waves: impl Iterator<Item = (usize, u64, bool, u8)>,
-    ) -> Result<usize, OutOfMemory> {
+    /// Takes up to 256 starts and ends.
+    pub fn turn_over(&mut self, waves: &[Turnover]) -> Result<(), OutOfMemory> {
         let buffer = &mut self.recording.stream.launches;
-        let (mut len, mut count) = (buffer.len(), 0);
-        if most == 0 {
-            return Ok(0);
-        } else if len + most >= NO_LAUNCH as usize {
+        let mut len = buffer.len();
+        if waves.is_empty() {
+            return Ok(());
+        } else if len + waves.len() >= NO_LAUNCH as usize {
             return Err(OutOfMemory);
         }
-        buffer.grow(most)?;
+        buffer.grow(waves.len())?;
         let launches = buffer.as_mut_slice();
-        // Starts and ends alternate at random. So each does both jobs, and the one that it does not
-        // need lands on the element past the last.
-        for (place, clock, starts, launcher) in waves {
-            let alive = &mut self.alive[place % 4096];
-            // The end of the slot's last wave can have been lost.
-            launches[len.min(*alive as usize)].set_end(clock.saturating_sub(starts.into()));
-            launches[len] = Launch::new(clock, launcher);
-            *alive = std::hint::select_unpredictable(starts, len as u32, NO_LAUNCH);
-            (len, count) = (len + usize::from(starts), count + 1);
+        // Starts and ends alternate at random. So each writes to both lists, and only counts in one.
+        let mut ended = 0;
+        for wave in waves {
+            let alive = &mut self.alive[usize::from(wave.place) % 4096];
+            // A start ends the slot's last wave, if the token for that was lost.
+            self.ends[ended % 256] = (*alive, wave.clock.saturating_sub(wave.starts.into()));
+            ended += usize::from(*alive != NO_LAUNCH);
+            launches[len] = Launch::new(wave.clock, wave.launcher);
+            *alive = std::hint::select_unpredictable(wave.starts, len as u32, NO_LAUNCH);
+            len += usize::from(wave.starts);
+        }
+        for &(launch, clock) in &self.ends[..ended] {
+            launches[launch as usize].set_end(clock);
         }
         buffer.truncate(len);
-        Ok(count)
+        Ok(())
     }
 
     /// Returns the wave's index among the launches.
     pub fn launch(&mut self, place: usize, clock: u64, launcher: u8) -> Result<u32, OutOfMemory> {
-        self.come_and_go(1, std::iter::once((place, clock, true, launcher)))?;
+        self.turn_over(&[Turnover { clock, place: place as u16, starts: true, launcher }])?;
         Ok(self.alive[place % 4096])
     }
 
@@ -260,11 +278,17 @@ impl<'a> Recorder<'a> {
 
     /// An instruction token that makes no record, because of a rule or for want of one.
     #[cold]
-    pub fn skip_kind(&mut self, kind: u8, unknown: bool, clock: u64, offset: usize) {
+    pub fn skip_kind(
+        &mut self,
+        kind: u8,
+        unknown: bool,
+        clock: u64,
+        offset: impl FnOnce() -> usize,
+    ) {
         self.skipped_kinds[usize::from(kind)] += 1;
         self.recording.stream.unknown_tokens += u64::from(unknown);
         if unknown && self.skipped_kinds[usize::from(kind)] == 1 {
-            self.fault(FaultKind::UnknownKind(kind), clock, offset);
+            self.fault(FaultKind::UnknownKind(kind), clock, offset());
         }
     }
 

@@ -136,8 +136,12 @@ impl Launch {
         self.duration = end.saturating_sub(self.start()).min(u64::from(Self::NO_END - 1)) as u32;
     }
 
-    pub(crate) fn set_origin(&mut self, stage: Option<HwStage>, event: Option<u32>) {
+    pub(crate) fn set_origin(&mut self, origin: u32) {
+        self.origin = origin;
+    }
+
+    pub(crate) fn origin(stage: Option<HwStage>, event: Option<u32>) -> u32 {
         let event = event.map_or(Self::NO_EVENT, |event| event.min(Self::NO_EVENT));
-        self.origin = stage.map_or(7, |stage| stage as u32) << 29 | event;
+        stage.map_or(7, |stage| stage as u32) << 29 | event
     }
 }

@@ -8,22 +8,23 @@ use rgp_decoder::code::Program;
 use rgp_decoder::container::Capture;
 use rgp_decoder::testing::container::CaptureBuilder;
 
+/// Only a path: a process that holds gigabytes is slow to start another.
 pub struct Input {
     pub path: PathBuf,
-    capture: Capture,
+    pub size: u64,
 }
 
 impl Input {
     pub fn open(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.into(), capture: Capture::parse(std::fs::read(path)?.into())? })
+        Ok(Self { path: path.into(), size: path.metadata()?.len() })
     }
 
-    pub fn size(&self) -> u64 {
-        self.capture.file_size
+    fn capture(&self) -> Result<Capture> {
+        Ok(Capture::parse(std::fs::read(&self.path)?.into())?)
     }
 
     pub fn streams(&self) -> Result<Vec<Bytes>> {
-        self.capture
+        self.capture()?
             .streams
             .iter()
             .map(|stream| stream.data.bytes().map_err(|it| anyhow!("{it}")))
@@ -32,9 +33,9 @@ impl Input {
 
     /// Each stream has its header once, and the rest of it over and over.
     pub fn repeated(&self, times: usize, path: &Path) -> Result<Self> {
-        let mut builder =
-            CaptureBuilder::rewrite(&self.capture).edit(|capture| capture.streams.clear());
-        for (stream, bytes) in self.capture.streams.iter().zip(self.streams()?) {
+        let capture = self.capture()?;
+        let mut builder = CaptureBuilder::rewrite(&capture).edit(|capture| capture.streams.clear());
+        for (stream, bytes) in capture.streams.iter().zip(self.streams()?) {
             let (header, tokens) = bytes.split_at(8);
             let mut long = [header, &tokens.repeat(times)].concat();
             long.resize(long.len().next_multiple_of(32), 0);
@@ -49,15 +50,11 @@ impl Input {
 
     /// Adds pipelines that nothing runs, up to `count` in all.
     pub fn with_pipelines(&self, count: u32, path: &Path) -> Result<Self> {
-        let target =
-            Program::from_capture(&self.capture).target().context("the capture has no code")?;
-        let unused = count.saturating_sub(self.capture.code_objects.len() as u32);
+        let capture = self.capture()?;
+        let target = Program::from_capture(&capture).target().context("the capture has no code")?;
+        let unused = count.saturating_sub(capture.code_objects.len() as u32);
         Self::write(
-            &CaptureBuilder::rewrite(&self.capture).unused_pipelines(
-                target,
-                0x8001_0000_0000,
-                unused,
-            ),
+            &CaptureBuilder::rewrite(&capture).unused_pipelines(target, 0x8001_0000_0000, unused),
             path,
         )
     }
@@ -68,6 +65,6 @@ impl Input {
         std::io::Write::write_all(&mut file, &bytes)?;
         // Or else the disk would be busy with it during the measures.
         file.sync_all()?;
-        Ok(Self { path: path.into(), capture: Capture::parse(bytes.into())? })
+        Self::open(path)
     }
 }

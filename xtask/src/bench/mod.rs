@@ -77,7 +77,7 @@ pub fn run(options: &Options) -> Result<()> {
         let count =
             |key| summary[key].as_f64().with_context(|| format!("the summary has no {key}"));
         let (records, launches) = (count("records")?, count("waves_launched")?);
-        let beyond = program.peak_bytes(&input.path)? - input.size() as f64;
+        let beyond = program.peak_bytes(&input.path)? - input.size as f64;
         let measure = format!(
             "Peak memory beyond the file, {name}: {:.0} MB; per record and launch",
             beyond / 1e6

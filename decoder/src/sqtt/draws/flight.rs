@@ -77,7 +77,12 @@ impl Flight {
         let by_work = vec![[Some(0); 5]; commands.works.len()];
         let mut pipeline = Pipeline {
             commands,
-            flight: Self { by_work, unattributed: [commands.has_losses; 5], ..Self::default() },
+            flight: Self {
+                sightings: Vec::with_capacity(recording.waves.len()),
+                by_work,
+                unattributed: [commands.has_losses; 5],
+                ..Self::default()
+            },
             registers: [None; Pair::COUNT],
             latest: [None; QueueId::COUNT],
             issued: 0,
@@ -105,7 +110,9 @@ impl Flight {
                 let sighting = pipeline.sighting(origins.of(launches[launch].launcher()));
                 pipeline.flight.sightings.push(sighting);
             }
-            pipeline.launch(&mut launches[done..before], origins, &mut scratch);
+            if done < before {
+                pipeline.launch(&mut launches[done..before], origins, &mut scratch);
+            }
             done = before;
             change.into_iter().for_each(|change| pipeline.change(change, markers_are_sent));
         }
@@ -118,14 +125,14 @@ impl Flight {
 
 /// Counts the launches between two changes, by launcher.
 struct Tally {
-    counts: [u32; 256],
-    origins: [(Option<HwStage>, Option<u32>); 256],
+    /// The count, and what [`Launch::origin`] gives for them.
+    by_launcher: [(u32, u32); 256],
     seen: Vec<u8>,
 }
 
 impl Default for Tally {
     fn default() -> Self {
-        Self { counts: [0; 256], origins: [(None, None); 256], seen: Vec::new() }
+        Self { by_launcher: [(0, 0); 256], seen: Vec::new() }
     }
 }
 
@@ -191,25 +198,23 @@ impl Pipeline<'_> {
 
     fn launch(&mut self, launches: &mut [Launch], origins: &Origins, tally: &mut Tally) {
         for launch in launches.iter_mut() {
-            let launcher = usize::from(launch.launcher());
-            if tally.counts[launcher] == 0 {
-                let origin = origins.of(launch.launcher());
-                let event = self
-                    .sighting(origin)
-                    .sure_head()
-                    .and_then(|work| self.commands.work(work).event);
-                tally.origins[launcher] = (origin.stage(), event);
-                tally.seen.push(launch.launcher());
+            let launcher = launch.launcher();
+            let (count, origin) = &mut tally.by_launcher[usize::from(launcher)];
+            if *count == 0 {
+                let sighting = self.sighting(origins.of(launcher));
+                let event = sighting.sure_head().and_then(|work| self.commands.work(work).event);
+                *origin = Launch::origin(sighting.origin.stage(), event);
+                tally.seen.push(launcher);
             }
-            tally.counts[launcher] += 1;
-            launch.set_origin(tally.origins[launcher].0, tally.origins[launcher].1);
+            *count += 1;
+            launch.set_origin(*origin);
         }
         if let Some(busy_until) = &mut self.recovering {
             let ends = launches.iter().filter_map(Launch::end);
             *busy_until = ends.fold(*busy_until, u64::max);
         }
         for launcher in tally.seen.drain(..) {
-            let count = std::mem::take(&mut tally.counts[usize::from(launcher)]);
+            let count = std::mem::take(&mut tally.by_launcher[usize::from(launcher)].0);
             if launcher != RESTORED {
                 self.count(origins.of(launcher), count);
             }

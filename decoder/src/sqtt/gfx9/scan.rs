@@ -139,7 +139,7 @@ impl Scan<'_> {
         let raw_kind = token.field(11, 5) as u8;
         let kind = self.kinds.filter[usize::from(raw_kind)];
         if kind != raw_kind {
-            self.recorder.skip_kind(raw_kind, kind == pseudo::UNKNOWN, token.time, token.offset);
+            self.recorder.skip_kind(raw_kind, kind == pseudo::UNKNOWN, token.time, || token.offset);
         }
         let wave = self.slots[token.field(5, 6) as usize].as_mut();
         if let Some(wave) = wave.filter(|_| kind != pseudo::IGNORED) {

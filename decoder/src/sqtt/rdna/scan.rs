@@ -3,11 +3,11 @@
 
 use std::hint::select_unpredictable as select;
 
-use super::batch::{Batch, Slots, Staged};
+use super::batch::{Batch, Cursor, Slots, Staged};
 use super::layout::{self, Header, Name, Place, Shape, Timestamp};
 use super::timing::{Pending, Timing};
 use crate::sqtt::kinds::{Kinds, pseudo};
-use crate::sqtt::recorder::{Live, Recorder, Recording};
+use crate::sqtt::recorder::{Live, Recorder, Recording, Turnover};
 use crate::sqtt::signal::{self, COMPUTE_BASE, DrawSign, QueueId, Signal, TRACE_MARKER};
 use crate::sqtt::timeline::Timeline;
 use crate::sqtt::{Checkpoint, RESTORED, field};
@@ -16,6 +16,9 @@ use crate::{Generation, Progress, WaveSize};
 
 /// Bytes between two checkpoints.
 const STRETCH: usize = 1 << 15;
+
+/// Finds the byte at which a token starts, which only a fault needs.
+type Offset<'a> = &'a dyn Fn() -> usize;
 
 /// The wave in a slot of the traced SIMD.
 #[derive(Default)]
@@ -37,6 +40,7 @@ struct Scan<'a> {
     timing: Timing,
     occupants: [Occupant; 32],
     slots: Slots,
+    turnovers: [Turnover; 256],
     timeline: Timeline,
     /// Of the token in hand.
     clock: u64,
@@ -62,6 +66,7 @@ pub(in crate::sqtt) fn scan(
         timing: Timing::new(kinds, header.rates()),
         occupants: Default::default(),
         slots: Slots::new(&shapes, kinds),
+        turnovers: [Turnover::default(); _],
         timeline: Timeline::default(),
         clock: 0,
     };
@@ -71,7 +76,7 @@ pub(in crate::sqtt) fn scan(
 
 impl Scan<'_> {
     fn run(&mut self, bytes: &[u8], progress: &Progress) -> Result<(), OutOfMemory> {
-        let (mut batch, mut next) = (Batch::new(&self.shapes), Staged { clock: 0, position: 64 });
+        let (mut batch, mut next) = (Batch::new(&self.shapes), Cursor { clock: 0, position: 64 });
         while next.position / 8 < bytes.len() {
             let (from, until) = (next.position / 8, bytes.len().min(next.position / 8 + STRETCH));
             let checkpoint = Checkpoint { nibble: next.position / 4, clock: next.clock };
@@ -85,6 +90,7 @@ impl Scan<'_> {
                     self.single(bytes, &mut next)?;
                 }
             }
+            self.slots.discard_others();
             progress.read(next.position / 8 - from);
         }
         self.clock = next.clock;
@@ -92,39 +98,62 @@ impl Scan<'_> {
     }
 
     fn batch(&mut self, bytes: &[u8], batch: &Batch) -> Result<(), OutOfMemory> {
-        let (mut instructions, mut waves) = (batch.instructions(), batch.waves());
-        while let Some(&token) = {
-            waves = &waves[self.untraced(bytes, waves)?..];
-            waves.split_off_first()
-        } {
-            let earlier = instructions.partition_point(|it| it.position < token.position);
-            self.slots.distribute(bytes, &instructions[..earlier], &mut self.recorder);
-            instructions = &instructions[earlier..];
-            let (bits, offset) = (token.word(bytes), token.position / 8);
-            self.clock = token.clock;
-            self.token(self.shapes[bits as usize % 256].name, bits.into(), offset)?;
+        let (clock, waves) = (batch.start.clock, batch.waves());
+        let untraced = if self.gfx12 { Self::untraced::<true> } else { Self::untraced::<false> };
+        let (mut instruction, mut wave) = (0, 0);
+        loop {
+            wave += untraced(self, &waves[wave..], clock)?;
+            let end = if wave < waves.len() {
+                batch.instructions_before(wave)
+            } else {
+                batch.instructions().len()
+            };
+            let offset = |index| batch.offset(bytes, false, instruction + index);
+            self.slots.distribute(
+                &batch.instructions()[instruction..end],
+                clock,
+                &mut self.recorder,
+                &offset,
+            );
+            let Some(&Staged { cycles, word }) = waves.get(wave) else { return Ok(()) };
+            self.clock = clock + u64::from(cycles);
+            self.token(self.shapes[word as usize % 256].name, word.into(), &|| {
+                batch.offset(bytes, true, wave)
+            })?;
+            (instruction, wave) = (end, wave + 1);
         }
-        self.slots.distribute(bytes, instructions, &mut self.recorder);
-        Ok(())
     }
 
     /// Records starts and ends up to the first that is traced or no plain launch, and counts them.
-    fn untraced(&mut self, bytes: &[u8], tokens: &[Staged]) -> Result<usize, OutOfMemory> {
-        let (gfx12, traced_unit) = (self.gfx12, self.traced_unit);
-        let read = |token: &Staged| {
-            let bits = token.word(bytes);
+    fn untraced<const GFX12: bool>(
+        &mut self,
+        tokens: &[Staged],
+        clock: u64,
+    ) -> Result<usize, OutOfMemory> {
+        let mut count = 0;
+        for (token, turnover) in tokens.iter().zip(&mut self.turnovers) {
+            let bits = u64::from(token.word);
             let starts = bits & 1 == 0;
-            let place = select(starts, Place::of_start(bits, gfx12), Place::of_end(bits, gfx12));
+            let place = select(starts, Place::of_start(bits, GFX12), Place::of_end(bits, GFX12));
             let switches = select(starts, field(bits, 25, 7), 0).wrapping_sub(66) < 24;
-            let launcher = layout::launcher(bits, gfx12);
-            (place.unit != traced_unit && !switches)
-                .then(|| (place.index(), token.clock, starts, launcher))
-        };
-        self.recorder.come_and_go(tokens.len(), tokens.iter().map_while(read))
+            if place.unit == self.traced_unit || switches {
+                break;
+            }
+            let launcher = layout::launcher(bits, GFX12);
+            *turnover = Turnover {
+                clock: clock + u64::from(token.cycles),
+                place: place.index() as u16,
+                starts,
+                launcher,
+            };
+            count += 1;
+        }
+        self.recorder.turn_over(&self.turnovers[..count])?;
+        Ok(count)
     }
 
     /// Reads any one token.
-    fn single(&mut self, bytes: &[u8], next: &mut Staged) -> Result<(), OutOfMemory> {
+    fn single(&mut self, bytes: &[u8], next: &mut Cursor) -> Result<(), OutOfMemory> {
         let (position, wide) = (next.position, layout::window(bytes, next.position / 4));
         let shape = self.shapes[wide as usize % 256];
         next.position += 4 * shape.length(wide as u64);
@@ -134,13 +163,10 @@ impl Scan<'_> {
         self.clock = next.clock + shape.delta(wide as u64);
         match shape.name {
             Name::Inst | Name::Valu | Name::ImmedOne | Name::ImmedMask | Name::WaveReady => {
-                self.slots.distribute(
-                    bytes,
-                    &[Staged { clock: self.clock, position }],
-                    &mut self.recorder,
-                );
+                let token = Staged { cycles: 0, word: wide as u32 };
+                self.slots.distribute(&[token], self.clock, &mut self.recorder, &|_| position / 8);
             }
-            name => self.token(name, wide, position / 8)?,
+            name => self.token(name, wide, &|| position / 8)?,
         }
         next.clock = self.clock;
         Ok(())
@@ -150,7 +176,7 @@ impl Scan<'_> {
         self.slots.tokens[slot as usize].push(Pending::new(self.clock, kind.into()));
     }
 
-    fn token(&mut self, name: Name, wide: u128, offset: usize) -> Result<(), OutOfMemory> {
+    fn token(&mut self, name: Name, wide: u128, offset: Offset) -> Result<(), OutOfMemory> {
         let bits = wide as u64;
         match name {
             Name::WaveStart | Name::WaveStartExt => return self.wave_start(bits, offset),
@@ -214,7 +240,7 @@ impl Scan<'_> {
         Ok(())
     }
 
-    fn misc(&mut self, bits: u64, offset: usize) {
+    fn misc(&mut self, bits: u64, offset: Offset) {
         let flag = |bit| field(bits, bit, 1) == 1;
         if flag(16) && self.generation < Generation::Gfx11 {
             self.lose(FaultKind::LostData, offset);
@@ -235,7 +261,7 @@ impl Scan<'_> {
         }
     }
 
-    fn wave_start(&mut self, bits: u64, offset: usize) -> Result<(), OutOfMemory> {
+    fn wave_start(&mut self, bits: u64, offset: Offset) -> Result<(), OutOfMemory> {
         let (place, count) = (Place::of_start(bits, self.gfx12), field(bits, 25, 7) as u8);
         let launcher = match count {
             66 | 67 | 70 | 71 => {
@@ -263,7 +289,7 @@ impl Scan<'_> {
         launch: u32,
         count: u8,
         restored: bool,
-        offset: usize,
+        offset: Offset,
     ) -> Result<(), OutOfMemory> {
         let index = place.slot as usize;
         let saved = std::mem::take(&mut self.occupants[index].saved);
@@ -271,7 +297,7 @@ impl Scan<'_> {
             if let Some(old) = self.occupants[index].live.as_mut().filter(|old| !old.lost && !saved)
             {
                 old.lost = true;
-                self.recorder.fault(FaultKind::Contradiction, self.clock, offset);
+                self.recorder.fault(FaultKind::Contradiction, self.clock, offset());
             }
             self.close(index, None)?;
             let (wave_size, lanes) = match count {
@@ -307,8 +333,8 @@ impl Scan<'_> {
         Ok(())
     }
 
-    fn lose(&mut self, kind: FaultKind, offset: usize) {
-        self.recorder.lose(kind, self.clock, offset);
+    fn lose(&mut self, kind: FaultKind, offset: Offset) {
+        self.recorder.lose(kind, self.clock, offset());
         for slot in &mut self.occupants {
             slot.ended = None;
             slot.live.iter_mut().for_each(|live| live.lost = true);

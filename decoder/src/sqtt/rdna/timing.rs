@@ -28,19 +28,27 @@ impl Pending {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
-    Issue,
-    Immediate,
-    Ready,
-    /// Does more than the three above.
-    Rare,
+/// What a token does to its wave's timeline.
+#[derive(Clone, Copy)]
+struct Rule {
+    cycles: u32,
+    /// 1 for an immediate.
+    immediate: u32,
+    /// All ones if it makes a record, and 0 for a ready token.
+    records: u32,
+    /// It does more than [`State::advance`].
+    is_rare: bool,
+}
+
+impl Rule {
+    const ISSUE: Self = Self { cycles: 1, immediate: 0, records: u32::MAX, is_rare: false };
+    const IMMEDIATE: Self = Self { immediate: 1, ..Self::ISSUE };
 }
 
 /// The timing rules of one stream.
 pub(super) struct Timing {
     /// By kind and wave64 flag.
-    rules: [(Role, u32); 512],
+    rules: [Rule; 512],
     tokens: [Token; 256],
 
     barriers_stay_open: bool,
@@ -51,23 +59,43 @@ pub(super) struct Timing {
 struct State {
     /// The time up to which the timeline is written.
     mark: u32,
-    stalled: bool,
+    /// `u32::MAX` unless the wave is stalled.
+    stalled_since: u32,
     /// `u32::MAX` before the first record.
     last_end: u32,
 }
 
 impl State {
-    /// Written without branches: the order of roles is as good as random.
+    /// Written without branches: the order of tokens is as good as random.
     #[inline(always)]
-    fn advance(&mut self, role: Role, at: u32, cycles: u32, kind: u8) -> Timed {
+    fn advance(&mut self, rule: &Rule, at: u32, kind: u8) -> Timed {
         use std::hint::select_unpredictable as select;
-        let (immediate, ready) = (role == Role::Immediate, role == Role::Ready);
-        let stalled_since = select(self.stalled, self.mark, at);
-        let time = select(immediate, self.last_end, stalled_since).min(at);
-        self.mark = self.mark.max(at + u32::from(immediate));
-        self.stalled = ready;
-        self.last_end = select(ready, self.last_end, at + cycles);
-        Timed { time, stall: at - time, duration: at - time + cycles, kind }
+        let time = select(rule.immediate == 1, self.last_end, self.stalled_since).min(at);
+        self.mark = self.mark.max(at + rule.immediate);
+        self.stalled_since = self.mark | rule.records;
+        self.last_end = select(rule.records == 0, self.last_end, at + rule.cycles);
+        Timed { time, stall: at - time, duration: at - time + rule.cycles, kind }
+    }
+
+    /// Goes up to the first rare token. Returns how many tokens and records that was.
+    #[inline(never)]
+    fn run(
+        &mut self,
+        rules: &[Rule; 512],
+        start: u64,
+        tokens: &[Pending],
+        records: &mut [Timed],
+    ) -> (usize, usize) {
+        let (mut state, mut rest, mut len) = (*self, tokens, 0);
+        while let [token, later @ ..] = rest
+            && let rule = &rules[token.0 as usize % 512]
+            && !rule.is_rare
+        {
+            records[len] = state.advance(rule, (token.time() - start) as u32, token.kind());
+            (rest, len) = (later, len + (rule.records & 1) as usize);
+        }
+        *self = state;
+        (tokens.len() - rest.len(), len)
     }
 }
 
@@ -78,11 +106,11 @@ impl Timing {
             let kind = code as u8;
             let cycles = kinds::describe(kinds.generation, kind, rates).map_or(1, |known| known.1);
             match (kind, kinds.tokens[usize::from(kind)]) {
-                (pseudo::IMMEDIATE, _) => (Role::Immediate, 1),
-                (pseudo::READY, _) => (Role::Ready, 0),
+                (pseudo::IMMEDIATE, _) => Rule::IMMEDIATE,
+                (pseudo::READY, _) => Rule { records: 0, ..Rule::ISSUE },
                 (pseudo::NEW_PC..=pseudo::DROPPED | kinds::BARRIER | kinds::BARRIER_SIGNAL, _)
-                | (_, Token::Jump | Token::ContextSwitch) => (Role::Rare, 1),
-                _ => (Role::Issue, cycles << (code >> 8)),
+                | (_, Token::Jump | Token::ContextSwitch) => Rule { is_rare: true, ..Rule::ISSUE },
+                _ => Rule { cycles: cycles << (code >> 8), ..Rule::ISSUE },
             }
         });
         Self { rules, tokens: kinds.tokens, barriers_stay_open: before_gfx12 }
@@ -99,21 +127,14 @@ impl Timing {
         let tokens = in_order(tokens, start);
         let time_of = |token: Pending| (token.time() - start) as u32;
         out.reset(tokens.len() + 1);
-        let mut state = State { mark: 0, stalled: false, last_end: u32::MAX };
+        let mut state = State { mark: 0, stalled_since: u32::MAX, last_end: u32::MAX };
         let mut addresses = addresses.iter().copied();
         let (mut len, mut next) = (0, 0);
         while next < tokens.len() {
             if !out.suspended {
-                let records = out.buffer();
-                while let Some(&token) = tokens.get(next) {
-                    let (role, cycles) = self.rules[token.0 as usize % 512];
-                    if role == Role::Rare {
-                        break;
-                    }
-                    records[len] = state.advance(role, time_of(token), cycles, token.kind());
-                    len += usize::from(role != Role::Ready);
-                    next += 1;
-                }
+                let (read, made) =
+                    state.run(&self.rules, start, &tokens[next..], &mut out.buffer()[len..]);
+                (next, len) = (next + read, len + made);
             }
             let Some(&token) = tokens.get(next) else { break };
             next += 1;
@@ -128,7 +149,7 @@ impl Timing {
                 }
                 pseudo::SUSPEND => out.suspended = true,
                 pseudo::SAVE | kinds::TRAP => {
-                    out.push(state.advance(Role::Issue, at, 1, pseudo::CONTEXT));
+                    out.push(state.advance(&Rule::ISSUE, at, pseudo::CONTEXT));
                     out.suspended = true;
                 }
                 kind @ (pseudo::RESTORE | kinds::TRAP_RETURN) => {
@@ -148,7 +169,7 @@ impl Timing {
                 }
                 pseudo::UNKNOWN => out.has_unknown_tokens = true,
                 kinds::BARRIER => {
-                    let mut record = state.advance(Role::Immediate, at, 1, kinds::BARRIER);
+                    let mut record = state.advance(&Rule::IMMEDIATE, at, kinds::BARRIER);
                     let closer =
                         tokens[next..].iter().find(|token| token.kind() != pseudo::SUSPEND);
                     if let Some(&closer) = closer.filter(|_| self.barriers_stay_open) {
@@ -159,7 +180,7 @@ impl Timing {
                     }
                     out.push(record);
                 }
-                kind => self.issue_rare(kind, state.advance(Role::Issue, at, 1, kind), out),
+                kind => self.issue_rare(kind, state.advance(&Rule::ISSUE, at, kind), out),
             }
             len = out.len;
         }
@@ -190,7 +211,7 @@ fn in_order(tokens: &mut [Pending], start: u64) -> &[Pending] {
     let mut at = 1;
     while let Some(found) = tokens[at.min(tokens.len()).saturating_sub(1)..]
         .windows(2)
-        .position(|pair| pair[1].time() < pair[0].time())
+        .position(|pair| pair[1].0 | 0xffff < pair[0].0)
     {
         at += found;
         let time = tokens[at - 1].time();
