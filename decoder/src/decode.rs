@@ -36,7 +36,7 @@ pub fn decode(capture: &Capture, program: &Program, rules: &[Rule], progress: &P
 
     let api = capture.api.map_or(ApiKind::Unknown, |api| api.kind);
     draws::number_events(&recordings, &mut commands, api, &mut trace);
-    recordings.iter_mut().for_each(|recording| recording.signals = Default::default());
+    recordings.par_iter_mut().for_each(|recording| recording.signals = Default::default());
     progress.start_placing(recordings.iter().map(|recording| recording.waves.len()).sum());
     let hides_barrier_waits = recordings.iter().any(|recording| recording.hides_barrier_waits);
     let code = Code::new(program, &kinds, rules, hides_barrier_waits);

@@ -163,9 +163,13 @@ impl Breakdown {
             .collect();
 
         let mut all = Self { waves, ..Self::default() };
-        for ((number, wave), &cycles) in (0..).zip(&trace.waves).zip(&all.waves) {
-            for totals in [&mut all.total, all.shaders.entry(ShaderKey::of(wave)).or_default()] {
-                totals.add(number, wave, [wave.resolved, wave.unresolved], cycles);
+        let mut numbered = (0..).zip(&all.waves);
+        for run in trace.waves.chunk_by(|a, b| ShaderKey::of(a) == ShaderKey::of(b)) {
+            let shader = all.shaders.entry(ShaderKey::of(&run[0])).or_default();
+            for (wave, (number, &cycles)) in run.iter().zip(&mut numbered) {
+                for totals in [&mut all.total, &mut *shader] {
+                    totals.add(number, wave, [wave.resolved, wave.unresolved], cycles);
+                }
             }
         }
         for task in tasks {

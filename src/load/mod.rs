@@ -108,6 +108,16 @@ pub fn open(request: &Request, progress: &Progress) -> Result<Session> {
 fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result<Session> {
     progress.enter(Phase::Reading);
     let contents = request.source.read(progress)?;
+    // On one of rayon's threads, so that the pool does not fall asleep between the parallel steps.
+    rayon::scope(|_| open_contents(request, contents, patches, progress))
+}
+
+fn open_contents(
+    request: &Request,
+    contents: source::Contents,
+    patches: Patches,
+    progress: &Progress,
+) -> Result<Session> {
     let read = if request.with_trace { decode } else { extract };
     let mut session = read(request.name(), contents.bytes.clone(), patches, progress)?;
     session.path = request.source.path().map(Path::to_owned);

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 
 use indicatif::HumanCount;
 use rgp_decoder::trace::DecidedBy::{Cursor, Library, Queue, Register, Search};
-use rgp_decoder::trace::{DecidedBy, Stream, Verdict};
+use rgp_decoder::trace::{Stream, Verdict};
 use serde::Serialize;
 
 use super::table::{Cell, Format, Table};

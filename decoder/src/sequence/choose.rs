@@ -143,8 +143,7 @@ impl<'a> Chooser<'a> {
             let outcome = self.follow(&candidate, trail);
             let mut choice = Choice::decided(candidate, outcome, by);
             if let Ok(path) = outcome {
-                let others: Vec<_> = proposals.iter().map(|proposal| proposal.0).collect();
-                self.weigh(&mut choice, path.shader, &others, sighting, trail);
+                self.weigh(&mut choice, path.shader, &proposals, sighting, trail);
                 return choice;
             }
             failure.get_or_insert(choice);
@@ -160,7 +159,7 @@ impl<'a> Chooser<'a> {
         &mut self,
         choice: &mut Choice,
         shader: Option<FunctionId>,
-        proposed: &[Candidate],
+        proposals: &[(Candidate, DecidedBy)],
         sighting: &Sighting,
         trail: Trail,
     ) {
@@ -184,7 +183,8 @@ impl<'a> Chooser<'a> {
                 .try_out(rival, trail)
                 .is_ok_and(|other| other.is_some_and(|other| other != shader)),
         };
-        choice.contested = proposed.iter().chain(&tenants).any(&mut fits);
+        choice.contested =
+            proposals.iter().map(|proposal| &proposal.0).chain(&tenants).any(&mut fits);
         if trail.ends && trail.anchors.is_empty() && !window.candidates.is_empty() {
             let key = (shader, xxhash_rust::xxh3::xxh3_128(trail.kinds));
             choice.contested |=

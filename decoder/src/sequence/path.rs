@@ -96,7 +96,7 @@ impl Walker<'_> {
         let (own, address) = (program.function(spot.function), spot.address(program));
         let api_hashes = &program.object(own.object).api_hashes;
         let is_bound = pipeline.is_some_and(|hash| api_hashes.binary_search(&hash).is_ok());
-        let others = program.covering(address).take(if is_bound { 0 } else { 64 });
+        let others = (!is_bound).then(|| program.covering(address).take(64)).into_iter().flatten();
         others
             .filter(move |&id| program.function(id).code_hash != own.code_hash)
             .map(move |id| Spot::at(program, id, address.get()))

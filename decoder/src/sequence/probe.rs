@@ -26,19 +26,15 @@ impl Votes {
         code: &Code,
     ) -> Self {
         let Recording { waves, stream, .. } = recording;
-        let mut by_launcher = BTreeMap::<u8, Vec<usize>>::new();
-        for (index, timed) in
-            waves.iter().enumerate().filter(|(_, it)| it.wave.verdict == Verdict::Complete)
-        {
-            by_launcher
-                .entry(stream.launches()[timed.launch as usize].launcher())
-                .or_default()
-                .push(index);
+        let mut by_launcher = vec![Vec::new(); 256];
+        for (index, sighting) in sightings.iter().enumerate() {
+            by_launcher[usize::from(sighting.launcher)].push(index);
         }
         let (mut chooser, mut votes) =
             (Chooser::new(code, commands, Search::new(1, 0)), Self::default());
-        for (launcher, indices) in by_launcher {
-            for &index in indices.iter().step_by(indices.len().div_ceil(SAMPLE)) {
+        for (launcher, indices) in (0..=u8::MAX).zip(by_launcher) {
+            let sample = indices.iter().step_by(indices.len().div_ceil(SAMPLE).max(1));
+            for &index in sample.filter(|&&index| waves[index].wave.verdict == Verdict::Complete) {
                 let kinds = stream.store.kinds_and_lines(&waves[index].wave.slab).0;
                 if let Some(stage) =
                     chooser.stage_by_fit(&sightings[index], trail(&waves[index], kinds))

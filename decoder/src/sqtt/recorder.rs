@@ -106,7 +106,7 @@ impl<'a> Recorder<'a> {
             stream,
             // Room that is never touched costs nothing, and growing would leave copies behind.
             waves: Vec::with_capacity((part.range.len() / 256).min(1 << 16)),
-            signals: Signals::default(),
+            signals: Signals(Vec::with_capacity((part.range.len() / 128).min(1 << 17))),
             checkpoints: Vec::new(),
             hides_barrier_waits: false,
             evidence: Evidence::default(),

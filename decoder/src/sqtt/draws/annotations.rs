@@ -28,14 +28,17 @@ pub(super) fn annotate(
     trace: &mut Trace,
 ) {
     let mut queues: [Open; QueueId::COUNT] = Default::default();
-    let mut works = works.iter().filter_map(|work| Some((work.signal, work.event?))).peekable();
-    for (index, logged) in signals.0.iter().enumerate() {
+    let mut works =
+        works.iter().filter_map(|work| Some((work.signal, work.event?, work.queue))).peekable();
+    for index in 0..=signals.0.len() {
+        while let Some((_, event, queue)) = works.next_if(|work| work.0 <= index) {
+            trace.events[event as usize].label = queues[queue.index()].labels.last().copied();
+        }
+        let Some(logged) = signals.0.get(index) else { break };
         let open = &mut queues[logged.queue.index()];
         let label = open.labels.last().copied();
-        if let Some((_, event)) = works.next_if(|&(signal, _)| signal == index) {
-            trace.events[event as usize].label = label;
-        }
-        let next_event = works.peek().map_or(trace.events.len() as u32, |&(_, event)| event);
+
+        let next_event = works.peek().map_or(trace.events.len() as u32, |work| work.1);
         let (queue, now) = (logged.queue.queue(), Moment { stream, cycle: logged.cycle });
         let marker = match &logged.signal {
             Signal::Marker(marker) => &**marker,

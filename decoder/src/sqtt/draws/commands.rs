@@ -14,7 +14,7 @@ use crate::trace::Evidence;
 pub(crate) struct Work {
     pub(super) queue: QueueId,
     pub(super) cycle: u64,
-    /// Index of the signal that announced it.
+    /// How many markers and losses came before it.
     pub(super) signal: usize,
     pub is_dispatch: bool,
     pub(super) marker: Option<EventMarker>,
@@ -34,7 +34,7 @@ pub(super) enum Change {
     /// Index into [`Commands::works`].
     Issued(u32),
     /// A register pair's index, and what it now holds.
-    Written(usize, Option<EntryId>),
+    Written(u8, Option<EntryId>),
     TraceMarker,
     Passed(HwStage),
     Loss,
@@ -81,9 +81,16 @@ impl Commands {
         let registers = Registers::new(program, stream.generation, &signals.0, evidence);
         let mut replay =
             Replay { commands: Self::default(), registers, queues: Default::default() };
-        for (index, logged) in signals.0.iter().enumerate() {
-            replay.signal(index, logged, sign);
-        }
+        replay.commands.changes.reserve_exact(signals.0.len());
+        // Only markers and losses are needed again, for the labels.
+        let mut kept = 0;
+        signals.0.retain(|logged| {
+            replay.signal(kept, logged, sign);
+            let keep = matches!(logged.signal, Signal::Marker(_) | Signal::Loss);
+            kept += usize::from(keep);
+            keep
+        });
+        signals.0.shrink_to_fit();
         Self { entries: replay.registers.entries, ..replay.commands }
     }
 
@@ -154,7 +161,7 @@ impl Replay<'_> {
     }
 
     fn written(&mut self, logged: &Logged, pair: usize) {
-        let change = Change::Written(pair, self.registers.current[pair]);
+        let change = Change::Written(pair as u8, self.registers.current[pair]);
         self.commands.changes.push((logged.launches, change));
     }
 

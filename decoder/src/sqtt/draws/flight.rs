@@ -26,6 +26,7 @@ const REACH: u32 = 128;
 /// What was in flight when a traced wave started.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sighting {
+    pub launcher: u8,
     pub origin: Origin,
     /// The work that its stage or its compute queue was launching, if the trace tells.
     pub head: Option<u32>,
@@ -107,7 +108,7 @@ impl Flight {
         let (mut done, mut scratch) = (0, Tally::default());
         for (before, change) in changes.chain([(launches.len(), None)]) {
             while let Some(launch) = traced.next_if(|&launch| launch < before) {
-                let sighting = pipeline.sighting(origins.of(launches[launch].launcher()));
+                let sighting = pipeline.sighting(launches[launch].launcher(), origins);
                 pipeline.flight.sightings.push(sighting);
             }
             if done < before {
@@ -152,7 +153,7 @@ impl Pipeline<'_> {
                     self.groups.extend((!markers_are_sent).then_some(self.issued));
                 }
             }
-            Change::Written(pair, entry) => self.registers[pair] = entry,
+            Change::Written(pair, entry) => self.registers[usize::from(pair)] = entry,
             Change::TraceMarker => self.groups.push(self.issued),
             Change::Passed(stage) => {
                 if let Some(reached) = &mut self.reached[stage as usize] {
@@ -175,7 +176,8 @@ impl Pipeline<'_> {
         Some(self.groups[reached]..self.groups.get(reached + 1).copied().unwrap_or(self.issued))
     }
 
-    fn sighting(&self, origin: Origin) -> Sighting {
+    fn sighting(&self, launcher: u8, origins: &Origins) -> Sighting {
+        let origin = origins.of(launcher);
         let mut registers: [_; 5] = std::array::from_fn(|stage| self.registers[stage]);
         let queue = if let Origin::Queue(queue) = origin { queue } else { QueueId::GRAPHICS };
         let own = registers[HwStage::Cs as usize].filter(|_| queue == QueueId::GRAPHICS);
@@ -193,7 +195,7 @@ impl Pipeline<'_> {
         };
         let recovering = self.recovering.is_some();
         let position = position.filter(|_| !recovering);
-        Sighting { origin, head, position, issued: self.issued, registers, recovering }
+        Sighting { launcher, origin, head, position, issued: self.issued, registers, recovering }
     }
 
     fn launch(&mut self, launches: &mut [Launch], origins: &Origins, tally: &mut Tally) {
@@ -201,7 +203,7 @@ impl Pipeline<'_> {
             let launcher = launch.launcher();
             let (count, origin) = &mut tally.by_launcher[usize::from(launcher)];
             if *count == 0 {
-                let sighting = self.sighting(origins.of(launcher));
+                let sighting = self.sighting(launcher, origins);
                 let event = sighting.sure_head().and_then(|work| self.commands.work(work).event);
                 *origin = Launch::origin(sighting.origin.stage(), event);
                 tally.seen.push(launcher);
@@ -216,17 +218,16 @@ impl Pipeline<'_> {
         for launcher in tally.seen.drain(..) {
             let count = std::mem::take(&mut tally.by_launcher[usize::from(launcher)].0);
             if launcher != RESTORED {
-                self.count(origins.of(launcher), count);
+                self.count(self.sighting(launcher, origins), count);
             }
         }
     }
 
-    fn count(&mut self, origin: Origin, count: u32) {
-        let Some(stage) = origin.stage() else {
+    fn count(&mut self, sighting: Sighting, count: u32) {
+        let Some(stage) = sighting.origin.stage() else {
             self.flight.unattributed = [true; 5];
             return HwStage::ALL.into_iter().for_each(|stage| self.doubt(stage));
         };
-        let sighting = self.sighting(origin);
         let (head, registers) = (sighting.sure_head(), sighting.registers);
         match head {
             Some(work) => {
