@@ -26,7 +26,7 @@ impl Verification<'_> {
     }
 
     fn parse_seconds(&self) -> Option<f64> {
-        self.timed.then(|| self.library.parse_time.as_secs_f64())
+        self.timed.then_some(self.library.parse_time.as_secs_f64())
     }
 
     fn counts(&self) -> [(&'static str, Counts); 3] {
