@@ -1,7 +1,6 @@
 //! The way from a capture to a trace.
 
-use std::collections::HashSet;
-
+use foldhash::HashSet;
 use rayon::prelude::*;
 
 use crate::code::Program;
@@ -56,9 +55,8 @@ pub fn decode(capture: &Capture, program: &Program, rules: &[Rule], progress: &P
     trace.waves.reserve_exact(recordings.iter().map(|recording| recording.waves.len()).sum());
     for (index, recording) in recordings.into_iter().enumerate() {
         diagnose::report(capture, &recording, &mut trace.problems);
-        trace.waves.extend(
-            recording.waves.into_iter().map(|timed| Wave { stream: index as u32, ..timed.wave }),
-        );
+        let waves = recording.waves.into_par_iter().with_min_len(1 << 10);
+        trace.waves.par_extend(waves.map(|timed| Wave { stream: index as u32, ..timed.wave }));
         trace.evidence.merge(recording.evidence);
         trace.streams.push(recording.stream);
     }

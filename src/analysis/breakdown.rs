@@ -249,23 +249,26 @@ fn add_stretch(
 /// how far the earlier records reach past the start of the first.
 #[inline(never)]
 fn sum<'a>(records: impl Iterator<Item = ((Execution, &'a u32), bool)>, ahead: &mut u32) -> Cycles {
+    // A wave's latencies add up to its life, so only stalls and durations need more than 32 bits.
     let (mut sums, mut left) = (Cycles::default(), *ahead);
-    let mut all_held = 0;
-    records.for_each(|((run, &latency), gap_waits)| {
+    let (mut whole, mut stalled, mut all_held, mut idle) = (0, 0, 0, 0);
+    for ((run, &latency), gap_waits) in records {
         let (state, held) = states::hold_up(run.token, run.stall, run.duration);
-        let (held, covered) = (u64::from(held.min(latency)), left.max(run.duration));
+        let (held, covered) = (held.min(latency), left.max(run.duration));
         let busy = covered.min(latency);
-        let gap = u64::from(latency - busy);
+        let gap = latency - busy;
         left = covered - busy;
         sums.stall += u64::from(run.stall);
         sums.duration += u64::from(run.duration);
-        sums.latency += u64::from(latency);
-        sums.stalled += select_unpredictable(state == State::Waiting, 0, held);
+        whole += latency;
+        stalled += select_unpredictable(state == State::Waiting, 0, held);
         all_held += held + if gap_waits { gap } else { 0 };
-        sums.idle += if gap_waits { 0 } else { gap };
-    });
+        idle += if gap_waits { 0 } else { gap };
+    }
     *ahead = left;
-    Cycles { waiting: all_held - sums.stalled, ..sums }
+    let [latency, stalled, waiting, idle] =
+        [whole, stalled, all_held - stalled, idle].map(u64::from);
+    Cycles { latency, stalled, waiting, idle, ..sums }
 }
 
 fn add_categories(sums: &mut Categories, parts: Categories) {

@@ -136,7 +136,7 @@ struct Recording<'a> {
 
 impl<'a> Recording<'a> {
     fn of(stream: &'a Stream) -> Self {
-        let launches = stream.launches().iter().step_by(stream.launches().len() / PACED_WAVES + 1);
+        let launches = stream.launches().step_by(stream.launches().len() / PACED_WAVES + 1);
         Self {
             is_damaged: !stream.faults.is_empty(),
             lives: launches.filter_map(|launch| Some([launch.start(), launch.end()?])).collect(),

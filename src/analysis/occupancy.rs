@@ -79,6 +79,7 @@ impl Lane {
 #[derive(Debug)]
 pub struct Occupancy {
     lanes: Vec<Lane>,
+    pub launched: u64,
     /// Waves whose end the trace lacks. They count for as long as their [`Ending`] says.
     pub unfinished: u64,
 }
@@ -90,14 +91,15 @@ impl Occupancy {
         let endings = trace
             .streams
             .iter()
-            .flat_map(|stream| stream.launches().iter().map(|launch| Ending::of(stream, launch)));
+            .flat_map(|stream| stream.launches().map(|launch| Ending::of(stream, launch)));
         let unfinished =
             endings.filter(|ending| !matches!(ending, Ending::Ended(_))).count() as u64;
-        Self { lanes: lanes.collect(), unfinished }
+        let launched = trace.streams.iter().map(Stream::waves_launched).sum();
+        Self { lanes: lanes.collect(), launched, unfinished }
     }
 
-    pub fn launched(&self) -> u64 {
-        self.lanes.iter().map(|lane| lane.starts.times.len() as u64).sum()
+    pub fn is_empty(&self) -> bool {
+        self.lanes.is_empty()
     }
 
     /// From the first wave's start to the last one's end. `None` without waves.
@@ -164,7 +166,7 @@ pub enum Ending {
 }
 
 impl Ending {
-    pub fn of(stream: &Stream, launch: &Launch) -> Self {
+    pub fn of(stream: &Stream, launch: Launch) -> Self {
         let later = stream.faults.partition_point(|fault| fault.cycle <= launch.start());
         let during = stream.faults[later..]
             .iter()

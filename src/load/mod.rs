@@ -16,7 +16,7 @@ pub use folder::{Entry, list_folder};
 pub use source::Source;
 
 use crate::patches::Patches;
-pub use crate::paths::display_path;
+use crate::paths::display_path;
 use crate::session::Session;
 
 /// What to open, and how to decode it.

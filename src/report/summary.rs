@@ -90,7 +90,7 @@ impl Summary {
             shaders: session.program.shaders().count(),
             waves: trace.waves.len(),
             waves_counted: total.waves_counted,
-            waves_launched: (!trace.streams.is_empty()).then(|| sum(|s| s.launches().len() as u64)),
+            waves_launched: (!trace.streams.is_empty()).then(|| sum(Stream::waves_launched)),
             verdicts,
             decided_by,
             records: total.records(),

@@ -69,7 +69,7 @@ impl Session {
             UNREADABLE
         } else if streams.iter().any(|stream| stream.waves_on_traced_simd > 0) {
             TIMING_OFF
-        } else if streams.iter().all(|stream| stream.launches().is_empty()) {
+        } else if streams.iter().all(|stream| stream.launches().len() == 0) {
             NO_WORK
         } else {
             NO_WAVE

@@ -43,7 +43,7 @@ pub fn run(request: Request, options: Options, start: Start) -> Result<()> {
     let Some(folder) = request.folder().map(ToOwned::to_owned) else {
         return show(&mut viewer, request, &start, false).map(drop);
     };
-    let name = load::display_path(&folder);
+    let name = crate::paths::display_path(&folder);
     let Some(entries) = viewer.load(&name, move |_| load::list_folder(&folder))? else {
         return Ok(());
     };

@@ -3,6 +3,9 @@
 //! The queues and registers propose one, then the draws in flight propose theirs, then all recorded
 //! shaders are tried. Each proposal stands or falls by its fit.
 
+use arrayvec::ArrayVec;
+
+use super::memo::{Memo, Placement};
 use super::path::{Path, Trail};
 use super::search::Search;
 use super::steps::Code;
@@ -16,7 +19,7 @@ use crate::trace::{Confidence, DecidedBy};
 
 pub(super) struct Choice {
     pub candidate: Option<Candidate>,
-    /// On success, the lines are in [`Chooser::walker`].
+    /// On success, the lines are in [`Chooser::placed`], or else in [`Chooser::walker`].
     pub outcome: Result<Path, Stop>,
     pub decided_by: Option<DecidedBy>,
     pub confidence: Confidence,
@@ -47,6 +50,8 @@ pub(super) struct Chooser<'a> {
     pub walker: Walker<'a>,
     /// Tries candidates without touching the lines of the chosen one.
     trial: Walker<'a>,
+    pub placed: Memo<Placement>,
+    tried: Memo<Result<Option<FunctionId>, Stop>>,
     commands: &'a Commands,
     search: Search,
     /// By stage, and one more for waves of unknown stage.
@@ -63,16 +68,28 @@ impl<'a> Chooser<'a> {
         let mut entries = draws.flat_map(|work| work.entries).filter_map(|id| commands.entry(id));
         let draws_resolve = entries.any(|entry| entry.shader().is_some());
         let (walker, trial, windows) = (Walker::new(code), Walker::new(code), Default::default());
-        Self { walker, trial, commands, search, windows, cursors: [0; 5], draws_resolve }
+        let (placed, tried) = Default::default();
+        Self {
+            walker,
+            trial,
+            placed,
+            tried,
+            commands,
+            search,
+            windows,
+            cursors: [0; 5],
+            draws_resolve,
+        }
     }
 
     /// What the queue's head and the compute register say, recorded code first.
-    pub fn proposals(&self, sighting: &Sighting) -> Vec<(Candidate, DecidedBy)> {
-        let Some(stage) = sighting.origin.stage() else { return Vec::new() };
+    pub fn proposals(&self, sighting: &Sighting) -> ArrayVec<(Candidate, DecidedBy), 2> {
+        let mut proposals = ArrayVec::new();
+        let Some(stage) = sighting.origin.stage() else { return proposals };
         let of_head =
             sighting.head.and_then(|work| self.commands.work(work).entries[stage as usize]);
         let of_register = sighting.registers[stage as usize].filter(|_| stage == HwStage::Cs);
-        let mut proposals = Vec::with_capacity(2);
+
         for (id, by) in [(of_register, DecidedBy::Register), (of_head, DecidedBy::Queue)] {
             let believable = |entry: &Entry| {
                 let is_sure = stage == HwStage::Cs || self.draws_resolve && !sighting.recovering;
@@ -86,7 +103,9 @@ impl<'a> Chooser<'a> {
                 proposals.push((Candidate::new(entry, stage, work), by));
             }
         }
-        proposals.dedup_by_key(|(candidate, _)| candidate.entry.spot);
+        if matches!(&proposals[..], [first, second] if first.0.entry.spot == second.0.entry.spot) {
+            proposals.pop();
+        }
         // Where the two differ on the graphics queue, the register's copy may be late.
         let queue_first = matches!(sighting.origin, Origin::Stage(_));
         proposals.sort_by_key(|(it, by)| {
@@ -110,7 +129,10 @@ impl<'a> Chooser<'a> {
     }
 
     fn follow(&mut self, candidate: &Candidate, trail: Trail) -> Result<Path, Stop> {
-        self.walker.follow(&candidate.entry, self.pipeline(candidate), trail)
+        match self.placed.get(trail.way(&candidate.entry)) {
+            Some(placement) => Ok(placement.path),
+            None => self.walker.follow(&candidate.entry, self.pipeline(candidate), trail),
+        }
     }
 
     /// The shader that a wave would have run from this candidate, if one is recorded.
@@ -118,7 +140,14 @@ impl<'a> Chooser<'a> {
         if candidate.entry.spot.is_none() && trail.anchors.is_empty() {
             return Ok(None);
         }
-        Ok(self.trial.follow(&candidate.entry, self.pipeline(candidate), trail)?.shader)
+        let way = trail.way(&candidate.entry);
+        if let Some(&known) = self.tried.get(way) {
+            return known;
+        }
+        let outcome = self.trial.follow(&candidate.entry, self.pipeline(candidate), trail);
+        let outcome = outcome.map(|path| path.shader);
+        self.tried.insert(way, outcome, 0);
+        outcome
     }
 
     fn window(&mut self, sighting: &Sighting) -> Window {
@@ -185,8 +214,9 @@ impl<'a> Chooser<'a> {
         };
         choice.contested =
             proposals.iter().map(|proposal| &proposal.0).chain(&tenants).any(&mut fits);
-        if trail.ends && trail.anchors.is_empty() && !window.candidates.is_empty() {
-            let key = (shader, xxhash_rust::xxh3::xxh3_128(trail.kinds));
+        if let Some(pattern) = trail.pattern.filter(|_| trail.ends && !window.candidates.is_empty())
+        {
+            let key = (shader, pattern);
             choice.contested |=
                 *window.contests.entry(key).or_insert_with(|| window.candidates.iter().any(fits));
         } else {

@@ -5,6 +5,7 @@
 
 mod choose;
 mod emissions;
+mod memo;
 mod path;
 mod place;
 mod probe;

@@ -6,6 +6,7 @@ use crate::isa::Class;
 use crate::sqtt::Anchor;
 use crate::sqtt::draws::{Entry, Spot};
 use crate::sqtt::kinds::pseudo;
+use crate::trace::KindsId;
 
 /// What the tokens say about a wave's way.
 #[derive(Clone, Copy)]
@@ -14,6 +15,17 @@ pub(super) struct Trail<'a> {
     pub anchors: &'a [Anchor],
     /// Whether the trace has the wave's end.
     pub ends: bool,
+    /// `None` if the wave jumps, because its way then depends on more than its kinds.
+    pub pattern: Option<KindsId>,
+}
+
+/// All waves of a stream that agree in this take the same way, or stop at the same place.
+pub(super) type Way = (Spot, KindsId, bool);
+
+impl Trail<'_> {
+    pub fn way(&self, entry: &Entry) -> Option<Way> {
+        Some((entry.spot?, self.pattern?, self.ends))
+    }
 }
 
 /// A wave fits. Its lines are in the walker.
@@ -34,7 +46,7 @@ impl Walker<'_> {
         pipeline: Option<u64>,
         trail: Trail,
     ) -> Result<Path, Stop> {
-        let Trail { kinds, anchors, ends } = trail;
+        let Trail { kinds, anchors, ends, .. } = trail;
         let mut path = Path { shader: entry.spot.map(|spot| spot.function), ..Path::default() };
         self.reset(kinds.len());
         let mut start = 0;

@@ -2,6 +2,7 @@
 
 use super::choose::{Choice, Chooser};
 use super::emissions::Silence;
+use super::memo::{Pairing, Placement};
 use super::path::Trail;
 use super::search::Search;
 use super::steps::Code;
@@ -11,7 +12,9 @@ use crate::isa::Class;
 use crate::sqtt::draws::{Commands, Sighting};
 use crate::sqtt::kinds::pseudo;
 use crate::sqtt::{Recording, TimedWave};
-use crate::trace::{Cause, Confidence, Evidence, Mismatch, Store, Timed, Verdict, Wave};
+use crate::trace::{
+    Cause, Confidence, Draft, Evidence, Mismatch, OutOfMemory, Store, Timed, Verdict, Wave,
+};
 use crate::{HwStage, Progress};
 
 /// How the queues of draws fared against the fit.
@@ -26,7 +29,8 @@ pub(super) struct QueueRecord {
 
 pub(super) fn trail<'a>(timed: &'a TimedWave, kinds: &'a [u8]) -> Trail<'a> {
     let ends = timed.wave.verdict == Verdict::Complete || kinds.last() == Some(&pseudo::END);
-    Trail { kinds, anchors: timed.anchors(), ends }
+    let anchors = timed.anchors();
+    Trail { kinds, anchors, ends, pattern: anchors.is_empty().then_some(timed.wave.slab.kinds) }
 }
 
 struct Placer<'a> {
@@ -61,6 +65,7 @@ pub(super) fn place(
         }
     }
     progress.placed(waves.len() % 64);
+    stream.store.trim();
     for (set, counts) in code.emissions.sets.iter().zip(&placer.pairings) {
         for (kind, &count) in counts.iter().enumerate().filter(|entry| *entry.1 > 0) {
             let token =
@@ -94,8 +99,10 @@ impl Placer<'_> {
             }
             return;
         }
-        let (kinds, lines) = store.kinds_and_lines(&timed.wave.slab);
-        let choice = self.chooser.choose(sighting, trail(timed, kinds));
+        let kinds = store.kinds(&timed.wave.slab);
+        let trail = trail(timed, kinds);
+        let choice = self.chooser.choose(sighting, trail);
+        let way = choice.candidate.and_then(|candidate| trail.way(&candidate.entry));
         self.judge_queue(index, &choice, sighting);
         let jumps = !timed.anchors().is_empty();
         let (wave, code) = (&mut timed.wave, self.chooser.walker.code);
@@ -115,9 +122,12 @@ impl Placer<'_> {
             path.guessed || timed.has_unknown_tokens || wave.verdict == Verdict::Truncated;
         wave.confidence =
             choice.confidence.max(if doubtful { Confidence::Inferred } else { Confidence::Exact });
-        lines.copy_from_slice(&self.chooser.walker.lines[..kinds.len()]);
+        let (known, walker) = (self.chooser.placed.get(way), &self.chooser.walker);
+
         let instructions = std::mem::take(&mut wave.unresolved);
+        // Only a wave without a way leaves the recorded code, so the walker has its lines.
         if let Some(gap) = path.gap {
+            let lines = &walker.lines[..kinds.len()];
             let missing = lines.iter().filter(|line| line.is_none()).count() as u32;
             wave.unresolved = missing - wave.context_switches;
             wave.verdict = wave.verdict.max(Verdict::Partial);
@@ -136,13 +146,18 @@ impl Placer<'_> {
             wave.mismatch = Some(Box::new(mismatch));
         }
         wave.resolved = instructions - wave.unresolved;
-        let notes = &self.chooser.walker.notes;
-        for note in
-            notes.iter().filter(|note| code.emissions.set(note.set).class != Class::BarrierWait)
-        {
-            let kind = if note.took_record { kinds[note.record].into() } else { 256 };
-            self.pairings[usize::from(note.set)][kind] += 1;
+
+        let mut count = |pairings: &[Pairing]| {
+            for it in pairings {
+                self.pairings[usize::from(it.set)][usize::from(it.kind)] += u64::from(it.count);
+            }
+        };
+        if let Some(known) = known {
+            wave.slab.lines = Some(known.lines);
+            return count(&known.pairings);
         }
+        let (notes, pairings) = (&walker.notes, pairings(&walker.notes, kinds, code));
+        count(&pairings);
         let is_silent_wait = |note: &&Note| {
             let set = code.emissions.set(note.set);
             set.class == Class::BarrierWait && set.silence != Silence::Never && !note.took_record
@@ -150,8 +165,13 @@ impl Placer<'_> {
         let mut waits: Vec<_> =
             notes.iter().filter(is_silent_wait).filter(|note| note.record > 0).collect();
         waits.dedup_by_key(|note| note.record);
-        if !waits.is_empty() {
-            insert_waits(wave, &waits, store);
+        let lines = &walker.lines[..kinds.len()];
+        if waits.is_empty() || insert_waits(wave, lines, &waits, store).is_err() {
+            // Without memory for its waits, a wave keeps the records that it has.
+            let lines = *wave.slab.lines.insert(store.add_lines(lines));
+            let (size, placement) = (pairings.len(), Placement { path, lines, pairings });
+            let way = way.filter(|_| waits.is_empty());
+            self.chooser.placed.insert(way, placement, size);
         }
     }
 
@@ -178,6 +198,20 @@ impl Placer<'_> {
             self.queues.contradicted[stage as usize] += 1;
         }
     }
+}
+
+fn pairings(notes: &[Note], kinds: &[u8], code: &Code) -> Box<[Pairing]> {
+    let mut pairings = Vec::<Pairing>::new();
+    for note in notes.iter().filter(|note| code.emissions.set(note.set).class != Class::BarrierWait)
+    {
+        let (set, kind) =
+            (note.set, if note.took_record { kinds[note.record].into() } else { 256 });
+        match pairings.iter_mut().find(|it| (it.set, it.kind) == (set, kind)) {
+            Some(pairing) => pairing.count += 1,
+            None => pairings.push(Pairing { set, kind, count: 1 }),
+        }
+    }
+    pairings.into()
 }
 
 fn cause_of_gap(wave: &Wave, first_record: usize, jumps: bool) -> Cause {
@@ -226,11 +260,16 @@ fn fail(
 }
 
 /// A gfx12 barrier wait has no token, and lasts from the end of the record before it to the next.
-fn insert_waits(wave: &mut Wave, waits: &[&Note], store: &mut Store) {
+fn insert_waits(
+    wave: &mut Wave,
+    old_lines: &[Line],
+    waits: &[&Note],
+    store: &mut Store,
+) -> Result<(), OutOfMemory> {
     let old = store.records(wave);
     let lifetime = wave.lifetime().map(|cycles| cycles as u32);
-    let (mut records, mut lines) =
-        (Vec::<Timed>::with_capacity(old.len() + waits.len()), Vec::new());
+    let (mut records, mut lines) = (Draft::default(), Vec::new());
+    records.reset(old.len() + waits.len());
     let mut waits = waits.iter().peekable();
     for index in 0..=old.len() {
         let mut next = (index < old.len()).then(|| old.timed(index));
@@ -254,13 +293,12 @@ fn insert_waits(wave: &mut Wave, waits: &[&Note], store: &mut Store) {
             });
             lines.push(wait.line);
         }
-        records.extend(next);
-        lines.extend(old.lines().get(index));
+        next.into_iter().for_each(|next| records.push(next));
+        lines.extend(old_lines.get(index));
     }
-    let added = (records.len() - old.len()) as u32;
-    // Without memory for them, the wave keeps the records that it has.
-    if store.write(&mut wave.slab, &records, 0).is_ok() {
-        store.kinds_and_lines(&wave.slab).1.copy_from_slice(&lines);
-        wave.resolved += added;
-    }
+    let added = (records.len - old.len()) as u32;
+    store.write(&mut wave.slab, &records, 0)?;
+    wave.slab.lines = Some(store.add_lines(&lines));
+    wave.resolved += added;
+    Ok(())
 }

@@ -20,7 +20,7 @@ pub(super) struct Votes(pub BTreeMap<u8, [u64; 5]>);
 
 impl Votes {
     pub fn cast(
-        recording: &mut Recording,
+        recording: &Recording,
         commands: &Commands,
         sightings: &[Sighting],
         code: &Code,
@@ -35,7 +35,7 @@ impl Votes {
         for (launcher, indices) in (0..=u8::MAX).zip(by_launcher) {
             let sample = indices.iter().step_by(indices.len().div_ceil(SAMPLE).max(1));
             for &index in sample.filter(|&&index| waves[index].wave.verdict == Verdict::Complete) {
-                let kinds = stream.store.kinds_and_lines(&waves[index].wave.slab).0;
+                let kinds = stream.store.kinds(&waves[index].wave.slab);
                 if let Some(stage) =
                     chooser.stage_by_fit(&sightings[index], trail(&waves[index], kinds))
                 {

@@ -86,7 +86,8 @@ impl Search {
         let openings = code.openings.get_or_init(|| Opening::all(code));
         let first_jump = trail.anchors.first().map(|anchor| anchor.record as usize);
         let kinds = &trail.kinds[..first_jump.unwrap_or(usize::MAX).min(trail.kinds.len())];
-        let trail = Trail { kinds, anchors: &[], ends: trail.ends && first_jump.is_none() };
+        let ends = trail.ends && first_jump.is_none();
+        let trail = Trail { kinds, anchors: &[], ends, pattern: None };
         let key = (xxhash_rust::xxh3::xxh3_128(kinds), trail.ends);
         if !self.known.contains_key(&key) {
             self.spend(openings.len() as u64)?;

@@ -20,7 +20,7 @@ impl Streams<'_> {
     /// Places the waves, correcting on the way each guess that their fit contradicts.
     pub fn place(&mut self, code: &Code, progress: &Progress, trace: &mut Trace) -> Vec<Flight> {
         let mut flights = self.follow();
-        let streams = self.recordings.par_iter_mut().zip(self.commands).zip(&flights);
+        let streams = self.recordings.par_iter().zip(self.commands).zip(&flights);
         let votes = streams
             .map(|((recording, commands), flight)| {
                 Votes::cast(recording, commands, &flight.sightings, code)

@@ -1,10 +1,9 @@
 //! The shaders of the draws that may have been in flight.
 
-use std::collections::HashMap;
-
 use crate::HwStage;
 use crate::code::FunctionId;
 use crate::sqtt::draws::{Commands, Entry, EntryId, Sighting};
+use crate::trace::KindsId;
 
 /// Binning can interleave the pixel waves of neighbouring draws, so this many earlier ones count.
 const BEHIND: u32 = 8;
@@ -41,9 +40,9 @@ pub(super) struct Window {
     last: [Option<(EntryId, usize)>; 5],
     /// Draws past [`MAX_DRAWS`] are left out.
     pub clipped: bool,
-    /// Whether another candidate fits too, by shader and a hash of the records. The waves of a
+    /// Whether another candidate fits too, by shader and the kinds of the records. The waves of a
     /// draw mostly take the same path.
-    pub contests: HashMap<(FunctionId, u128), bool>,
+    pub contests: foldhash::HashMap<(FunctionId, KindsId), bool>,
 }
 
 impl Window {
@@ -58,21 +57,27 @@ impl Window {
         self.last = [None; 5];
         self.contests.clear();
         let behind = (self.cursor.saturating_sub(BEHIND)..self.cursor).rev();
+        let mut before = [None; 2];
         for position in (self.cursor..sighting.issued).chain(behind) {
             let work = commands.graphics[position as usize];
-            self.add(commands, commands.work(work).entries, Some(work), Some(position));
+            let entries = &commands.work(work).entries;
+            // A third draw in a row with the same shaders adds nothing.
+            if before != [Some(entries); 2] {
+                self.add(commands, entries, Some(work), Some(position));
+            }
+            before = [before[1], Some(entries)];
         }
-        self.add(commands, sighting.registers, None, None);
+        self.add(commands, &sighting.registers, None, None);
     }
 
     fn add(
         &mut self,
         commands: &Commands,
-        entries: [Option<EntryId>; 5],
+        entries: &[Option<EntryId>; 5],
         work: Option<u32>,
         position: Option<u32>,
     ) {
-        for (stage, id) in HwStage::ALL.into_iter().zip(entries) {
+        for (&stage, &id) in HwStage::ALL.iter().zip(entries) {
             let Some(id) = id else { continue };
             let (entry, last) = (&commands.entries[id.index()], &mut self.last[stage as usize]);
             let is_same = |old: &Candidate| {

@@ -11,7 +11,7 @@ mod recorder;
 mod signal;
 mod timeline;
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 pub(crate) use parts::{Part, split};
 pub(crate) use recorder::{Recording, TimedWave};
@@ -24,8 +24,6 @@ use parts::Dialect;
 
 /// Damage can claim any step of time. This leaves the clock room to count on within 48 bits.
 const MAX_CLOCK: u64 = 1 << 47;
-/// In place of a launch's launcher bits: the wave came back from a context switch.
-const RESTORED: u8 = 0x80;
 
 #[inline]
 fn field(bits: u64, start: u32, count: u32) -> u32 {

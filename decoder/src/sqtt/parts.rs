@@ -14,6 +14,8 @@ use crate::{Generation, Problem};
 const MAX_RECORDINGS: usize = 1 << 14;
 /// The hardware writes in blocks of this many bytes.
 const BLOCK: usize = 32;
+/// Bytes that one thread searches for headers at a time.
+const SHARE: usize = BLOCK << 16;
 
 /// One recording of one shader engine.
 pub(crate) struct Part {
@@ -126,11 +128,13 @@ fn header(
 /// because the last token of one can be cut off, and would swallow the header of the next.
 fn recordings(bytes: &[u8], has_header: bool) -> impl Iterator<Item = Range<usize>> + use<> {
     let searched = if has_header { bytes } else { &[] };
-    let header = bytes.first_chunk::<8>();
-    let blocks = searched.par_chunks(BLOCK).with_min_len(1 << 16).enumerate().skip(1);
-    let later = blocks.filter(|(_, block)| block.first_chunk() == header);
+    let header = bytes.first_chunk::<8>().copied().unwrap_or_default();
+    let later = searched.par_chunks(SHARE).enumerate().flat_map_iter(|(share, bytes)| {
+        let blocks = bytes.chunks(BLOCK).zip((share * SHARE..).step_by(BLOCK));
+        blocks.filter(move |(block, _)| block.starts_with(&header)).map(|(_, start)| start)
+    });
     let mut bounds = vec![0];
-    bounds.par_extend(later.map(|(index, _)| index * BLOCK));
+    bounds.par_extend(later.filter(|&start| start > 0));
     bounds.push(bytes.len());
     (1..bounds.len()).map(move |end| bounds[end - 1]..bounds[end])
 }

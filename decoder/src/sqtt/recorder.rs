@@ -1,19 +1,18 @@
 //! Collects what a pass over one stream keeps, whichever generation's tokens it reads.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
-use super::kinds::{Kinds, pseudo};
+use super::kinds::Kinds;
 use super::marker::Assembler;
-use super::signal::{QueueId, Signal, Signals};
+use super::signal::{At, QueueId, Signal, Signals};
 use super::timeline::{Anchor, Anchors, Timeline};
 use crate::WaveSize;
 use crate::trace::{
-    Buffer, Cause, ClockSample, Confidence, Evidence, Fault, FaultKind, Launch, OutOfMemory, Slab,
-    Store, Stream, Verdict, Wave,
+    Cause, ClockSample, Confidence, Evidence, Fault, FaultKind, LaunchLog, LaunchWriter,
+    OutOfMemory, Residents, Slab, Store, Stream, Verdict, Wave,
 };
 
 const MAX_FAULTS: usize = 1000;
-const NO_LAUNCH: u32 = u32::MAX;
 
 /// A stream with its waves timed, but not yet placed.
 pub(crate) struct Recording {
@@ -44,15 +43,6 @@ impl TimedWave {
     }
 }
 
-/// A wave starts or ends in any slot of the shader engine.
-#[derive(Clone, Copy, Debug, Default)]
-pub(super) struct Turnover {
-    pub clock: u64,
-    pub place: u16,
-    pub starts: bool,
-    pub launcher: u8,
-}
-
 /// A wave on the traced SIMD that has not ended.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Live {
@@ -71,10 +61,7 @@ pub(super) struct Recorder<'a> {
     pub recording: Recording,
     /// Bits 8 to 39 of every shader's address, as a register would hold them.
     entries: &'a HashSet<u32>,
-    /// The launch that is alive in each wave slot of the shader engine.
-    alive: Box<[u32; 4096]>,
-    /// The launches that a batch ends, and when.
-    ends: [(u32, u64); 256],
+    residents: Box<Residents>,
     markers: [Assembler; QueueId::COUNT],
     skipped_kinds: [u64; 256],
     stalled_since: Option<u64>,
@@ -99,7 +86,8 @@ impl<'a> Recorder<'a> {
             stray_tokens: 0,
             stalled_cycles: 0,
             generation: kinds.generation,
-            launches: Buffer::expecting(part.range.len() / 6),
+            launches: LaunchLog::expecting(part.range.len() / 6),
+
             store: Store::new(part.range.len() / 2, kinds.tokens),
         };
         let recording = Recording {
@@ -112,70 +100,38 @@ impl<'a> Recorder<'a> {
             evidence: Evidence::default(),
             out_of_memory: false,
         };
-        let (alive, markers) = (Box::new([NO_LAUNCH; 4096]), Default::default());
+
         Self {
             recording,
             entries,
-            alive,
-            ends: [(0, 0); _],
-            markers,
+            residents: Box::new([0; _]),
+            markers: Default::default(),
             skipped_kinds: [0; 256],
             stalled_since: None,
         }
     }
 
-    /// Takes up to 256 starts and ends.
-    pub fn turn_over(&mut self, waves: &[Turnover]) -> Result<(), OutOfMemory> {
-        let buffer = &mut self.recording.stream.launches;
-        let mut len = buffer.len();
-        if waves.is_empty() {
-            return Ok(());
-        } else if len + waves.len() >= NO_LAUNCH as usize {
-            return Err(OutOfMemory);
-        }
-        buffer.grow(waves.len())?;
-        let launches = buffer.as_mut_slice();
-        // Starts and ends alternate at random. So each writes to both lists, and only counts in one.
-        let mut ended = 0;
-        for wave in waves {
-            let alive = &mut self.alive[usize::from(wave.place) % 4096];
-            // A start ends the slot's last wave, if the token for that was lost.
-            self.ends[ended % 256] = (*alive, wave.clock.saturating_sub(wave.starts.into()));
-            ended += usize::from(*alive != NO_LAUNCH);
-            launches[len] = Launch::new(wave.clock, wave.launcher);
-            *alive = std::hint::select_unpredictable(wave.starts, len as u32, NO_LAUNCH);
-            len += usize::from(wave.starts);
-        }
-        for &(launch, clock) in &self.ends[..ended] {
-            launches[launch as usize].set_end(clock);
-        }
-        buffer.truncate(len);
-        Ok(())
+    /// For up to `most` starts and ends.
+    #[inline]
+    pub fn launches(&mut self, most: usize) -> Result<LaunchWriter<'_>, OutOfMemory> {
+        self.recording.stream.launches.writer(&mut self.residents, most)
     }
 
-    /// Returns the wave's index among the launches.
-    pub fn launch(&mut self, place: usize, clock: u64, launcher: u8) -> Result<u32, OutOfMemory> {
-        self.turn_over(&[Turnover { clock, place: place as u16, starts: true, launcher }])?;
-        Ok(self.alive[place % 4096])
+    /// This cycle, after all launches so far.
+    pub fn now(&self, cycle: u64) -> At {
+        At { cycle, launches: self.recording.stream.launches.len() as u32 }
     }
 
-    pub fn retire(&mut self, place: usize, clock: u64) {
-        let index = std::mem::replace(&mut self.alive[place % 4096], NO_LAUNCH);
-        if index != NO_LAUNCH {
-            self.recording.stream.launches.as_mut_slice()[index as usize].set_end(clock);
-        }
-    }
-
-    /// Stores a traced wave, and returns its index unless it has no records.
+    /// Stores a traced wave, unless it has no records.
     pub fn keep(
         &mut self,
         live: Live,
         end: Option<u64>,
         timeline: &mut Timeline,
-    ) -> Result<Option<usize>, OutOfMemory> {
+    ) -> Result<(), OutOfMemory> {
         let Recording { stream, waves, .. } = &mut self.recording;
         stream.waves_on_traced_simd += 1;
-        let Some(&mut last) = timeline.last_mut() else { return Ok(None) };
+        let Some(last) = timeline.records.last() else { return Ok(()) };
         stream.has_instruction_tokens = true;
         let lifetime = end.map_or(last.end().into(), |end| end - live.start);
         // Only a damaged clock gives a wave such a life.
@@ -187,10 +143,9 @@ impl<'a> Recorder<'a> {
         };
         let mut slab = Slab::default();
         let spare = timeline.barrier_signals;
-        stream.store.write(&mut slab, timeline.records(), spare)?;
+        stream.store.write(&mut slab, &timeline.records, spare)?;
         slab.set_lane_changes(std::mem::take(&mut timeline.lane_changes));
-        let kinds = stream.store.kinds_and_lines(&slab).0;
-        let context_switches = kinds.iter().map(|&kind| u32::from(kind == pseudo::CONTEXT)).sum();
+        let context_switches = timeline.context_switches;
         let wave = Wave {
             stream: 0,
             simd: live.simd,
@@ -216,43 +171,41 @@ impl<'a> Recorder<'a> {
         };
         let anchors = Some(std::mem::take(&mut timeline.anchors)).filter(|it| !it.list.is_empty());
         let (anchors, has_unknown_tokens) = (anchors.map(Box::new), timeline.has_unknown_tokens);
-        waves.push(TimedWave { wave, launch: live.launch, anchors, has_unknown_tokens });
-        Ok(Some(waves.len() - 1))
+        // Only the few waves that were alive at a wave's end can be put before it.
+        let later = waves.iter().rev().take_while(|other| other.launch > live.launch).count();
+        let timed = TimedWave { wave, launch: live.launch, anchors, has_unknown_tokens };
+        waves.insert(waves.len() - later, timed);
+        Ok(())
     }
 
     /// The address of a wave's last jump can arrive after its end.
-    pub fn late_address(&mut self, wave: usize, address: Option<u64>) {
-        let TimedWave { wave, anchors, .. } = &mut self.recording.waves[wave];
-        anchors.get_or_insert_default().resolve(wave.slab.len(), address);
+    pub fn late_address(&mut self, launch: u32, address: Option<u64>) {
+        let waves = &mut self.recording.waves;
+        if let Ok(index) = waves.binary_search_by_key(&launch, |timed| timed.launch) {
+            let TimedWave { wave, anchors, .. } = &mut waves[index];
+            anchors.get_or_insert_default().resolve(wave.slab.len(), address);
+        }
     }
 
-    pub fn signal(&mut self, clock: u64, queue: QueueId, signal: Signal) {
-        let launches = self.recording.stream.launches.len() as u32;
-        self.recording.signals.push(launches, clock, queue, signal);
+    pub fn signal(&mut self, at: At, queue: QueueId, signal: Signal) {
+        self.recording.signals.push(at, queue, signal);
     }
 
     /// `address` is the register's dword address. `flagged` writes come through the compute pipe.
-    pub fn register(
-        &mut self,
-        clock: u64,
-        queue: QueueId,
-        address: u16,
-        flagged: bool,
-        value: u32,
-    ) {
+    pub fn register(&mut self, at: At, queue: QueueId, address: u16, flagged: bool, value: u32) {
         let assembler = &mut self.markers[queue.index()];
         let marker = match address {
-            0xc342 | 0xc343 => assembler.word(clock, value, address == 0xc343),
-            0xc347 => assembler.draw_size(clock, value),
+            0xc342 | 0xc343 => assembler.word(at.cycle, value, address == 0xc343),
+            0xc347 => assembler.draw_size(at.cycle, value),
             _ => {
                 if let Some(signal) = Signal::of_register(address, flagged, value, self.entries) {
-                    self.signal(clock, queue, signal);
+                    self.signal(at, queue, signal);
                 }
                 None
             }
         };
-        if let Some((begin, marker)) = marker {
-            self.signal(begin, queue, Signal::Marker(Box::new(marker)));
+        if let Some((cycle, marker)) = marker {
+            self.signal(At { cycle, ..at }, queue, Signal::Marker(Box::new(marker)));
         }
     }
 
@@ -302,7 +255,7 @@ impl<'a> Recorder<'a> {
         }
         self.fault(kind, clock, offset);
         self.markers.iter_mut().for_each(Assembler::lose);
-        self.signal(clock, QueueId::GRAPHICS, Signal::Loss);
+        self.signal(self.now(clock), QueueId::GRAPHICS, Signal::Loss);
     }
 
     /// `offset` counts from the start of this recording.
@@ -318,9 +271,9 @@ impl<'a> Recorder<'a> {
         let mut recording = self.recording;
         recording.stream.cycles = clock;
         recording.stream.launches.trim();
-        recording.stream.store.trim();
+        recording.stream.store.trim_times();
         recording.out_of_memory = outcome.is_err();
-        recording.waves.sort_by_cached_key(|wave| wave.launch);
+
         for (kind, &count) in self.skipped_kinds.iter().enumerate().filter(|entry| *entry.1 > 0) {
             recording.evidence.add("tokens without a record", format!("kind {kind}"), count);
         }

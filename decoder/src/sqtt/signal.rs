@@ -1,6 +1,6 @@
 //! The rare tokens that say which work a queue has issued.
 
-use std::collections::HashSet;
+use foldhash::HashSet;
 
 use super::marker::Marker;
 use crate::trace::Queue;
@@ -126,6 +126,14 @@ pub(crate) fn stage_of(number: u32) -> Option<HwStage> {
     }
 }
 
+/// A place in a stream.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct At {
+    pub cycle: u64,
+    /// How many waves had been launched before it.
+    pub launches: u32,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Logged {
     /// How many waves had been launched before it.
@@ -140,7 +148,7 @@ pub(crate) struct Logged {
 pub(crate) struct Signals(pub Vec<Logged>);
 
 impl Signals {
-    pub(super) fn push(&mut self, launches: u32, cycle: u64, queue: QueueId, signal: Signal) {
+    pub(super) fn push(&mut self, At { cycle, launches }: At, queue: QueueId, signal: Signal) {
         let repeats = |last: &Logged| {
             matches!((&last.signal, &signal), (Signal::Loss, Signal::Loss))
                 && last.launches == launches

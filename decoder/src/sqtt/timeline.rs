@@ -1,7 +1,7 @@
 //! One wave's records and jumps while they are being worked out.
 
 use crate::GpuAddress;
-use crate::trace::{LaneChange, Timed};
+use crate::trace::{Draft, LaneChange};
 
 /// From this record on, the wave ran at this address.
 #[derive(Clone, Copy, Debug)]
@@ -36,11 +36,12 @@ impl Anchors {
 /// One wave's records before they are stored.
 #[derive(Default)]
 pub(super) struct Timeline {
-    records: Vec<Timed>,
-    pub len: usize,
+    pub records: Draft,
     pub anchors: Anchors,
     pub lane_changes: Vec<LaneChange>,
     pub barrier_signals: u32,
+    /// Records of traps and context switches.
+    pub context_switches: u32,
     pub suspended: bool,
     pub has_unknown_tokens: bool,
 }
@@ -49,31 +50,12 @@ impl Timeline {
     /// The longest wave whose times fit a record: over a second on any GPU.
     pub const MAX_CYCLES: u64 = 4_000_000_000;
 
-    /// Starts over, with a buffer for at least this many records.
+    /// Starts over, with room for at least this many records.
     pub fn reset(&mut self, room: usize) {
-        let mut records = std::mem::take(&mut self.records);
-        records.resize(room.max(records.len()), Timed::default());
-        *self = Self { records, ..Self::default() };
-    }
-
-    /// The records, and the room after them.
-    pub fn buffer(&mut self) -> &mut [Timed] {
-        &mut self.records
-    }
-
-    pub fn records(&mut self) -> &mut [Timed] {
-        &mut self.records[..self.len]
-    }
-
-    pub fn push(&mut self, record: Timed) {
-        match self.records.get_mut(self.len) {
-            Some(room) => *room = record,
-            None => self.records.push(record),
-        }
-        self.len += 1;
-    }
-
-    pub fn last_mut(&mut self) -> Option<&mut Timed> {
-        self.records().last_mut()
+        self.records.reset(room);
+        self.anchors = Anchors::default();
+        self.lane_changes.clear();
+        (self.barrier_signals, self.context_switches) = (0, 0);
+        (self.suspended, self.has_unknown_tokens) = (false, false);
     }
 }

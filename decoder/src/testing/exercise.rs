@@ -290,7 +290,7 @@ pub fn check(Decoded { capture, program, trace }: &Decoded) {
         }
     }
     for stream in &trace.streams {
-        assert!(stream.launches().iter().all(|launch| launch.event().is_none_or(is_event)));
+        assert!(stream.launches().all(|launch| launch.event().is_none_or(is_event)));
         assert!(stream.launches().is_sorted_by_key(|launch| launch.start()));
         crate::tokens(capture, stream).take(32).for_each(|token| assert_printable(&token.detail()));
     }

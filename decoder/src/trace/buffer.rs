@@ -15,31 +15,41 @@ pub(crate) struct Buffer<T> {
     len: usize,
     /// Elements to make room for at the first use. Room that is never touched costs nothing.
     expected: usize,
+    /// Bytes at the start that stay in small pages.
+    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
+    small: usize,
     element: std::marker::PhantomData<T>,
 }
 
 impl<T: Pod> Buffer<T> {
     pub(crate) fn expecting(expected: usize) -> Self {
-        Self { map: None, len: 0, expected, element: std::marker::PhantomData }
+        Self { map: None, len: 0, expected, small: 0, element: std::marker::PhantomData }
+    }
+
+    /// For contents that are usually too little to be worth clearing a huge page.
+    pub(crate) fn expecting_at_most(expected: usize) -> Self {
+        Self { small: 1 << 20, ..Self::expecting(expected) }
     }
 
     pub(crate) fn len(&self) -> usize {
         self.len
     }
 
-    pub(crate) fn truncate(&mut self, len: usize) {
-        self.len = len.min(self.len);
+    /// Returns all elements. The new ones have no particular value.
+    #[inline]
+    pub(crate) fn resize(&mut self, len: usize) -> Result<&mut [T], OutOfMemory> {
+        self.reserve(len)?;
+        self.len = len;
+        Ok(self.as_mut_slice())
     }
 
-    /// Appends `count` elements of no particular value, and returns them.
+    /// Makes room for `len` elements in all.
     #[inline]
-    pub(crate) fn grow(&mut self, count: usize) -> Result<&mut [T], OutOfMemory> {
-        let (start, end) = (self.len, self.len + count);
-        if end * size_of::<T>() > self.map.as_ref().map_or(0, |map| map.len()) {
-            self.remap(self.expected.max(2 * end))?;
+    pub(crate) fn reserve(&mut self, len: usize) -> Result<(), OutOfMemory> {
+        if len * size_of::<T>() > self.map.as_ref().map_or(0, |map| map.len()) {
+            self.remap(self.expected.max(2 * len))?;
         }
-        self.len = end;
-        Ok(&mut self.as_mut_slice()[start..])
+        Ok(())
     }
 
     #[cold]
@@ -50,7 +60,7 @@ impl<T: Pod> Buffer<T> {
         #[cfg(target_os = "linux")]
         if bytes >= 8 << 20 {
             // Only advice: a kernel without huge pages gives small ones.
-            _ = map.advise(memmap2::Advice::HugePage);
+            _ = map.advise_range(memmap2::Advice::HugePage, self.small, bytes - self.small);
         }
         let old = bytemuck::cast_slice(self.as_slice());
         map[..old.len()].copy_from_slice(old);
@@ -95,7 +105,7 @@ mod tests {
     fn growing_past_the_expected_size_keeps_the_contents() {
         let mut buffer = Buffer::<u32>::expecting(2);
         for value in 0..5000 {
-            buffer.grow(1).unwrap()[0] = value;
+            buffer.resize(value as usize + 1).unwrap()[value as usize] = value;
         }
         assert!(buffer.as_slice().iter().copied().eq(0..5000));
     }

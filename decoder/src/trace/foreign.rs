@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use super::{Cause, Confidence, DecidedBy, Slab, Store, Timed, Token, Trace, Verdict, Wave};
+use super::{Cause, Confidence, DecidedBy, Draft, Slab, Store, Timed, Token, Trace, Verdict, Wave};
 use crate::code::{Line, Program};
 use crate::{GpuAddress, Problem, WaveSize};
 
@@ -55,7 +55,7 @@ impl Trace {
             }
             let own = ours.get(&(theirs.stream, theirs.simd, theirs.slot, theirs.start));
             let pipeline = own.and_then(|own| self.events[own.event? as usize].pipeline_hash);
-            let placed = store.kinds_and_lines(&slab).1;
+            let mut placed = vec![Line::NONE; slab.len()];
             for (line, record) in placed.iter_mut().zip(&theirs.records) {
                 if let Some(address) =
                     record.address.filter(|_| record.token != Token::ContextSwitch)
@@ -64,12 +64,14 @@ impl Trace {
                     *line = *lines.entry((address, pipeline)).or_insert_with(found);
                 }
             }
-            self.waves.push(adopt(&theirs, own, placed, slab, program));
+            let mut wave = adopt(&theirs, own, &placed, slab, program);
+            wave.slab.lines = (wave.resolved > 0).then(|| store.add_lines(&placed));
+            self.waves.push(wave);
         }
     }
 }
 
-fn timed(wave: &ForeignWave) -> Vec<Timed> {
+fn timed(wave: &ForeignWave) -> Draft {
     const MAX: u32 = i32::MAX as u32;
     let mut time = 0;
     let timed = |record: &ForeignRecord| {
@@ -89,20 +91,17 @@ fn line_at(program: &Program, address: GpuAddress, pipeline: Option<u64>) -> Opt
 fn adopt(
     theirs: &ForeignWave,
     own: Option<&Wave>,
-    lines: &mut [Line],
+    lines: &[Line],
     slab: Slab,
     program: &Program,
 ) -> Wave {
     let context_switches =
         theirs.records.iter().filter(|it| it.token == Token::ContextSwitch).count() as u32;
     let instructions = lines.len() as u32 - context_switches;
-    let mut resolved = lines.iter().filter(|line| !line.is_none()).count() as u32;
+    let resolved = lines.iter().filter(|line| !line.is_none()).count() as u32;
     // A decoder that loses its place has gone wrong some way before, so its lines count for nothing.
     let gave_up = instructions - resolved > own.map_or(0, |own| own.unresolved);
-    if gave_up {
-        lines.fill(Line::NONE);
-        resolved = 0;
-    }
+    let (lines, resolved) = if gave_up { (&[][..], 0) } else { (lines, resolved) };
     let unresolved = instructions - resolved;
     let first = lines.iter().find_map(|&line| program.resolve(line)).map(|(function, _)| function);
     let shader = first.filter(|&function| program.function(function).is_shader());

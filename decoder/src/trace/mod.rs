@@ -4,7 +4,10 @@ mod buffer;
 mod event;
 mod evidence;
 mod foreign;
+mod launches;
+mod pool;
 mod records;
+mod store;
 mod stream;
 mod wave;
 
@@ -14,9 +17,13 @@ pub(crate) use buffer::{Buffer, OutOfMemory};
 pub use event::{Barrier, CommandBuffer, Event, Label, LabelId, Moment, Queue};
 pub use evidence::Evidence;
 pub use foreign::{ForeignRecord, ForeignWave};
+pub use launches::Launch;
+pub(crate) use launches::{
+    Attribution, LaunchLog, LaunchWriter, Life, RESTORED, Residents, Turnover,
+};
 pub use records::{Execution, LaneChange, Record, Records, Token};
-pub(crate) use records::{Slab, Store, Timed};
-pub use stream::{ClockSample, Fault, FaultKind, Launch, Stream};
+pub(crate) use store::{Draft, KindsId, LONG, LinesId, Slab, Store, Timed};
+pub use stream::{ClockSample, Fault, FaultKind, Stream};
 pub use wave::{Cause, Confidence, DecidedBy, Mismatch, Status, Verdict, Wave};
 
 use crate::code::FunctionId;

@@ -1,8 +1,7 @@
-//! Timed records, stored as columns of 12 bytes a record.
+//! Timed records, as their readers see them.
 
-use bytemuck::{cast_slice, cast_slice_mut};
-
-use super::{Buffer, OutOfMemory, Wave};
+use super::Wave;
+use super::store::{self, Span, Timed};
 use crate::code::Line;
 
 /// What a record's token says about its instruction, without any code.
@@ -93,150 +92,15 @@ pub struct LaneChange {
     pub lanes: Option<u8>,
 }
 
-/// A record before it is stored. `time` counts from the wave's start.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Timed {
-    pub(crate) time: u32,
-    pub(crate) stall: u32,
-    pub(crate) duration: u32,
-    pub(crate) kind: u8,
-}
-
-impl Timed {
-    pub(crate) fn end(&self) -> u32 {
-        self.time.saturating_add(self.duration)
-    }
-}
-
-/// In the column of execution cycles: there is no stall, and its column holds the duration.
-const NO_STALL: u8 = 254;
-/// In the same column: look this record's stall and duration up in [`Extras::long`].
-const LONG: u8 = 255;
-
-/// Where one wave's columns lie in its stream's [`Store`].
-#[derive(Clone, Debug, Default)]
-pub(crate) struct Slab {
-    first_word: usize,
-    len: u32,
-    capacity: u32,
-    extras: Option<Box<Extras>>,
-}
-
-/// What few waves have.
-#[derive(Clone, Debug, Default)]
-struct Extras {
-    /// Record index, stall and duration, where those do not fit their columns.
-    long: Box<[[u32; 3]]>,
-    lane_changes: Box<[LaneChange]>,
-}
-
-impl Slab {
-    pub(crate) fn len(&self) -> usize {
-        self.len as usize
-    }
-
-    pub(crate) fn set_lane_changes(&mut self, changes: Vec<LaneChange>) {
-        if !changes.is_empty() {
-            self.extras.get_or_insert_default().lane_changes = changes.into();
-        }
-    }
-
-    /// Times (32 bits each), lines (32), stalls (16), execution cycles (8) and kinds (8).
-    fn words(&self) -> std::ops::Range<usize> {
-        self.first_word..self.first_word + 3 * self.capacity as usize
-    }
-}
-
-/// The records of one stream, in one buffer. Each wave's columns lie side by side.
-#[derive(Debug)]
-pub(crate) struct Store {
-    words: Buffer<u32>,
-    tokens: [Token; 256],
-}
-
-impl Store {
-    /// `tokens` gives the meaning of each kind.
-    pub(crate) fn new(expected_records: usize, tokens: [Token; 256]) -> Self {
-        Self { words: Buffer::expecting(expected_records * 3), tokens }
-    }
-
-    pub(crate) fn trim(&mut self) {
-        self.words.trim();
-    }
-
-    /// Replaces a slab's records, all unresolved. A new slab gets room for `spare` more.
-    pub(crate) fn write(
-        &mut self,
-        slab: &mut Slab,
-        records: &[Timed],
-        spare: u32,
-    ) -> Result<(), OutOfMemory> {
-        let len = u32::try_from(records.len()).or(Err(OutOfMemory))?;
-        if len > slab.capacity {
-            (slab.first_word, slab.capacity) = (self.words.len(), len.saturating_add(spare));
-            self.words.grow(slab.words().len())?;
-        }
-        slab.len = len;
-        let capacity = slab.capacity as usize;
-        let (times, rest) = self.words.as_mut_slice()[slab.words()].split_at_mut(capacity);
-        let (lines, rest) = rest.split_at_mut(capacity);
-        let (stalls, rest) = cast_slice_mut::<_, u16>(rest).split_at_mut(capacity);
-        let (cycles, kinds) = cast_slice_mut::<_, u8>(rest).split_at_mut(capacity);
-        lines.fill(Line::NONE.raw());
-        let columns = times.iter_mut().zip(stalls).zip(cycles).zip(kinds);
-        let mut long = Vec::new();
-        for (index, (record, (((time, stall), cycles), kind))) in
-            records.iter().zip(columns).enumerate()
-        {
-            (*time, *kind) = (record.time, record.kind);
-            let executes = record.duration.wrapping_sub(record.stall);
-            (*stall, *cycles) = if executes < NO_STALL.into() && record.stall <= u16::MAX.into() {
-                (record.stall as u16, executes as u8)
-            } else if let (0, Ok(duration)) = (record.stall, record.duration.try_into()) {
-                (duration, NO_STALL)
-            } else {
-                long.push([index as u32, record.stall, record.duration]);
-                (0, LONG)
-            };
-        }
-        if !long.is_empty() {
-            slab.extras.get_or_insert_default().long = long.into();
-        }
-        Ok(())
-    }
-
-    /// What the sequencer reads and what it writes.
-    pub(crate) fn kinds_and_lines(&mut self, slab: &Slab) -> (&[u8], &mut [Line]) {
-        let (len, capacity) = (slab.len(), slab.capacity as usize);
-        let (front, rest) = self.words.as_mut_slice()[slab.words()].split_at_mut(2 * capacity);
-        (&cast_slice(rest)[3 * capacity..][..len], cast_slice_mut(&mut front[capacity..][..len]))
-    }
-
-    pub(crate) fn records<'a>(&'a self, wave: &'a Wave) -> Records<'a> {
-        let (len, capacity) = (wave.slab.len(), wave.slab.capacity as usize);
-        let words = &self.words.as_slice()[wave.slab.words()];
-        Records {
-            wave,
-            times: &words[..len],
-            lines: cast_slice(&words[capacity..][..len]),
-            stalls: &cast_slice(words)[4 * capacity..][..len],
-            cycles: &cast_slice(words)[10 * capacity..][..len],
-            kinds: &cast_slice(words)[11 * capacity..][..len],
-            tokens: &self.tokens,
-        }
-    }
-}
-
 /// One wave's records, in execution order.
 #[derive(Clone, Copy, Debug)]
 pub struct Records<'a> {
-    wave: &'a Wave,
-    times: &'a [u32],
-    lines: &'a [Line],
-    stalls: &'a [u16],
-    cycles: &'a [u8],
-    kinds: &'a [u8],
-    tokens: &'a [Token; 256],
+    pub(super) wave: &'a Wave,
+    pub(super) times: &'a [u32],
+    pub(super) lines: &'a [Line],
+    pub(super) spans: &'a [Span],
+    pub(super) kinds: &'a [u8],
+    pub(super) tokens: &'a [Token; 256],
 }
 
 impl<'a> Records<'a> {
@@ -260,7 +124,7 @@ impl<'a> Records<'a> {
 
     /// Empty unless the stream has population tokens. Before the first, [`Wave::lanes`] are active.
     pub fn lane_changes(&self) -> &'a [LaneChange] {
-        self.wave.slab.extras.as_ref().map_or(&[], |extras| &extras.lane_changes)
+        self.wave.slab.lane_changes()
     }
 
     #[inline]
@@ -268,13 +132,8 @@ impl<'a> Records<'a> {
         let records = *self;
         let lifetime = self.wave.lifetime().map(|cycles| cycles.min(u32::MAX.into()) as u32);
         let mut reach = 0;
-        let columns = self
-            .times
-            .iter()
-            .zip(self.lines)
-            .zip(self.stalls.iter().zip(self.cycles))
-            .zip(self.kinds);
-        columns.enumerate().map(move |(index, (((&time, &line), span), &kind))| {
+        let columns = self.times.iter().zip(self.lines).zip(self.spans).zip(self.kinds);
+        columns.enumerate().map(move |(index, (((&time, &line), &span), &kind))| {
             let [stall, duration] = records.widen(index, span);
             let idle = time.saturating_sub(reach);
             reach = reach.max(time.saturating_add(duration));
@@ -298,32 +157,20 @@ impl<'a> Records<'a> {
         range: std::ops::Range<usize>,
     ) -> impl Iterator<Item = Execution> + use<'a> {
         let records = *self;
-        let spans = self.stalls[range.clone()].iter().zip(&self.cycles[range.clone()]);
-        let columns = spans.zip(&self.kinds[range.clone()]).zip(range);
-        columns.map(move |((span, &kind), index)| {
+        let columns = self.spans[range.clone()].iter().zip(&self.kinds[range.clone()]).zip(range);
+        columns.map(move |((&span, &kind), index)| {
             let [stall, duration] = records.widen(index, span);
             Execution { token: records.tokens[usize::from(kind)], stall, duration }
         })
     }
 
     #[inline]
-    fn widen(&self, index: usize, (&stall, &cycles): (&u16, &u8)) -> [u32; 2] {
-        match cycles {
-            ..NO_STALL => [stall.into(), u32::from(stall) + u32::from(cycles)],
-            NO_STALL => [0, stall.into()],
-            LONG => self.long_span(index),
-        }
-    }
-
-    #[cold]
-    fn long_span(&self, index: usize) -> [u32; 2] {
-        let long = self.wave.slab.extras.as_ref().map_or(&[][..], |extras| &extras.long);
-        let [_, stall, duration] = long[long.partition_point(|entry| (entry[0] as usize) < index)];
-        [stall, duration]
+    fn widen(&self, index: usize, span: Span) -> [u32; 2] {
+        store::widen(span, index, || self.wave.slab.long())
     }
 
     pub(crate) fn timed(&self, index: usize) -> Timed {
-        let [stall, duration] = self.widen(index, (&self.stalls[index], &self.cycles[index]));
+        let [stall, duration] = self.widen(index, self.spans[index]);
         Timed { time: self.times[index], stall, duration, kind: self.kinds[index] }
     }
 }

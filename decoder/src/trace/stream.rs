@@ -1,9 +1,6 @@
 //! One recording of one shader engine.
 
-use bytemuck::{Pod, Zeroable};
-
-use super::{Buffer, Store};
-use crate::HwStage;
+use super::{Launch, LaunchLog, RESTORED, Store};
 
 /// One recording of one shader engine. Each has its own clock, which starts at 0.
 #[derive(Debug)]
@@ -38,14 +35,24 @@ pub struct Stream {
     /// Cycles during which the trace held shaders back because its buffer was behind.
     pub stalled_cycles: u64,
     pub(crate) generation: crate::Generation,
-    pub(crate) launches: Buffer<Launch>,
+    pub(crate) launches: LaunchLog,
+
     pub(crate) store: Store,
 }
 
 impl Stream {
-    /// Every wave that started in this shader engine, traced or not, in order of start.
-    pub fn launches(&self) -> &[Launch] {
-        self.launches.as_slice()
+    /// Every wave that started in this shader engine, traced or not, in order of start. A wave
+    /// that comes back from a context switch starts again, with no stage and no event.
+    pub fn launches(&self) -> impl ExactSizeIterator<Item = Launch> {
+        self.launches.iter()
+    }
+
+    /// Counts each wave once, however often it was switched out.
+    pub fn waves_launched(&self) -> u64 {
+        let launchers = self.launches.launchers();
+        // A search for one byte is much faster than a count.
+        let first = if launchers.contains(&RESTORED) { 0 } else { launchers.len() };
+        (first + launchers[first..].iter().filter(|&&it| it != RESTORED).count()) as u64
     }
 }
 
@@ -88,60 +95,5 @@ impl std::fmt::Display for FaultKind {
             Self::UnknownKind(kind) => write!(f, "unknown instruction token of kind {kind}"),
             Self::Contradiction => f.write_str("tokens contradict each other"),
         }
-    }
-}
-
-/// The life of one wave on any SIMD. A frame has millions, so it is packed.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub struct Launch {
-    /// The start in the low 56 bits, and above it the token's bits that name the launcher.
-    start: u64,
-    duration: u32,
-    /// `HwStage as u32` in the top three bits, and the event below.
-    origin: u32,
-}
-
-impl Launch {
-    pub(crate) const NO_EVENT: u32 = (1 << 29) - 1;
-    const NO_END: u32 = u32::MAX;
-
-    pub(crate) fn new(start: u64, launcher: u8) -> Self {
-        Self { start: start | u64::from(launcher) << 56, duration: Self::NO_END, origin: u32::MAX }
-    }
-
-    pub fn start(&self) -> u64 {
-        self.start & ((1 << 56) - 1)
-    }
-
-    /// `None` if the stream ends first. If data was lost during its life, this is only the latest
-    /// that it can have ended.
-    pub fn end(&self) -> Option<u64> {
-        (self.duration != Self::NO_END).then(|| self.start() + u64::from(self.duration))
-    }
-
-    pub fn stage(&self) -> Option<HwStage> {
-        HwStage::ALL.get(self.origin as usize >> 29).copied()
-    }
-
-    pub fn event(&self) -> Option<u32> {
-        Some(self.origin & Self::NO_EVENT).filter(|&event| event != Self::NO_EVENT)
-    }
-
-    pub(crate) fn launcher(&self) -> u8 {
-        (self.start >> 56) as u8
-    }
-
-    pub(crate) fn set_end(&mut self, end: u64) {
-        self.duration = end.saturating_sub(self.start()).min(u64::from(Self::NO_END - 1)) as u32;
-    }
-
-    pub(crate) fn set_origin(&mut self, origin: u32) {
-        self.origin = origin;
-    }
-
-    pub(crate) fn origin(stage: Option<HwStage>, event: Option<u32>) -> u32 {
-        let event = event.map_or(Self::NO_EVENT, |event| event.min(Self::NO_EVENT));
-        stage.map_or(7, |stage| stage as u32) << 29 | event
     }
 }

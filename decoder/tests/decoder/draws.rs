@@ -120,7 +120,7 @@ fn wrong_stage_bits() {
     let (decoded, _) =
         frame("gfx1100", Hardware { launchers: Some(["ps", "gs"]), ..Hardware::default() });
     assert!(decoded.trace.problems[0].message.contains("stage bits"));
-    assert_eq!(decoded.trace.streams[0].launches()[0].stage(), Some(Gs));
+    assert_eq!(decoded.trace.streams[0].launches().next().unwrap().stage(), Some(Gs));
 }
 
 #[test]

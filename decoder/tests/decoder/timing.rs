@@ -130,8 +130,8 @@ fn a_wave_with_no_end_has_no_lifetime_and_no_last_latency() {
 fn untraced_waves_count_as_launches() {
     let decoded =
         decode("gfx1201", "v_nop; s_endpgm", "start queue untraced; +50 end; run queue valu");
-    let launches = decoded.trace.streams[0].launches();
-    assert_eq!(launches[0].end().unwrap() - launches[0].start(), 50);
+    let first = decoded.trace.streams[0].launches().next().unwrap();
+    assert_eq!(first.end().unwrap() - first.start(), 50);
     assert_eq!(decoded.trace.waves_launched(decoded.trace.waves[0].shader.unwrap(), Cs), Some(2));
     assert_eq!(decoded.trace.events[0].waves_launched[Cs as usize], Some(2));
 }

@@ -7,8 +7,8 @@ use anyhow::{Result, ensure};
 
 use super::{Effect, Overlay, Prompt, Purpose, Shell};
 use crate::analysis::waves::Pick;
-use crate::load::display_path;
 use crate::output;
+use crate::paths::display_path;
 use crate::report::table::Format;
 use crate::report::timeline;
 use crate::tui::text;

@@ -427,7 +427,7 @@ impl Shell {
         match (&self.overlay, &self.cx.message, self.doing()) {
             (Some(Overlay::Prompt(prompt, _)), ..) => prompt.draw(row, buffer, theme),
             (Some(Overlay::Replace(_, path)), ..) => {
-                let path = crate::load::display_path(path);
+                let path = crate::paths::display_path(path);
                 let question = format!("{path} exists. Replace it? y/N");
                 bars::status(screen, buffer, &question, theme.warning.bold());
             }

@@ -127,7 +127,7 @@ impl Folder {
 
 impl Row {
     fn name(&self) -> String {
-        load::display_path(self.entry.path.file_name().unwrap_or_default().as_ref())
+        crate::paths::display_path(self.entry.path.file_name().unwrap_or_default().as_ref())
     }
 }
 

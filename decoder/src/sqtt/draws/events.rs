@@ -1,6 +1,6 @@
 //! One list of events from the copies that the shader engines saw, some of them with gaps.
 
-use std::collections::HashMap;
+use foldhash::{HashMap, HashMapExt};
 
 use super::annotations::annotate;
 use super::commands::{Commands, Work};
@@ -148,7 +148,7 @@ pub(crate) fn count_launches(
     trace: &mut Trace,
 ) {
     let mut engines = HashMap::new();
-    for stream in trace.streams.iter().filter(|stream| !stream.launches().is_empty()) {
+    for stream in trace.streams.iter().filter(|stream| stream.launches.len() > 0) {
         *engines.entry(stream.recording).or_insert(0) += 1;
     }
     // For each event: the launches, and the streams with launches that have yet to show it.
@@ -160,7 +160,7 @@ pub(crate) fn count_launches(
             let (sums, missing) = &mut totals[event];
             let missing =
                 missing.get_or_insert(engines.get(&stream.recording).copied().unwrap_or(0));
-            *missing -= i64::from(!stream.launches().is_empty());
+            *missing -= i64::from(stream.launches.len() > 0);
             for stage in 0..5 {
                 let possible = (stage == HwStage::Cs as usize) == work.is_dispatch;
                 let count = if possible { counts[stage] } else { Some(0) };

@@ -8,7 +8,6 @@
 //! stages        PS ^              GS ^
 //! ```
 
-use std::collections::HashMap;
 use std::ops::Range;
 
 use super::commands::{Change, Commands};
@@ -16,9 +15,9 @@ use super::origins::{Origin, Origins};
 use super::registers::{EntryId, Pair};
 use crate::HwStage;
 use crate::code::FunctionId;
+use crate::sqtt::Recording;
 use crate::sqtt::signal::QueueId;
-use crate::sqtt::{RESTORED, Recording};
-use crate::trace::Launch;
+use crate::trace::{Attribution, LaunchLog, Life, RESTORED};
 
 /// Draws that a launch of unknown draw is taken to reach back over.
 const REACH: u32 = 128;
@@ -53,7 +52,7 @@ pub(crate) struct Flight {
     /// By work and stage. `None` where launches of unknown work may belong to it.
     pub(super) by_work: Vec<[Option<u32>; 5]>,
     /// `None` where launches in unrecorded code may have gone on to it.
-    pub(super) by_shader: HashMap<FunctionId, Option<u64>>,
+    pub(super) by_shader: foldhash::HashMap<FunctionId, Option<u64>>,
     /// Stages with launches of an unknown shader.
     pub(super) unattributed: [bool; 5],
 }
@@ -70,6 +69,9 @@ struct Pipeline<'a> {
     reached: [Option<usize>; 5],
     /// After a loss, the latest end of the launches since.
     recovering: Option<u64>,
+    attributions: Vec<Attribution>,
+    /// The launches between two changes, by launcher. All 0 at other times.
+    tally: [u32; 256],
 }
 
 impl Flight {
@@ -90,6 +92,8 @@ impl Flight {
             groups: vec![0],
             reached: [None; 5],
             recovering: None,
+            attributions: Vec::new(),
+            tally: [0; 256],
         };
         let mut markers_are_sent = false;
         for (_, change) in &commands.changes {
@@ -101,39 +105,27 @@ impl Flight {
                 _ => {}
             }
         }
-        let launches = recording.stream.launches.as_mut_slice();
+        let launches = &mut recording.stream.launches;
         let mut traced = recording.waves.iter().map(|wave| wave.launch as usize).peekable();
         let changes =
             commands.changes.iter().map(|&(before, change)| (before as usize, Some(change)));
-        let (mut done, mut scratch) = (0, Tally::default());
+        let mut done = 0;
         for (before, change) in changes.chain([(launches.len(), None)]) {
             while let Some(launch) = traced.next_if(|&launch| launch < before) {
-                let sighting = pipeline.sighting(launches[launch].launcher(), origins);
+                let sighting = pipeline.sighting(launches.launchers()[launch], origins);
                 pipeline.flight.sightings.push(sighting);
             }
             if done < before {
-                pipeline.launch(&mut launches[done..before], origins, &mut scratch);
+                pipeline.launch(launches, done..before, origins);
             }
             done = before;
             change.into_iter().for_each(|change| pipeline.change(change, markers_are_sent));
         }
-        if launches.iter().rev().take(4096).any(|launch| launch.end().is_none()) {
+        if launches.lives().iter().rev().take(4096).any(|life| life.end().is_none()) {
             HwStage::ALL.into_iter().for_each(|stage| pipeline.doubt(stage));
         }
+        launches.attributions = pipeline.attributions;
         pipeline.flight
-    }
-}
-
-/// Counts the launches between two changes, by launcher.
-struct Tally {
-    /// The count, and what [`Launch::origin`] gives for them.
-    by_launcher: [(u32, u32); 256],
-    seen: Vec<u8>,
-}
-
-impl Default for Tally {
-    fn default() -> Self {
-        Self { by_launcher: [(0, 0); 256], seen: Vec::new() }
     }
 }
 
@@ -176,6 +168,7 @@ impl Pipeline<'_> {
         Some(self.groups[reached]..self.groups.get(reached + 1).copied().unwrap_or(self.issued))
     }
 
+    #[inline(always)]
     fn sighting(&self, launcher: u8, origins: &Origins) -> Sighting {
         let origin = origins.of(launcher);
         let mut registers: [_; 5] = std::array::from_fn(|stage| self.registers[stage]);
@@ -198,27 +191,25 @@ impl Pipeline<'_> {
         Sighting { launcher, origin, head, position, issued: self.issued, registers, recovering }
     }
 
-    fn launch(&mut self, launches: &mut [Launch], origins: &Origins, tally: &mut Tally) {
-        for launch in launches.iter_mut() {
-            let launcher = launch.launcher();
-            let (count, origin) = &mut tally.by_launcher[usize::from(launcher)];
-            if *count == 0 {
-                let sighting = self.sighting(launcher, origins);
-                let event = sighting.sure_head().and_then(|work| self.commands.work(work).event);
-                *origin = Launch::origin(sighting.origin.stage(), event);
-                tally.seen.push(launcher);
-            }
-            *count += 1;
-            launch.set_origin(*origin);
-        }
+    fn launch(&mut self, log: &LaunchLog, range: Range<usize>, origins: &Origins) {
+        let launchers = &log.launchers()[range.clone()];
+        launchers.iter().for_each(|&launcher| self.tally[usize::from(launcher)] += 1);
         if let Some(busy_until) = &mut self.recovering {
-            let ends = launches.iter().filter_map(Launch::end);
+            let ends = log.lives()[range.clone()].iter().filter_map(Life::end);
             *busy_until = ends.fold(*busy_until, u64::max);
         }
-        for launcher in tally.seen.drain(..) {
-            let count = std::mem::take(&mut tally.by_launcher[usize::from(launcher)].0);
+        let (mut rest, mut left) = (launchers.iter(), launchers.len() as u32);
+        while left > 0
+            && let Some(&launcher) = rest.find(|&&launcher| self.tally[usize::from(launcher)] > 0)
+        {
+            let count = std::mem::take(&mut self.tally[usize::from(launcher)]);
+            left -= count;
             if launcher != RESTORED {
-                self.count(self.sighting(launcher, origins), count);
+                let sighting = self.sighting(launcher, origins);
+                let event = sighting.sure_head().and_then(|work| self.commands.work(work).event);
+                let (first, stage) = (range.start as u32, sighting.origin.stage());
+                self.attributions.push(Attribution { first, launcher, stage, event });
+                self.count(sighting, count);
             }
         }
     }

@@ -2,12 +2,12 @@
 
 use super::layout::{Lexeme, Lexer, types};
 use super::timing::{STEP, Timer};
-use crate::sqtt::RESTORED;
+
 use crate::sqtt::kinds::{Kinds, pseudo};
 use crate::sqtt::recorder::{Live, Recorder, Recording};
 use crate::sqtt::signal::{self, COMPUTE_BASE, QueueId, Signal, TRACE_MARKER};
 use crate::sqtt::timeline::Timeline;
-use crate::trace::{FaultKind, OutOfMemory};
+use crate::trace::{FaultKind, OutOfMemory, RESTORED, Turnover};
 use crate::{Progress, WaveSize};
 
 const EVENT_INITIATOR: u16 = 0xa2a4;
@@ -65,16 +65,13 @@ impl Scan<'_> {
             types::INST_PC => {
                 let address = (token.field(15, 1) == 0).then_some(token.bits >> 16 << 2);
                 if let Some(wave) = &mut self.slots[token.field(5, 6) as usize] {
-                    let timeline = &mut wave.timer.timeline;
-                    if !timeline.suspended {
-                        timeline.anchors.resolve(timeline.len, address);
-                    }
+                    wave.timer.address(address);
                 }
             }
             types::WAVE_START => return self.wave_start(token),
             types::WAVE_END => {
                 let end = token.time + u64::from(STEP);
-                self.recorder.retire(place(token), end);
+                self.turn_over(token, end, None)?;
                 if let Some(wave) = self.traced(token).and_then(|slot| self.slots[slot].as_mut()) {
                     wave.end.get_or_insert(end.max(wave.live.start));
                 }
@@ -88,7 +85,11 @@ impl Scan<'_> {
             }
             types::EVENT if token.field(10, 6) == TRACE_MARKER && token.field(5, 1) == 0 => {
                 if let Some(stage) = signal::stage_of(token.field(6, 3)) {
-                    self.recorder.signal(token.time, QueueId::GRAPHICS, Signal::Passed(stage));
+                    self.recorder.signal(
+                        self.recorder.now(token.time),
+                        QueueId::GRAPHICS,
+                        Signal::Passed(stage),
+                    );
                 }
             }
             types::MISC => match token.field(13, 3) {
@@ -109,10 +110,18 @@ impl Scan<'_> {
         let signal = match address {
             COMPUTE_BASE if value & 1 == 1 && flagged => Some(Signal::Dispatch),
             EVENT_INITIATOR => Signal::of_event(value),
-            _ => return self.recorder.register(token.time, queue, address, flagged, value),
+            _ => {
+                return self.recorder.register(
+                    self.recorder.now(token.time),
+                    queue,
+                    address,
+                    flagged,
+                    value,
+                );
+            }
         };
         if let Some(signal) = signal {
-            self.recorder.signal(token.time, queue, signal);
+            self.recorder.signal(self.recorder.now(token.time), queue, signal);
         }
     }
 
@@ -148,6 +157,25 @@ impl Scan<'_> {
         }
     }
 
+    /// Records an end, or a start with its launcher. Returns the launches so far.
+    fn turn_over(
+        &mut self,
+        token: Lexeme,
+        clock: u64,
+        launcher: Option<u8>,
+    ) -> Result<u32, OutOfMemory> {
+        // Shader array, compute unit, slot and SIMD.
+        let place = token.field(5, 11) as usize;
+        let mut log = self.recorder.launches(1)?;
+        log.push(Turnover {
+            clock,
+            place,
+            starts: launcher.is_some(),
+            launcher: launcher.unwrap_or(0),
+        });
+        Ok(log.finish())
+    }
+
     /// The slot of a wave token, if that is on the traced compute unit.
     fn traced(&self, token: Lexeme) -> Option<usize> {
         let here = token.field(5, 1) == 0 && Some(token.field(6, 4)) == self.traced_cu;
@@ -160,7 +188,7 @@ impl Scan<'_> {
         let launcher = if restored { RESTORED } else { token.field(16, 5) as u8 };
         // A reset can turn the clock back, and launches must stay in order.
         self.last_launch = token.time.max(self.last_launch);
-        let launch = self.recorder.launch(place(token), self.last_launch, launcher)?;
+        let launch = self.turn_over(token, self.last_launch, Some(launcher))? - 1;
         let Some(index) = self.traced(token) else { return Ok(()) };
         let unended = self.slots[index].as_mut().filter(|old| old.end.is_none() && !old.live.lost);
         if let Some(old) = unended.filter(|old| !restored && !old.live.restored) {
@@ -183,9 +211,4 @@ impl Scan<'_> {
         }
         Ok(())
     }
-}
-
-/// Shader array, compute unit, slot and SIMD.
-fn place(token: Lexeme) -> usize {
-    token.field(5, 11) as usize
 }

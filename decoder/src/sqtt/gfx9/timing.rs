@@ -20,7 +20,9 @@ const TRAP: u8 = 29;
 /// Times count from the wave's start.
 #[derive(Default)]
 pub(super) struct Timer {
+    /// It gets its records at the end, because later tokens change earlier ones.
     pub timeline: Timeline,
+    records: Vec<Timed>,
     /// Indices of the records that have no kind yet.
     awaiting: VecDeque<usize>,
     stall_starts: VecDeque<u32>,
@@ -40,11 +42,17 @@ impl Timer {
         self.stall_starts.push_back(at);
     }
 
+    pub fn address(&mut self, address: Option<u64>) {
+        if !self.timeline.suspended {
+            self.timeline.anchors.resolve(self.records.len(), address);
+        }
+    }
+
     pub fn issue(&mut self, at: u32) {
         self.contradicted |= self.awaiting.len() == MAX_AWAITING;
         if !self.contradicted {
-            self.awaiting.push_back(self.timeline.len);
-            self.timeline.push(Timed { time: at, stall: 0, duration: STEP, kind: AWAITING });
+            self.awaiting.push_back(self.records.len());
+            self.records.push(Timed { time: at, stall: 0, duration: STEP, kind: AWAITING });
         }
     }
 
@@ -52,13 +60,13 @@ impl Timer {
         if self.timeline.suspended {
             return;
         }
-        let last = self.timeline.last_mut().filter(|last| last.kind != AWAITING);
+        let last = self.records.last_mut().filter(|last| last.kind != AWAITING);
         let time = last.map_or(at, |last| {
             trim(last, at);
             last.end().min(at)
         });
         let duration = at - time + STEP;
-        self.timeline.push(Timed { time, stall: duration, duration, kind: pseudo::IMMEDIATE });
+        self.records.push(Timed { time, stall: duration, duration, kind: pseudo::IMMEDIATE });
     }
 
     /// Gives the oldest issued instruction its kind. `phase` is one counter for the whole stream.
@@ -67,7 +75,7 @@ impl Timer {
         if self.timeline.suspended || matches!(kind, 19..=24 | pseudo::UNKNOWN) {
             return self.discard(index, at, kind, kinds);
         }
-        let records = self.timeline.records();
+        let records = &mut self.records;
         let issued = records[index].time;
         let last_end = index.checked_sub(1).map(|before| {
             *phase = phase.wrapping_add(u32::from(issued < records[before].end()));
@@ -98,8 +106,7 @@ impl Timer {
     /// The issue was a replay, in the trap handler, or of an unknown kind.
     fn discard(&mut self, index: usize, at: u32, kind: u8, kinds: &Kinds) {
         let timeline = &mut self.timeline;
-        timeline.records().copy_within(index + 1.., index);
-        timeline.len -= 1;
+        self.records.remove(index);
         self.awaiting.iter_mut().for_each(|later| *later -= 1);
         if timeline.suspended {
             if kind == JUMP {
@@ -110,7 +117,7 @@ impl Timer {
             timeline.has_unknown_tokens = true;
         } else {
             let replayed = kinds.tokens[usize::from(kind)];
-            let mut recent = timeline.records()[..index].iter_mut().rev().take(MAX_AWAITING);
+            let mut recent = self.records[..index].iter_mut().rev().take(MAX_AWAITING);
             if let Some(first) = recent.find(|r| kinds.tokens[usize::from(r.kind)] == replayed) {
                 let extra = (at + STEP).saturating_sub(first.end());
                 (first.stall, first.duration) = (first.stall + extra, first.duration + extra);
@@ -120,21 +127,24 @@ impl Timer {
 
     pub fn finish(&mut self, ended: bool) {
         if let Some(&first) = self.awaiting.front() {
-            self.timeline.len = first;
+            self.records.truncate(first);
             self.contradicted |= ended;
         }
-        let records = self.timeline.records();
+        let records = &mut self.records;
         let last_end = records.iter().nth_back(1).map(Timed::end);
         // The last message is `s_endpgm`, which takes up the gap before it.
         if let Some(last) = records.last_mut().filter(|last| ended && last.kind == MESSAGE) {
             let time = last_end.unwrap_or(last.time).min(last.end());
             *last = Timed { time, stall: 0, duration: last.end() - time, kind: pseudo::END };
         }
+        let switches = records.iter().filter(|record| record.kind == pseudo::CONTEXT);
+        self.timeline.context_switches = switches.count() as u32;
         // A reset can turn the clock back by a step.
         let mut latest = 0;
-        for record in records {
+        let in_order = records.iter().map(|&record| {
             latest = record.time.max(latest);
-            record.time = latest;
-        }
+            Timed { time: latest, ..record }
+        });
+        self.timeline.records = in_order.collect();
     }
 }

@@ -2,9 +2,9 @@
 //!
 //! A stream is one little-endian string of nibbles. A token's first eight bits fix its length.
 
-use crate::Generation;
 use crate::sqtt::kinds::Rates;
 use crate::sqtt::{MAX_CLOCK, field};
+use crate::{Generation, WaveSize};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Name {
@@ -35,6 +35,23 @@ pub(crate) enum Name {
     Popcount1,
     Popcount3,
     Unknown,
+}
+
+impl Name {
+    /// Whether it is about the instructions of the traced SIMD's waves.
+    pub fn is_instruction(self) -> bool {
+        matches!(self, Self::Inst | Self::Valu | Self::ImmedOne | Self::ImmedMask | Self::WaveReady)
+    }
+
+    /// Whether it is a start or an end.
+    pub fn is_wave(self) -> bool {
+        matches!(self, Self::WaveStart | Self::WaveStartExt | Self::WaveEnd)
+    }
+
+    /// Whether it tells of a register write or an event.
+    pub fn is_signal(self) -> bool {
+        matches!(self, Self::Reg | Self::RegInit | Self::Event | Self::EventSync)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -162,6 +179,30 @@ impl Header {
     }
 }
 
+/// An instruction token has its wave64 flag, then five bits of slot, and then its kind.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct InstFields {
+    pub flag: u32,
+    pub kind_bits: u32,
+}
+
+impl InstFields {
+    /// IMMED_ONE has its slot in the same place.
+    pub const VALU: Self = Self { flag: 6, kind_bits: 0 };
+
+    /// Those of INST.
+    pub fn of(generation: Generation) -> Self {
+        let (flag, kind_bits) = if generation >= Generation::Gfx12 { (6, 8) } else { (7, 7) };
+        Self { flag, kind_bits }
+    }
+
+    /// The wave64 flag, the slot and the kind.
+    pub fn read(self, bits: u64) -> (u32, u32, u8) {
+        let Self { flag, kind_bits } = self;
+        (field(bits, flag, 1), field(bits, flag + 1, 5), field(bits, flag + 6, kind_bits) as u8)
+    }
+}
+
 /// Where a wave runs within its shader engine.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Place {
@@ -189,7 +230,48 @@ impl Place {
     /// Below 4,096.
     #[inline]
     pub fn index(self) -> usize {
-        (self.unit << 5 | self.slot) as usize
+        (self.slot << 7 | self.unit) as usize
+    }
+}
+
+/// Tells a wave's start from its end.
+#[inline]
+pub(super) fn is_start(bits: u64) -> bool {
+    bits & 1 == 0
+}
+
+/// What the count in a wave start says.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Start {
+    /// With its live lanes.
+    Launch(WaveSize, u8),
+    /// The slot's wave is switched out.
+    Save,
+    Restore,
+    /// Another step of a context switch.
+    Other,
+}
+
+impl Start {
+    pub fn count(bits: u64) -> u8 {
+        field(bits, 25, 7) as u8
+    }
+
+    /// Whether a start or an end is a step of a context switch.
+    #[inline]
+    pub fn is_switch(bits: u64) -> bool {
+        // This puts the bit that marks an end above the count, which spares a branch.
+        (66..90).contains(&((bits as u32).rotate_right(1) >> 24))
+    }
+
+    pub fn read(bits: u64) -> Self {
+        match Self::count(bits) {
+            count @ 96.. => Self::Launch(WaveSize::Wave32, count - 95),
+            count if !Self::is_switch(bits) => Self::Launch(WaveSize::Wave64, count.min(64)),
+            66 | 67 | 70 | 71 => Self::Save,
+            68 | 69 | 72..=75 => Self::Restore,
+            _ => Self::Other,
+        }
     }
 }
 

@@ -3,8 +3,11 @@
 mod batch;
 mod layout;
 mod scan;
+mod signals;
+mod slots;
 mod timing;
 mod tokens;
+mod turnover;
 
 pub(crate) use layout::Header;
 pub(super) use scan::scan;

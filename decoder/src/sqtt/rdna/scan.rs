@@ -1,16 +1,17 @@
 //! The one pass over a gfx10 to gfx12 stream. A traced wave's tokens are collected in its slot,
 //! and timed when it ends.
 
-use std::hint::select_unpredictable as select;
-
-use super::batch::{Batch, Cursor, Slots, Staged};
-use super::layout::{self, Header, Name, Place, Shape, Timestamp};
+use super::batch::{Batch, Cursor};
+use super::layout::{self, Header, Name, Place, Shape, Start, Timestamp};
+use super::signals;
+use super::slots::Slots;
 use super::timing::{Pending, Timing};
+use super::turnover::Turnovers;
 use crate::sqtt::kinds::{Kinds, pseudo};
-use crate::sqtt::recorder::{Live, Recorder, Recording, Turnover};
-use crate::sqtt::signal::{self, COMPUTE_BASE, DrawSign, QueueId, Signal, TRACE_MARKER};
+use crate::sqtt::recorder::{Live, Recorder, Recording};
+use crate::sqtt::signal::At;
 use crate::sqtt::timeline::Timeline;
-use crate::sqtt::{Checkpoint, RESTORED, field};
+use crate::sqtt::{Checkpoint, field};
 use crate::trace::{FaultKind, OutOfMemory};
 use crate::{Generation, Progress, WaveSize};
 
@@ -25,8 +26,8 @@ type Offset<'a> = &'a dyn Fn() -> usize;
 struct Occupant {
     live: Option<Live>,
     addresses: Vec<Option<u64>>,
-    /// The stored wave that ended here last.
-    ended: Option<usize>,
+    /// The launch that ended here last.
+    ended: Option<u32>,
     /// Its wave was switched out, so another may start here without that one ending.
     saved: bool,
 }
@@ -35,12 +36,12 @@ struct Scan<'a> {
     recorder: Recorder<'a>,
     generation: Generation,
     gfx12: bool,
-    traced_unit: u32,
+    turnovers: Turnovers,
     shapes: [Shape; 256],
     timing: Timing,
     occupants: [Occupant; 32],
     slots: Slots,
-    turnovers: [Turnover; 256],
+
     timeline: Timeline,
     /// Of the token in hand.
     clock: u64,
@@ -61,12 +62,12 @@ pub(in crate::sqtt) fn scan(
         recorder,
         generation,
         gfx12,
-        traced_unit: header.unit(),
+        turnovers: Turnovers::new(gfx12, header.unit()),
         shapes,
         timing: Timing::new(kinds, header.rates()),
         occupants: Default::default(),
         slots: Slots::new(&shapes, kinds),
-        turnovers: [Turnover::default(); _],
+
         timeline: Timeline::default(),
         clock: 0,
     };
@@ -87,7 +88,7 @@ impl Scan<'_> {
                 if next.position > before {
                     self.batch(bytes, &batch)?;
                 } else {
-                    self.single(bytes, &mut next)?;
+                    self.single(bytes, &mut batch, &mut next)?;
                 }
             }
             self.slots.discard_others();
@@ -99,61 +100,37 @@ impl Scan<'_> {
 
     fn batch(&mut self, bytes: &[u8], batch: &Batch) -> Result<(), OutOfMemory> {
         let (clock, waves) = (batch.start.clock, batch.waves());
-        let untraced = if self.gfx12 { Self::untraced::<true> } else { Self::untraced::<false> };
-        let (mut instruction, mut wave) = (0, 0);
-        loop {
-            wave += untraced(self, &waves[wave..], clock)?;
-            let end = if wave < waves.len() {
-                batch.instructions_before(wave)
-            } else {
-                batch.instructions().len()
-            };
-            let offset = |index| batch.offset(bytes, false, instruction + index);
-            self.slots.distribute(
-                &batch.instructions()[instruction..end],
-                clock,
-                &mut self.recorder,
-                &offset,
-            );
-            let Some(&Staged { cycles, word }) = waves.get(wave) else { return Ok(()) };
-            self.clock = clock + u64::from(cycles);
-            self.token(self.shapes[word as usize % 256].name, word.into(), &|| {
-                batch.offset(bytes, true, wave)
-            })?;
-            (instruction, wave) = (end, wave + 1);
+        self.turnovers.record(waves, clock, self.recorder.launches(waves.len())?);
+        for signal in &batch.signals {
+            let launches = self.turnovers.launches_before(signal.waves_before);
+            let at = At { cycle: clock + signal.cycles, launches };
+            signals::record(signal.name, signal.bits, at, &mut self.recorder);
         }
+        let mut done = 0;
+        for traced in 0..self.turnovers.traced.len() {
+            let index = self.turnovers.traced[traced];
+            let (token, launch) = (waves[index], self.turnovers.launches_before(index));
+            self.distribute(bytes, batch, done..token.instructions_before());
+            (done, self.clock) = (token.instructions_before(), clock + token.cycles());
+            self.traced_wave(token.word.into(), launch, &|| batch.offset(bytes, true, index))?;
+        }
+        self.distribute(bytes, batch, done..batch.instructions().len());
+        Ok(())
     }
 
-    /// Records starts and ends up to the first that is traced or no plain launch, and counts them.
-    fn untraced<const GFX12: bool>(
+    fn distribute(&mut self, bytes: &[u8], batch: &Batch, range: std::ops::Range<usize>) {
+        let offset = |index| batch.offset(bytes, false, range.start + index);
+        let tokens = &batch.instructions()[range.clone()];
+        self.slots.distribute(tokens, batch.start.clock, &mut self.recorder, &offset);
+    }
+
+    /// Reads any one token but a signal.
+    fn single(
         &mut self,
-        tokens: &[Staged],
-        clock: u64,
-    ) -> Result<usize, OutOfMemory> {
-        let mut count = 0;
-        for (token, turnover) in tokens.iter().zip(&mut self.turnovers) {
-            let bits = u64::from(token.word);
-            let starts = bits & 1 == 0;
-            let place = select(starts, Place::of_start(bits, GFX12), Place::of_end(bits, GFX12));
-            let switches = select(starts, field(bits, 25, 7), 0).wrapping_sub(66) < 24;
-            if place.unit == self.traced_unit || switches {
-                break;
-            }
-            let launcher = layout::launcher(bits, GFX12);
-            *turnover = Turnover {
-                clock: clock + u64::from(token.cycles),
-                place: place.index() as u16,
-                starts,
-                launcher,
-            };
-            count += 1;
-        }
-        self.recorder.turn_over(&self.turnovers[..count])?;
-        Ok(count)
-    }
-
-    /// Reads any one token.
-    fn single(&mut self, bytes: &[u8], next: &mut Cursor) -> Result<(), OutOfMemory> {
+        bytes: &[u8],
+        batch: &mut Batch,
+        next: &mut Cursor,
+    ) -> Result<(), OutOfMemory> {
         let (position, wide) = (next.position, layout::window(bytes, next.position / 4));
         let shape = self.shapes[wide as usize % 256];
         next.position += 4 * shape.length(wide as u64);
@@ -161,58 +138,23 @@ impl Scan<'_> {
             return Ok(());
         }
         self.clock = next.clock + shape.delta(wide as u64);
-        match shape.name {
-            Name::Inst | Name::Valu | Name::ImmedOne | Name::ImmedMask | Name::WaveReady => {
-                let token = Staged { cycles: 0, word: wide as u32 };
-                self.slots.distribute(&[token], self.clock, &mut self.recorder, &|_| position / 8);
-            }
-            name => self.token(name, wide, &|| position / 8)?,
+        if shape.name.is_instruction() || shape.name.is_wave() {
+            batch.hold(wide as u32, Cursor { clock: self.clock, position });
+            self.batch(bytes, batch)?;
+        } else {
+            self.rare(shape.name, wide, &|| position / 8);
         }
         next.clock = self.clock;
         Ok(())
     }
 
     fn push_kind(&mut self, slot: u32, kind: u8) {
-        self.slots.tokens[slot as usize].push(Pending::new(self.clock, kind.into()));
+        self.slots.tokens[slot as usize].push(Pending::new(self.clock, kind));
     }
 
-    fn token(&mut self, name: Name, wide: u128, offset: Offset) -> Result<(), OutOfMemory> {
+    fn rare(&mut self, name: Name, wide: u128, offset: Offset) {
         let bits = wide as u64;
         match name {
-            Name::WaveStart | Name::WaveStartExt => return self.wave_start(bits, offset),
-            Name::WaveEnd => {
-                let place = Place::of_end(bits, self.gfx12);
-                self.recorder.retire(place.index(), self.clock);
-                if place.unit == self.traced_unit {
-                    return self.close(place.slot as usize, Some(self.clock));
-                }
-            }
-            Name::Reg => {
-                let queue = QueueId::new(field(bits, 9, 2), field(bits, 7, 2));
-                let (flagged, address) = (field(bits, 15, 1) == 1, field(bits, 16, 16) as u16);
-                // gfx10 can set the flag on a full address.
-                let address = address + if flagged && address < 0x200 { COMPUTE_BASE } else { 0 };
-                self.recorder.register(self.clock, queue, address, flagged, (bits >> 32) as u32);
-            }
-            Name::RegInit => {
-                let value = field(bits, 20, 32);
-                let signal = match field(bits, 18, 2) {
-                    0 => Signal::of_event(value),
-                    1 => Some(Signal::Draw(DrawSign::Initiator)),
-                    2 if value & 1 == 1 => Some(Signal::Dispatch),
-                    _ => None,
-                };
-                if let Some(signal) = signal {
-                    let queue = QueueId::new(field(bits, 16, 2), field(bits, 14, 2));
-                    self.recorder.signal(self.clock, queue, signal);
-                }
-            }
-            Name::Event | Name::EventSync if field(bits, 12, 2) == 0 => {
-                let is_marker = name == Name::EventSync || field(bits, 18, 6) == TRACE_MARKER;
-                if let Some(stage) = signal::stage_of(field(bits, 14, 4)).filter(|_| is_marker) {
-                    self.recorder.signal(self.clock, QueueId::GRAPHICS, Signal::Passed(stage));
-                }
-            }
             Name::Timestamp => {
                 let timestamp = Timestamp::read(self.generation, bits);
                 self.clock = timestamp.advance(self.clock);
@@ -228,8 +170,8 @@ impl Scan<'_> {
                 if self.occupants[slot as usize].live.is_some() {
                     self.push_kind(slot, pseudo::NEW_PC);
                     self.occupants[slot as usize].addresses.push(address);
-                } else if let Some(wave) = self.occupants[slot as usize].ended {
-                    self.recorder.late_address(wave, address);
+                } else if let Some(launch) = self.occupants[slot as usize].ended {
+                    self.recorder.late_address(launch, address);
                 }
             }
             Name::Popcount1 => self.population(bits, &[10]),
@@ -237,7 +179,6 @@ impl Scan<'_> {
             Name::Unknown => self.lose(FaultKind::UnknownPrefix(bits as u8), offset),
             _ => {}
         }
-        Ok(())
     }
 
     fn misc(&mut self, bits: u64, offset: Offset) {
@@ -261,36 +202,33 @@ impl Scan<'_> {
         }
     }
 
-    fn wave_start(&mut self, bits: u64, offset: Offset) -> Result<(), OutOfMemory> {
-        let (place, count) = (Place::of_start(bits, self.gfx12), field(bits, 25, 7) as u8);
-        let launcher = match count {
-            66 | 67 | 70 | 71 => {
-                self.recorder.retire(place.index(), self.clock);
-                if place.unit == self.traced_unit {
-                    self.push_kind(place.slot, pseudo::SAVE);
-                    self.occupants[place.slot as usize].saved = true;
-                }
-                return Ok(());
+    /// A start or an end on the traced SIMD. `launch` is the index that a new wave has.
+    fn traced_wave(&mut self, bits: u64, launch: u32, offset: Offset) -> Result<(), OutOfMemory> {
+        if !layout::is_start(bits) {
+            return self.close(Place::of_end(bits, self.gfx12).slot as usize, Some(self.clock));
+        }
+        let place = Place::of_start(bits, self.gfx12);
+        match Start::read(bits) {
+            Start::Launch(size, lanes) => self.open(place, launch, Some((size, lanes)), offset)?,
+            Start::Restore => self.open(place, launch, None, offset)?,
+            Start::Save => {
+                self.push_kind(place.slot, pseudo::SAVE);
+                self.occupants[place.slot as usize].saved = true;
             }
-            68 | 69 | 72..=75 => RESTORED,
-            76..=89 => return Ok(()),
-            _ => layout::launcher(bits, self.gfx12),
-        };
-        let launch = self.recorder.launch(place.index(), self.clock, launcher)?;
-        if place.unit == self.traced_unit {
-            self.open(place, launch, count, launcher == RESTORED, offset)?;
+            Start::Other => {}
         }
         Ok(())
     }
 
+    /// The token of a restored wave does not tell its size and lanes.
     fn open(
         &mut self,
         place: Place,
         launch: u32,
-        count: u8,
-        restored: bool,
+        size: Option<(WaveSize, u8)>,
         offset: Offset,
     ) -> Result<(), OutOfMemory> {
+        let restored = size.is_none();
         let index = place.slot as usize;
         let saved = std::mem::take(&mut self.occupants[index].saved);
         if !restored || self.occupants[index].live.is_none() {
@@ -300,10 +238,7 @@ impl Scan<'_> {
                 self.recorder.fault(FaultKind::Contradiction, self.clock, offset());
             }
             self.close(index, None)?;
-            let (wave_size, lanes) = match count {
-                96.. => (WaveSize::Wave32, count - 95),
-                _ => (WaveSize::Wave64, count.min(64)),
-            };
+            let (wave_size, lanes) = size.unwrap_or((WaveSize::Wave64, 64));
             let (start, simd, slot) = (self.clock, place.simd(), index as u8);
             let live = Live { start, launch, simd, slot, wave_size, lanes, lost: false, restored };
             self.occupants[index].live = Some(live);
@@ -320,7 +255,8 @@ impl Scan<'_> {
         slot.ended = None;
         if let Some(live) = slot.live.take() {
             self.timing.run((live.start, end), tokens, &slot.addresses, &mut self.timeline);
-            slot.ended = self.recorder.keep(live, end, &mut self.timeline)?;
+            self.recorder.keep(live, end, &mut self.timeline)?;
+            slot.ended = Some(live.launch);
         } else {
             let is_instruction = |kind| !(pseudo::READY..=pseudo::RESTORE).contains(&kind);
             let strays = tokens.iter().filter(|token| is_instruction(token.kind())).count();

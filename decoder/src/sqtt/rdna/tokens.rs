@@ -2,7 +2,7 @@
 
 use bytes::Bytes;
 
-use super::layout::{self, Header, Name, Place, Shape, Timestamp};
+use super::layout::{self, Header, InstFields, Name, Place, Shape, Start, Timestamp};
 use crate::Generation;
 use crate::sqtt::{Checkpoint, RawToken, field, kinds};
 
@@ -70,20 +70,14 @@ fn name(name: Name) -> &'static str {
     }
 }
 
-/// An INST token's wave64 flag, slot and kind.
-fn inst(bits: u64, generation: Generation) -> (u32, u32, u8) {
-    let (flag, kind_bits) = if generation >= Generation::Gfx12 { (6, 8) } else { (7, 7) };
-    (field(bits, flag, 1), field(bits, flag + 1, 5), field(bits, flag + 6, kind_bits) as u8)
-}
-
 /// A bit for each slot that the token makes a record for.
 fn slots(name: Name, bits: u64, generation: Generation) -> u32 {
     match name {
         Name::Inst => {
-            let (_, slot, kind) = inst(bits, generation);
+            let (_, slot, kind) = InstFields::of(generation).read(bits);
             u32::from(!kinds::is_partners(generation, kind)) << slot
         }
-        Name::Valu | Name::ImmedOne => 1 << field(bits, 7, 5),
+        Name::Valu | Name::ImmedOne => 1 << InstFields::VALU.read(bits).1,
         Name::ImmedMask => field(bits, 8, 16),
         Name::WaveEnd => 1 << field(bits, 15, 5),
         _ => 0,
@@ -99,17 +93,20 @@ fn describe(token: &RawToken) -> String {
     match Shape::of(generation, bits as u8).name {
         Name::Header => format!("version={} {}", Header(bits).version(), unit(Header(bits).unit())),
         Name::Inst => {
-            let (wave64, slot, kind) = inst(bits, generation);
+            let (wave64, slot, kind) = InstFields::of(generation).read(bits);
             let partner = if kinds::is_partners(generation, kind) { " partner" } else { "" };
             format!("slot={slot} kind={kind} wave64={wave64}{partner}")
         }
-        Name::Valu => format!("slot={} wave64={}", f(7, 5), f(6, 1)),
-        Name::ImmedOne => format!("slot={}", f(7, 5)),
+        Name::Valu => {
+            let (wave64, slot, _) = InstFields::VALU.read(bits);
+            format!("slot={slot} wave64={wave64}")
+        }
+        Name::ImmedOne => format!("slot={}", InstFields::VALU.read(bits).1),
         Name::ImmedMask | Name::WaveReady => format!("slots={:#x}", f(8, 16)),
         Name::AluExec | Name::VmemExec => format!("unit={}", f(6, 2)),
         Name::WaveStart | Name::WaveStartExt => {
             let (at, launcher) = (Place::of_start(bits, gfx12), layout::launcher(bits, gfx12));
-            format!("{} launcher={launcher:#x} count={}", place(at), f(25, 7))
+            format!("{} launcher={launcher:#x} count={}", place(at), Start::count(bits))
         }
         Name::WaveEnd => place(Place::of_end(bits, gfx12)),
         Name::NewPc => match layout::new_pc(token.bits, gfx12) {

@@ -69,7 +69,7 @@ impl Overview {
 
     fn trace(&mut self, session: &Session) {
         let trace = &session.trace;
-        let launched = trace.streams.iter().map(|stream| stream.launches().len() as u64).sum();
+        let launched = trace.streams.iter().map(|stream| stream.waves_launched()).sum();
         let totals = &session.breakdown().total;
         self.topic("Trace");
         if let Some(why) = session.why_no_timing(None) {

@@ -111,7 +111,7 @@ fn streams(session: &Arc<Session>) -> Sheet<Row> {
                 Value::Cycles(session.clock().time(index, 0) as f64).into(),
                 Cell::cycles(stream.cycles),
                 Cell::count(waves),
-                Cell::count(stream.launches().len() as u64),
+                Cell::count(stream.waves_launched()),
                 Cell::count(records),
                 fault(stream.losses),
                 fault(stream.unknown_tokens),

@@ -237,7 +237,7 @@ pub fn draw(
     setting: &mut Setting,
 ) {
     let by = if setting.split == Split::Stage { "hardware stage" } else { "shader engine" };
-    let launched = text::grouped(frame.waves.launched());
+    let launched = text::grouped(frame.waves.launched);
     let title = format!(
         "Waves in flight by {by} · {launched} launched{}",
         naming::approximation(&cx.session)

@@ -226,7 +226,7 @@ impl View for Occupancy {
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
-        let frame = self.frame.value().filter(|frame| frame.waves.launched() > 0);
+        let frame = self.frame.value().filter(|frame| !frame.waves.is_empty());
         let Some(frame) = frame.cloned() else { return false };
         let Setting { axis, split, counter, shows_readings, chart_only } = &mut self.setting;
         let (window, half) = (axis.window(), axis.window().cycles().div_ceil(2) as i64);
@@ -278,7 +278,7 @@ impl View for Occupancy {
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
         let Some(frame) = self.frame.value().cloned() else { return };
-        if frame.waves.launched() == 0 {
+        if frame.waves.is_empty() {
             let inner = pane::frame(area, buffer, &cx.theme, "Waves in flight", true);
             let message =
                 format!("No wave was launched in the trace.\n\n{}", naming::no_trace(&cx.session));

@@ -1,0 +1,63 @@
+//! Columns that many waves have in common, stored once.
+
+use bytemuck::Pod;
+
+use super::{Buffer, OutOfMemory};
+
+#[derive(Debug)]
+pub(super) struct Pool<T> {
+    items: Buffer<T>,
+    /// Where each column starts, by its hash.
+    known: foldhash::HashMap<u64, u32>,
+}
+
+impl<T: Pod + PartialEq> Pool<T> {
+    /// `most` is what it would hold if no two columns were alike.
+    pub fn expecting(most: usize) -> Self {
+        Self { items: Buffer::expecting_at_most(most), known: Default::default() }
+    }
+
+    /// After this, adding up to `len` items in all cannot fail.
+    pub fn reserve(&mut self, len: usize) -> Result<(), OutOfMemory> {
+        self.items.reserve(len)
+    }
+
+    /// Returns where the column starts.
+    pub fn add(&mut self, column: &[T]) -> Result<u32, OutOfMemory> {
+        let (hash, end) =
+            (xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(column)), self.items.len());
+        let is_same = |&&start: &&u32| self.items.as_slice()[start as usize..].starts_with(column);
+        if let Some(&start) = self.known.get(&hash).filter(is_same) {
+            return Ok(start);
+        }
+        u32::try_from(end + column.len()).or(Err(OutOfMemory))?;
+        self.items.resize(end + column.len())?[end..].copy_from_slice(column);
+        self.known.insert(hash, end as u32);
+        Ok(end as u32)
+    }
+
+    #[inline]
+    pub fn get(&self, start: u32, len: usize) -> &[T] {
+        &self.items.as_slice()[start as usize..][..len]
+    }
+
+    /// Gives back what only adding needs.
+    pub fn trim(&mut self) {
+        self.known = Default::default();
+        self.items.trim();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Pool;
+
+    #[test]
+    fn equal_columns_are_stored_once() {
+        let mut pool = Pool::<u8>::expecting(2);
+        let columns: [&[u8]; 4] = [&[1, 2, 3], &[1, 2], &[1, 2, 3], &[4]];
+        let starts = columns.map(|column| pool.add(column).unwrap());
+        assert_eq!(starts, [0, 3, 0, 5]);
+        assert!(columns.iter().zip(starts).all(|(it, start)| pool.get(start, it.len()) == *it));
+    }
+}
