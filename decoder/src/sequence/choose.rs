@@ -55,7 +55,7 @@ pub(super) struct Chooser<'a> {
     commands: &'a Commands,
     search: Search,
     /// By stage, and one more for waves of unknown stage.
-    windows: [Window; 6],
+    windows: [Option<Box<Window>>; 6],
     /// By stage: no wave can belong to a draw before this one.
     cursors: [u32; 5],
     /// Some draw's registers point at recorded code, so an address that does not is believable.
@@ -150,19 +150,20 @@ impl<'a> Chooser<'a> {
         outcome
     }
 
-    fn window(&mut self, sighting: &Sighting) -> Window {
+    fn window(&mut self, sighting: &Sighting) -> Box<Window> {
         let stage = sighting.origin.stage();
         // No stage can be behind the pixel stage, but for compute.
         let own = self.cursors[stage.unwrap_or(HwStage::Ps) as usize];
         let pixels =
             if stage == Some(HwStage::Cs) { 0 } else { self.cursors[HwStage::Ps as usize] };
-        let mut window = std::mem::take(&mut self.windows[stage.map_or(5, |stage| stage as usize)]);
+        let mut window =
+            self.windows[stage.map_or(5, |stage| stage as usize)].take().unwrap_or_default();
         window.update(self.commands, sighting, sighting.position.unwrap_or(own.max(pixels)));
         window
     }
 
-    fn put_back(&mut self, sighting: &Sighting, window: Window) {
-        self.windows[sighting.origin.stage().map_or(5, |stage| stage as usize)] = window;
+    fn put_back(&mut self, sighting: &Sighting, window: Box<Window>) {
+        self.windows[sighting.origin.stage().map_or(5, |stage| stage as usize)] = Some(window);
     }
 
     pub fn choose(&mut self, sighting: &Sighting, trail: Trail) -> Choice {
@@ -199,8 +200,7 @@ impl<'a> Chooser<'a> {
         }
         let Some(shader) = shader else { return };
         // Hardware has confirmed where compute waves start, so other draws do not come into it.
-        let mut window =
-            if chosen.stage == HwStage::Cs { Window::default() } else { self.window(sighting) };
+        let mut window = (chosen.stage != HwStage::Cs).then(|| self.window(sighting));
         let tenants = self.tenants(&chosen);
         let program = self.walker.code.program;
         let code_of = |spot: Spot| (program.function(spot.function).code_hash, spot.offset);
@@ -214,20 +214,19 @@ impl<'a> Chooser<'a> {
         };
         choice.contested =
             proposals.iter().map(|proposal| &proposal.0).chain(&tenants).any(&mut fits);
-        if let Some(pattern) = trail.pattern.filter(|_| trail.ends && !window.candidates.is_empty())
-        {
-            let key = (shader, pattern);
-            choice.contested |=
-                *window.contests.entry(key).or_insert_with(|| window.candidates.iter().any(fits));
-        } else {
-            choice.contested |= window.candidates.iter().any(fits);
+        if let Some(Window { candidates, contests, .. }) = window.as_deref_mut() {
+            let mut is_contested = || candidates.iter().any(&mut fits);
+            choice.contested |= match trail.pattern.filter(|_| trail.ends) {
+                Some(pattern) => *contests.entry((shader, pattern)).or_insert_with(is_contested),
+                None => is_contested(),
+            };
         }
-        if !choice.contested && is_alone(&chosen, &window, sighting) {
+        if !choice.contested && is_alone(&chosen, window.as_deref(), sighting) {
             choice.confidence = Confidence::Exact;
         } else if choice.contested && sighting.recovering {
             choice.confidence = Confidence::Ambiguous;
         }
-        if chosen.stage != HwStage::Cs {
+        if let Some(window) = window {
             self.put_back(sighting, window);
         }
     }
@@ -283,7 +282,7 @@ impl<'a> Chooser<'a> {
                 choice.confidence = Confidence::Ambiguous;
             } else if !choice.contested
                 && best.position.is_some()
-                && is_alone(&best, window, sighting)
+                && is_alone(&best, Some(window), sighting)
             {
                 (choice.confidence, choice.event_is_certain) = (Confidence::Exact, !best.repeated);
                 let cursor = &mut self.cursors[best.stage as usize];
@@ -336,7 +335,7 @@ impl<'a> Chooser<'a> {
 
     /// The one stage whose shaders in flight fit a wave, whatever its launcher bits say.
     pub fn stage_by_fit(&mut self, sighting: &Sighting, trail: Trail) -> Option<HwStage> {
-        let mut window = Window::default();
+        let mut window = self.window(sighting);
         window.update(self.commands, sighting, sighting.issued.saturating_sub(24));
         let mut stages = Vec::new();
         for candidate in &window.candidates {
@@ -346,12 +345,13 @@ impl<'a> Chooser<'a> {
                 stages.push(candidate.stage);
             }
         }
+        self.put_back(sighting, window);
         (stages.len() == 1).then(|| stages[0])
     }
 }
 
 /// Whether every shader that the wave could have run was there to be tried.
-fn is_alone(chosen: &Candidate, window: &Window, sighting: &Sighting) -> bool {
+fn is_alone(chosen: &Candidate, window: Option<&Window>, sighting: &Sighting) -> bool {
     let stage = sighting.origin.stage();
     let is_unseen = |other: &Candidate| {
         let has_stage =
@@ -360,5 +360,5 @@ fn is_alone(chosen: &Candidate, window: &Window, sighting: &Sighting) -> bool {
     };
     let confirmed = chosen.stage == HwStage::Cs && stage == Some(HwStage::Cs);
     let in_doubt = chosen.entry.stale || sighting.recovering && !confirmed;
-    !in_doubt && !window.clipped && !window.candidates.iter().any(is_unseen)
+    !in_doubt && window.is_none_or(|it| !it.clipped && !it.candidates.iter().any(is_unseen))
 }

@@ -36,8 +36,10 @@ pub(super) struct Window {
     /// then those behind it, then what the registers hold for a draw to come.
     pub candidates: Vec<Candidate>,
     pub cursor: u32,
-    /// By stage, the entry that was added last and its candidate. Most draws keep their shaders.
-    last: [Option<(EntryId, usize)>; 5],
+    /// By [`Commands::codes`] and stage: the index of that candidate, if `codes` agrees.
+    indices: Vec<[u32; 5]>,
+    /// Of each candidate.
+    codes: Vec<(u32, HwStage)>,
     /// Draws past [`MAX_DRAWS`] are left out.
     pub clipped: bool,
     /// Whether another candidate fits too, by shader and the kinds of the records. The waves of a
@@ -54,22 +56,17 @@ impl Window {
         let oldest = sighting.issued.saturating_sub(MAX_DRAWS);
         (self.cursor, self.clipped) = (cursor.clamp(oldest, sighting.issued), cursor < oldest);
         self.candidates.clear();
-        self.last = [None; 5];
+        self.codes.clear();
         self.contests.clear();
         let behind = (self.cursor.saturating_sub(BEHIND)..self.cursor).rev();
-        let mut before = [None; 2];
         for position in (self.cursor..sighting.issued).chain(behind) {
             let work = commands.graphics[position as usize];
-            let entries = &commands.work(work).entries;
-            // A third draw in a row with the same shaders adds nothing.
-            if before != [Some(entries); 2] {
-                self.add(commands, entries, Some(work), Some(position));
-            }
-            before = [before[1], Some(entries)];
+            self.add(commands, &commands.work(work).entries, Some(work), Some(position));
         }
         self.add(commands, &sighting.registers, None, None);
     }
 
+    #[inline(always)]
     fn add(
         &mut self,
         commands: &Commands,
@@ -79,20 +76,18 @@ impl Window {
     ) {
         for (&stage, &id) in HwStage::ALL.iter().zip(entries) {
             let Some(id) = id else { continue };
-            let (entry, last) = (&commands.entries[id.index()], &mut self.last[stage as usize]);
-            let is_same = |old: &Candidate| {
-                old.entry.spot == entry.spot && (old.stage, old.entry.main) == (stage, entry.main)
-            };
-            let known = last
-                .filter(|last| last.0 == id)
-                .map(|last| last.1)
-                .or_else(|| self.candidates.iter().rposition(is_same));
-            *last = Some((id, known.unwrap_or(self.candidates.len())));
-            match known {
-                Some(index) => self.candidates[index].repeated |= work.is_some(),
-                None => self
-                    .candidates
-                    .push(Candidate { position, ..Candidate::new(*entry, stage, work) }),
+            let code = commands.codes[id.index()];
+            if self.indices.len() <= code as usize {
+                self.indices.resize(code as usize + 1, [0; 5]);
+            }
+            let index = &mut self.indices[code as usize][stage as usize];
+            if self.codes.get(*index as usize) == Some(&(code, stage)) {
+                self.candidates[*index as usize].repeated |= work.is_some();
+            } else {
+                *index = self.codes.len() as u32;
+                self.codes.push((code, stage));
+                let entry = commands.entries[id.index()];
+                self.candidates.push(Candidate { position, ..Candidate::new(entry, stage, work) });
             }
         }
     }

@@ -127,7 +127,7 @@ impl<'a> Recorder<'a> {
         &mut self,
         live: Live,
         end: Option<u64>,
-        timeline: &mut Timeline,
+        timeline: &Timeline,
     ) -> Result<(), OutOfMemory> {
         let Recording { stream, waves, .. } = &mut self.recording;
         stream.waves_on_traced_simd += 1;
@@ -144,7 +144,7 @@ impl<'a> Recorder<'a> {
         let mut slab = Slab::default();
         let spare = timeline.barrier_signals;
         stream.store.write(&mut slab, &timeline.records, spare)?;
-        slab.set_lane_changes(std::mem::take(&mut timeline.lane_changes));
+        slab.set_lane_changes(&timeline.lane_changes);
         let context_switches = timeline.context_switches;
         let wave = Wave {
             stream: 0,
@@ -169,8 +169,8 @@ impl<'a> Recorder<'a> {
             context_switches,
             slab,
         };
-        let anchors = Some(std::mem::take(&mut timeline.anchors)).filter(|it| !it.list.is_empty());
-        let (anchors, has_unknown_tokens) = (anchors.map(Box::new), timeline.has_unknown_tokens);
+        let Timeline { ref anchors, has_unknown_tokens, .. } = *timeline;
+        let anchors = (!anchors.list.is_empty()).then(|| Box::new(anchors.clone()));
         // Only the few waves that were alive at a wave's end can be put before it.
         let later = waves.iter().rev().take_while(|other| other.launch > live.launch).count();
         let timed = TimedWave { wave, launch: live.launch, anchors, has_unknown_tokens };

@@ -124,7 +124,8 @@ impl LaunchLog {
         most: usize,
     ) -> Result<LaunchWriter<'a>, OutOfMemory> {
         let room = u32::try_from(self.len + 1 + most).or(Err(OutOfMemory))? as usize;
-        let (lives, launchers) = (self.lives.resize(room)?, self.launchers.resize(room)?);
+        let (lives, launchers) =
+            (&mut self.lives.resize(room)?[..room], &mut self.launchers.resize(room)?[..room]);
         Ok(LaunchWriter { lives, launchers, residents, next: self.len + 1, len: &mut self.len })
     }
 

@@ -141,7 +141,7 @@ impl Slab {
         self.extras.as_ref().map_or(&[], |extras| &extras.lane_changes)
     }
 
-    pub fn set_lane_changes(&mut self, changes: Vec<LaneChange>) {
+    pub fn set_lane_changes(&mut self, changes: &[LaneChange]) {
         if !changes.is_empty() {
             self.extras.get_or_insert_default().lane_changes = changes.into();
         }

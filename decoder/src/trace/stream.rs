@@ -49,10 +49,7 @@ impl Stream {
 
     /// Counts each wave once, however often it was switched out.
     pub fn waves_launched(&self) -> u64 {
-        let launchers = self.launches.launchers();
-        // A search for one byte is much faster than a count.
-        let first = if launchers.contains(&RESTORED) { 0 } else { launchers.len() };
-        (first + launchers[first..].iter().filter(|&&it| it != RESTORED).count()) as u64
+        (self.launches.len() - bytecount::count(self.launches.launchers(), RESTORED)) as u64
     }
 }
 

@@ -43,6 +43,8 @@ pub(super) enum Change {
 #[derive(Debug, Default)]
 pub(crate) struct Commands {
     pub entries: Vec<Entry>,
+    /// For each entry, a small number that it shares with those that lead to the same code.
+    pub codes: Vec<u32>,
     pub works: Vec<Work>,
     /// Indices of the graphics queue's works.
     pub graphics: Vec<u32>,
@@ -91,7 +93,12 @@ impl Commands {
             keep
         });
         signals.0.shrink_to_fit();
-        Self { entries: replay.registers.entries, ..replay.commands }
+        let (entries, mut known) = (replay.registers.entries, foldhash::HashMap::default());
+        let code = |entry: &Entry| {
+            let next = known.len() as u32;
+            *known.entry((entry.spot, entry.main)).or_insert(next)
+        };
+        Self { codes: entries.iter().map(code).collect(), entries, ..replay.commands }
     }
 
     pub fn entry(&self, id: Option<EntryId>) -> Option<Entry> {

@@ -70,8 +70,6 @@ struct Pipeline<'a> {
     /// After a loss, the latest end of the launches since.
     recovering: Option<u64>,
     attributions: Vec<Attribution>,
-    /// The launches between two changes, by launcher. All 0 at other times.
-    tally: [u32; 256],
 }
 
 impl Flight {
@@ -93,7 +91,6 @@ impl Flight {
             reached: [None; 5],
             recovering: None,
             attributions: Vec::new(),
-            tally: [0; 256],
         };
         let mut markers_are_sent = false;
         for (_, change) in &commands.changes {
@@ -193,16 +190,19 @@ impl Pipeline<'_> {
 
     fn launch(&mut self, log: &LaunchLog, range: Range<usize>, origins: &Origins) {
         let launchers = &log.launchers()[range.clone()];
-        launchers.iter().for_each(|&launcher| self.tally[usize::from(launcher)] += 1);
+
         if let Some(busy_until) = &mut self.recovering {
             let ends = log.lives()[range.clone()].iter().filter_map(Life::end);
             *busy_until = ends.fold(*busy_until, u64::max);
         }
-        let (mut rest, mut left) = (launchers.iter(), launchers.len() as u32);
+        // Few launchers are at work at once, and counting one of them is a vector loop.
+        let (mut rest, mut left, mut seen) = (launchers, launchers.len() as u32, [false; 256]);
         while left > 0
-            && let Some(&launcher) = rest.find(|&&launcher| self.tally[usize::from(launcher)] > 0)
+            && let Some(first) = rest.iter().position(|&launcher| !seen[usize::from(launcher)])
         {
-            let count = std::mem::take(&mut self.tally[usize::from(launcher)]);
+            let launcher = rest[first];
+            (rest, seen[usize::from(launcher)]) = (&rest[first..], true);
+            let count = bytecount::count(rest, launcher) as u32;
             left -= count;
             if launcher != RESTORED {
                 let sighting = self.sighting(launcher, origins);

@@ -207,7 +207,7 @@ impl Scan<'_> {
         if let Some(Occupant { mut live, end, mut timer }) = self.slots[index].take() {
             timer.finish(end.is_some());
             live.lost |= timer.contradicted;
-            self.recorder.keep(live, end, &mut timer.timeline)?;
+            self.recorder.keep(live, end, &timer.timeline)?;
         }
         Ok(())
     }

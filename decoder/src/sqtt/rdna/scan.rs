@@ -100,15 +100,15 @@ impl Scan<'_> {
 
     fn batch(&mut self, bytes: &[u8], batch: &Batch) -> Result<(), OutOfMemory> {
         let (clock, waves) = (batch.start.clock, batch.waves());
-        self.turnovers.record(waves, clock, self.recorder.launches(waves.len())?);
+        self.turnovers.record(waves, clock, &mut self.recorder)?;
         for signal in &batch.signals {
             let launches = self.turnovers.launches_before(signal.waves_before);
             let at = At { cycle: clock + signal.cycles, launches };
             signals::record(signal.name, signal.bits, at, &mut self.recorder);
         }
         let mut done = 0;
-        for traced in 0..self.turnovers.traced.len() {
-            let index = self.turnovers.traced[traced];
+        for traced in 0..self.turnovers.traced().len() {
+            let index = usize::from(self.turnovers.traced()[traced]);
             let (token, launch) = (waves[index], self.turnovers.launches_before(index));
             self.distribute(bytes, batch, done..token.instructions_before());
             (done, self.clock) = (token.instructions_before(), clock + token.cycles());
@@ -255,7 +255,7 @@ impl Scan<'_> {
         slot.ended = None;
         if let Some(live) = slot.live.take() {
             self.timing.run((live.start, end), tokens, &slot.addresses, &mut self.timeline);
-            self.recorder.keep(live, end, &mut self.timeline)?;
+            self.recorder.keep(live, end, &self.timeline)?;
             slot.ended = Some(live.launch);
         } else {
             let is_instruction = |kind| !(pseudo::READY..=pseudo::RESTORE).contains(&kind);

@@ -4,7 +4,8 @@ use std::hint::{cold_path, select_unpredictable as select};
 
 use super::batch::{ROOM, Staged};
 use super::layout::{self, Place, Start};
-use crate::trace::{LaunchWriter, RESTORED, Turnover};
+use crate::sqtt::recorder::Recorder;
+use crate::trace::{OutOfMemory, RESTORED, Turnover};
 
 pub(super) struct Turnovers {
     gfx12: bool,
@@ -12,12 +13,17 @@ pub(super) struct Turnovers {
     /// For each token of the last batch, and for its end: the launches before it.
     launches_before: [u32; ROOM + 1],
     /// The indices of its tokens that are about the traced SIMD.
-    pub traced: Vec<usize>,
+    traced: [u16; ROOM],
+    traced_count: usize,
 }
 
 impl Turnovers {
     pub fn new(gfx12: bool, traced_unit: u32) -> Self {
-        Self { gfx12, traced_unit, launches_before: [0; _], traced: Vec::new() }
+        Self { gfx12, traced_unit, launches_before: [0; _], traced: [0; _], traced_count: 0 }
+    }
+
+    pub fn traced(&self) -> &[u16] {
+        &self.traced[..self.traced_count]
     }
 
     pub fn launches_before(&self, index: usize) -> u32 {
@@ -25,18 +31,24 @@ impl Turnovers {
     }
 
     /// `clock` is that of the start of the batch.
-    pub fn record(&mut self, tokens: &[Staged], clock: u64, log: LaunchWriter) {
-        self.traced.clear();
+    pub fn record(
+        &mut self,
+        tokens: &[Staged],
+        clock: u64,
+        recorder: &mut Recorder,
+    ) -> Result<(), OutOfMemory> {
+        self.traced_count = 0;
         let record = if self.gfx12 { Self::record_all::<true> } else { Self::record_all::<false> };
-        self.launches_before[tokens.len()] = record(self, tokens, clock, log);
+        record(self, tokens, clock, recorder)
     }
 
     fn record_all<const GFX12: bool>(
         &mut self,
         tokens: &[Staged],
         clock: u64,
-        mut log: LaunchWriter,
-    ) -> u32 {
+        recorder: &mut Recorder,
+    ) -> Result<(), OutOfMemory> {
+        let mut log = recorder.launches(tokens.len())?;
         let traced_unit = self.traced_unit;
         for (index, (token, before)) in tokens.iter().zip(&mut self.launches_before).enumerate() {
             *before = log.len();
@@ -46,7 +58,8 @@ impl Turnovers {
             let mut launcher = layout::launcher(bits, GFX12);
             if place.unit == traced_unit {
                 cold_path();
-                self.traced.push(index);
+                self.traced[self.traced_count % ROOM] = index as u16;
+                self.traced_count += 1;
             }
             if Start::is_switch(bits) {
                 cold_path();
@@ -59,6 +72,7 @@ impl Turnovers {
             let clock = clock + token.cycles();
             log.push(Turnover { clock, place: place.index(), starts, launcher });
         }
-        log.finish()
+        self.launches_before[tokens.len()] = log.finish();
+        Ok(())
     }
 }
