@@ -12,12 +12,13 @@ const MAX_LOCATED: [(Verdict, usize); 3] =
 /// Finds the token at which each walk stopped. Tokens are not stored, so they are read again.
 pub(crate) fn locate_mismatches(capture: &Capture, recording: &mut Recording) {
     let Recording { waves, stream, checkpoints, .. } = recording;
+    let stop = |(index, timed): (usize, &TimedWave)| {
+        Some((index, timed.wave.mismatch.as_ref()?.record as usize))
+    };
+    let stopped: Vec<_> = waves.iter().enumerate().filter_map(stop).collect();
     let mut wanted = Vec::new();
     for (verdict, most) in MAX_LOCATED {
-        let waves = waves.iter().map(|timed| &timed.wave).enumerate();
-        let stopped = waves.filter_map(|(index, wave)| {
-            Some((index, wave, wave.mismatch.as_ref()?.record as usize))
-        });
+        let stopped = stopped.iter().map(|&(index, record)| (index, &waves[index].wave, record));
         for (index, wave, record) in stopped.filter(|it| it.1.verdict == verdict).take(most) {
             let records = stream.store.records(wave);
             let is_end = records.iter().nth(record).is_none_or(|it| it.token == Token::End);
@@ -62,7 +63,8 @@ pub(crate) fn locate_mismatches(capture: &Capture, recording: &mut Recording) {
 pub(crate) fn report(capture: &Capture, recording: &Recording, problems: &mut Vec<Problem>) {
     let (stream, payload) = (&recording.stream, &capture.streams[recording.stream.payload]);
     let engine = format!("shader engine {}", stream.shader_engine);
-    let lost = recording.waves.iter().filter(|timed| timed.wave.verdict == Verdict::Lost).count();
+    let is_lost = |timed: &&TimedWave| timed.wave.verdict == Verdict::Lost;
+    let lost = std::cell::LazyCell::new(|| recording.waves.iter().filter(is_lost).count());
     let mut said = Vec::new();
     for fault in &stream.faults {
         let sort = std::mem::discriminant(&fault.kind);
@@ -70,6 +72,7 @@ pub(crate) fn report(capture: &Capture, recording: &Recording, problems: &mut Ve
             continue;
         }
         said.push(sort);
+        let lost = *lost;
         let more =
             stream.faults.iter().filter(|it| std::mem::discriminant(&it.kind) == sort).count() > 1;
         let consequence = match fault.kind {

@@ -92,6 +92,14 @@ impl Totals {
         (self.waves_counted > 0).then_some(self.cycles)
     }
 
+    fn merge(&mut self, later: &Self) {
+        self.waves.extend(&later.waves);
+        self.waves_counted += later.waves_counted;
+        add_each(&mut self.by_confidence, later.by_confidence);
+        self.unresolved += later.unresolved;
+        self.cycles += later.cycles;
+    }
+
     fn add(&mut self, number: u32, wave: &Wave, [resolved, unresolved]: [u32; 2], cycles: Cycles) {
         let counted = wave.verdict.enters_statistics();
         if self.waves.last() != Some(&number) {
@@ -117,6 +125,12 @@ pub struct Breakdown {
     pub categories: Categories,
     /// By wave number, whatever the verdict.
     pub waves: Vec<Cycles>,
+    /// The latency of each shader in each event, whatever the verdict.
+    pub by_event: BTreeMap<(ShaderKey, u32), u64>,
+    /// Waves by `Verdict as usize`.
+    pub verdicts: [u64; 5],
+    /// Waves by `DecidedBy as usize`.
+    pub deciders: [u64; 5],
 }
 
 #[derive(Clone, Copy)]
@@ -142,6 +156,10 @@ struct Visit {
 
 #[derive(Default)]
 struct Task {
+    shaders: BTreeMap<ShaderKey, Totals>,
+    by_event: BTreeMap<(ShaderKey, u32), u64>,
+    verdicts: [u64; 5],
+    deciders: [u64; 5],
     categories: Categories,
     visits: Vec<Visit>,
     /// Those of the current wave. An unknown one is 0.
@@ -151,42 +169,63 @@ struct Task {
 impl Breakdown {
     pub fn new(program: &Program, trace: &Trace) -> Self {
         let facts = PerLine::new(program, Fact::of);
-        let mut waves = vec![Cycles::default(); trace.waves.len()];
-        let tasks: Vec<Task> = (waves.par_chunks_mut(WAVES_PER_TASK).enumerate())
+        // Here all threads touch its pages first, which a `vec!` would leave to one.
+        let mut waves: Vec<_> =
+            rayon::iter::repeat_n(Cycles::default(), trace.waves.len()).collect();
+        let tasks: Vec<Task> = (waves.par_chunks_mut(WAVES_PER_TASK).with_max_len(8).enumerate())
             .map(|(index, waves)| {
                 let (mut task, mut facts) = (Task::default(), facts.cursor());
                 for (number, cycles) in ((index * WAVES_PER_TASK) as u32..).zip(waves) {
-                    *cycles = task.add_wave(trace, number, &mut facts);
+                    *cycles = task.add_records(trace, number, &mut facts);
+                    task.add_wave(number, &trace.waves[number as usize], *cycles);
                 }
                 Task { latencies: Vec::new(), ..task }
             })
             .collect();
 
         let mut all = Self { waves, ..Self::default() };
-        let mut numbered = (0..).zip(&all.waves);
-        for run in trace.waves.chunk_by(|a, b| ShaderKey::of(a) == ShaderKey::of(b)) {
-            let shader = all.shaders.entry(ShaderKey::of(&run[0])).or_default();
-            for (wave, (number, &cycles)) in run.iter().zip(&mut numbered) {
-                for totals in [&mut all.total, &mut *shader] {
-                    totals.add(number, wave, [wave.resolved, wave.unresolved], cycles);
-                }
-            }
-        }
         for task in tasks {
-            add_categories(&mut all.categories, task.categories);
+            add_each(&mut all.categories, task.categories);
+            for (key, part) in task.shaders {
+                all.total.merge(&part);
+                all.shaders.entry(key).or_default().merge(&part);
+            }
+            for (key, latency) in task.by_event {
+                *all.by_event.entry(key).or_default() += latency;
+            }
+            add_each(&mut all.verdicts, task.verdicts);
+            add_each(&mut all.deciders, task.deciders);
             for Visit { wave, function, records, cycles } in task.visits {
                 let totals = all.called.entry(function).or_default();
                 totals.add(wave, &trace.waves[wave as usize], [records, 0], cycles);
             }
         }
+        all.total.waves = (0..trace.waves.len() as u32).collect();
         all
     }
 }
 
 impl Task {
+    fn add_wave(&mut self, number: u32, wave: &Wave, cycles: Cycles) {
+        let key = ShaderKey::of(wave);
+        self.shaders.entry(key).or_default().add(
+            number,
+            wave,
+            [wave.resolved, wave.unresolved],
+            cycles,
+        );
+        if let Some(event) = wave.event {
+            *self.by_event.entry((key, event)).or_default() += cycles.latency;
+        }
+        self.verdicts[wave.verdict as usize] += 1;
+        if let Some(decider) = wave.decided_by {
+            self.deciders[decider as usize] += 1;
+        }
+    }
+
     /// Goes through each stretch in one function twice, since two short loops keep their sums in
     /// registers and one long one does not.
-    fn add_wave(&mut self, trace: &Trace, number: u32, facts: &mut Cursor<Fact>) -> Cycles {
+    fn add_records(&mut self, trace: &Trace, number: u32, facts: &mut Cursor<Fact>) -> Cycles {
         let wave = &trace.waves[number as usize];
         let records = trace.records(wave);
         let (lines, offsets) = (records.lines(), records.offsets());
@@ -224,7 +263,7 @@ impl Task {
             start += count;
         }
         if wave.verdict.enters_statistics() {
-            add_categories(&mut self.categories, categories);
+            add_each(&mut self.categories, categories);
         }
         whole
     }
@@ -271,7 +310,7 @@ fn sum<'a>(records: impl Iterator<Item = ((Execution, &'a u32), bool)>, ahead: &
     Cycles { latency, stalled, waiting, idle, ..sums }
 }
 
-fn add_categories(sums: &mut Categories, parts: Categories) {
+fn add_each<const N: usize>(sums: &mut [u64; N], parts: [u64; N]) {
     sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
 }
 

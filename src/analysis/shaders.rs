@@ -102,15 +102,11 @@ pub fn all(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<Shade
             uses.entry(ShaderKey::Code(function)).or_default().insert(number, 0);
         }
     }
-    for (&key, totals) in &breakdown.shaders {
-        let uses = uses.entry(key).or_default();
-        let event = |wave: &u32| trace.waves[*wave as usize].event;
-        for waves in totals.waves.chunk_by(|a, b| event(a) == event(b)) {
-            if let Some(event) = event(&waves[0]) {
-                let latencies = waves.iter().map(|&wave| breakdown.waves[wave as usize].latency);
-                *uses.entry(event).or_default() += latencies.sum::<u64>();
-            }
-        }
+    for &key in breakdown.shaders.keys() {
+        uses.entry(key).or_default();
+    }
+    for (&(key, event), &latency) in &breakdown.by_event {
+        uses.entry(key).or_default().insert(event, latency);
     }
     ranked(
         uses.into_iter().map(|(key, uses)| {

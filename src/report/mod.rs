@@ -4,6 +4,7 @@
 pub mod annotate;
 pub mod cfg;
 pub mod counters;
+mod counts;
 pub mod diff;
 pub mod disasm;
 pub mod events;

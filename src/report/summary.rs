@@ -9,6 +9,7 @@ use rgp_decoder::trace::DecidedBy::{Cursor, Library, Queue, Register, Search};
 use rgp_decoder::trace::{Stream, Verdict};
 use serde::Serialize;
 
+use super::counts::Counts;
 use super::table::{Cell, Format, Table};
 use crate::analysis::breakdown::share;
 use crate::analysis::category::Category;
@@ -36,12 +37,8 @@ pub struct Summary {
     waves_launched: Option<u64>,
     verdicts: BTreeMap<&'static str, u64>,
     decided_by: BTreeMap<&'static str, u64>,
-    records: u64,
-    resolved: u64,
-    unresolved: u64,
-    exact: u64,
-    inferred: u64,
-    ambiguous: u64,
+    #[serde(flatten)]
+    counts: Counts,
     data_losses: u64,
     unknown_tokens: u64,
     latency: Option<u64>,
@@ -58,7 +55,7 @@ impl Summary {
         let (trace, capture) = (&session.trace, session.capture.as_ref());
         let (breakdown, gpu) = (session.breakdown(), capture.and_then(|c| c.gpu.as_ref()));
         let total = &breakdown.total;
-        let [exact, inferred, ambiguous] = total.by_confidence;
+
         let sum = |count: fn(&Stream) -> u64| trace.streams.iter().map(count).sum();
         let verdicts = [
             Verdict::Complete,
@@ -68,13 +65,10 @@ impl Summary {
             Verdict::Failed,
         ];
         let deciders = [Register, Queue, Cursor, Search, Library];
-        let (mut by_verdict, mut by_decider) = ([0; 5], [0; 5]);
-        for wave in &trace.waves {
-            by_verdict[wave.verdict as usize] += 1;
-            wave.decided_by.into_iter().for_each(|decider| by_decider[decider as usize] += 1);
-        }
-        let verdicts = BTreeMap::from(verdicts.map(|it| (it.name(), by_verdict[it as usize])));
-        let decided_by = BTreeMap::from(deciders.map(|it| (it.name(), by_decider[it as usize])));
+        let verdicts =
+            BTreeMap::from(verdicts.map(|it| (it.name(), breakdown.verdicts[it as usize])));
+        let decided_by =
+            BTreeMap::from(deciders.map(|it| (it.name(), breakdown.deciders[it as usize])));
         let states = State::ALL.map(State::name).into_iter().zip(total.cycles.states());
         let categories = Category::ALL.map(Category::name).into_iter().zip(breakdown.categories);
         Self {
@@ -93,12 +87,7 @@ impl Summary {
             waves_launched: (!trace.streams.is_empty()).then(|| sum(Stream::waves_launched)),
             verdicts,
             decided_by,
-            records: total.records(),
-            resolved: total.resolved(),
-            unresolved: total.unresolved,
-            exact,
-            inferred,
-            ambiguous,
+            counts: Counts::of(total),
             data_losses: sum(|stream| stream.losses),
             unknown_tokens: sum(|stream| stream.unknown_tokens),
             latency: total.known_cycles().map(|cycles| cycles.latency),
@@ -132,13 +121,11 @@ impl Summary {
             let waves = format!("{} traced of {bound}{launched} launched", count(self.waves));
             line("Waves", waves + &in_brackets(self.verdicts.clone()))?;
         }
-        if self.records > 0 {
-            let resolved = resolved_percent(self.resolved, self.records).unwrap_or_default();
-            let Self { exact, inferred, ambiguous, unresolved, .. } = *self;
-            let [exact, inferred, ambiguous, unresolved, records] =
-                [exact, inferred, ambiguous, unresolved, self.records].map(HumanCount);
+        let Counts { records, resolved, unresolved, .. } = self.counts;
+        if let Some(resolved) = resolved_percent(resolved, records) {
+            let [records, unresolved] = [records, unresolved].map(HumanCount);
             line("Records", format!("{records}, {resolved}% resolved, {unresolved} unresolved"))?;
-            line("Resolved", format!("{exact} exact, {inferred} inferred, {ambiguous} ambiguous"))?;
+            line("Resolved", self.counts.confidences())?;
         }
         if self.data_losses > 0 || self.unknown_tokens > 0 {
             let [losses, unknown] = [self.data_losses, self.unknown_tokens].map(HumanCount);

@@ -5,10 +5,11 @@ use std::io::{self, Write};
 
 use indicatif::HumanCount;
 use rgp_decoder::code::Line;
-use rgp_decoder::trace::{Cause, Confidence};
+use rgp_decoder::trace::Cause;
 use serde::Serialize;
 use textwrap::{fill, indent};
 
+use super::counts::Counts;
 use super::summary::resolved_percent;
 use super::table::{Cell, Column, Format, Table};
 use crate::analysis::shaders::ShaderKey;
@@ -23,12 +24,8 @@ const WIDTH: usize = 80;
 /// The fields are the JSON keys.
 #[derive(Serialize)]
 pub struct Report<'a> {
-    records: u64,
-    resolved: u64,
-    unresolved: u64,
-    exact: u64,
-    inferred: u64,
-    ambiguous: u64,
+    #[serde(flatten)]
+    counts: Counts,
     #[serde(flatten)]
     apart: BTreeMap<&'static str, u64>,
     by_cause: Table,
@@ -118,12 +115,7 @@ impl<'a> Report<'a> {
             Apart::ContextSwitches => "context_switches",
         };
         Self {
-            records: account.records(),
-            resolved: account.resolved(),
-            unresolved: account.total.records,
-            exact: account.with_confidence(Confidence::Exact),
-            inferred: account.with_confidence(Confidence::Inferred),
-            ambiguous: account.with_confidence(Confidence::Ambiguous),
+            counts: Counts::of(&session.breakdown().total),
             apart: account.apart.iter().map(|&(kind, count)| (key(kind), count)).collect(),
             by_cause,
             by_shader,
@@ -135,16 +127,12 @@ impl<'a> Report<'a> {
 
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let (session, account) = &self.source;
-        let Self { records, resolved, unresolved, exact, inferred, ambiguous, .. } = *self;
+        let Counts { records, resolved, unresolved, .. } = self.counts;
         let percent = resolved_percent(resolved, records).map(|percent| format!(" ({percent}%)"));
-        let [records, resolved, unresolved, exact, inferred, ambiguous] =
-            [records, resolved, unresolved, exact, inferred, ambiguous].map(HumanCount);
+        let [records, resolved, unresolved] = [records, resolved, unresolved].map(HumanCount);
         let percent = percent.unwrap_or_default();
         writeln!(out, "{records} records: {resolved} resolved{percent}, {unresolved} unresolved")?;
-        writeln!(
-            out,
-            "Of the resolved: {exact} exact, {inferred} inferred, {ambiguous} ambiguous"
-        )?;
+        writeln!(out, "Of the resolved: {}", self.counts.confidences())?;
         for table in [&self.by_cause, &self.by_shader].into_iter().filter(|t| !t.is_empty()) {
             writeln!(out)?;
             table.write(Format::Text, out)?;

@@ -201,25 +201,17 @@ impl<'a> Chooser<'a> {
         let Some(shader) = shader else { return };
         // Hardware has confirmed where compute waves start, so other draws do not come into it.
         let mut window = (chosen.stage != HwStage::Cs).then(|| self.window(sighting));
-        let tenants = self.tenants(&chosen);
-        let program = self.walker.code.program;
-        let code_of = |spot: Spot| (program.function(spot.function).code_hash, spot.offset);
-        let mut fits = |rival: &Candidate| match rival.entry.spot {
-            Some(spot) if spot.function == shader => false,
-            Some(spot) if chosen.entry.spot.map(code_of) == Some(code_of(spot)) => true,
-            Some(spot) if self.trial.parts_at_once(spot, trail) => false,
-            _ => self
-                .try_out(rival, trail)
-                .is_ok_and(|other| other.is_some_and(|other| other != shader)),
-        };
-        choice.contested =
-            proposals.iter().map(|proposal| &proposal.0).chain(&tenants).any(&mut fits);
-        if let Some(Window { candidates, contests, .. }) = window.as_deref_mut() {
-            let mut is_contested = || candidates.iter().any(&mut fits);
-            choice.contested |= match trail.pattern.filter(|_| trail.ends) {
-                Some(pattern) => *contests.entry((shader, pattern)).or_insert_with(is_contested),
-                None => is_contested(),
-            };
+        let candidates = window.as_ref().map_or(&[][..], |window| &window.candidates);
+        let key = trail.pattern.filter(|_| trail.ends).map(|pattern| (chosen.work, pattern));
+        let known = window.as_ref().zip(key).and_then(|(window, key)| window.contests.get(&key));
+        let is_new = known.is_none();
+        choice.contested = known.copied().unwrap_or_else(|| {
+            let tenants = self.tenants(&chosen);
+            let mut rivals = proposals.iter().map(|it| &it.0).chain(&tenants).chain(candidates);
+            rivals.any(|rival| self.fits_too(rival, (&chosen, shader), trail))
+        });
+        if let Some((window, key)) = window.as_mut().zip(key.filter(|_| is_new)) {
+            window.contests.insert(key, choice.contested);
         }
         if !choice.contested && is_alone(&chosen, window.as_deref(), sighting) {
             choice.confidence = Confidence::Exact;
@@ -228,6 +220,25 @@ impl<'a> Chooser<'a> {
         }
         if let Some(window) = window {
             self.put_back(sighting, window);
+        }
+    }
+
+    /// Whether a rival fits as another shader than the chosen one's.
+    fn fits_too(
+        &mut self,
+        rival: &Candidate,
+        (chosen, shader): (&Candidate, FunctionId),
+        trail: Trail,
+    ) -> bool {
+        let program = self.walker.code.program;
+        let code_of = |spot: Spot| (program.function(spot.function).code_hash, spot.offset);
+        match rival.entry.spot {
+            Some(spot) if spot.function == shader => false,
+            Some(spot) if chosen.entry.spot.map(code_of) == Some(code_of(spot)) => true,
+            Some(spot) if self.trial.parts_at_once(spot, trail) => false,
+            _ => self
+                .try_out(rival, trail)
+                .is_ok_and(|other| other.is_some_and(|other| other != shader)),
         }
     }
 

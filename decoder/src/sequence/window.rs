@@ -1,7 +1,7 @@
 //! The shaders of the draws that may have been in flight.
 
 use crate::HwStage;
-use crate::code::FunctionId;
+
 use crate::sqtt::draws::{Commands, Entry, EntryId, Sighting};
 use crate::trace::KindsId;
 
@@ -42,9 +42,9 @@ pub(super) struct Window {
     codes: Vec<(u32, HwStage)>,
     /// Draws past [`MAX_DRAWS`] are left out.
     pub clipped: bool,
-    /// Whether another candidate fits too, by shader and the kinds of the records. The waves of a
+    /// Whether another candidate fits too, by the wave's work and the kinds of the records. The waves of a
     /// draw mostly take the same path.
-    pub contests: foldhash::HashMap<(FunctionId, KindsId), bool>,
+    pub contests: foldhash::HashMap<(Option<u32>, KindsId), bool>,
 }
 
 impl Window {
