@@ -39,22 +39,33 @@ impl Launch {
 #[derive(Clone, Copy, Debug, Pod, Zeroable)]
 #[repr(C)]
 pub(crate) struct Life {
-    start_low: u32,
-    start_high: u16,
-    end_high: u16,
+    /// The start, and above it the top 16 bits of the end.
+    head: [u8; 8],
     end_low: u32,
 }
 
 impl Life {
-    const NO_END: u16 = u16::MAX;
+    /// As the top bits of the end.
+    const NO_END: u64 = 0xffff;
+
+    #[inline]
+    fn set_start(&mut self, start: u64) {
+        self.head = (start | Self::NO_END << 48).to_le_bytes();
+    }
+
+    #[inline]
+    fn set_end(&mut self, end: u64) {
+        self.head[6..].copy_from_slice(&((end >> 32) as u16).to_le_bytes());
+        self.end_low = end as u32;
+    }
 
     fn start(&self) -> u64 {
-        u64::from(self.start_high) << 32 | u64::from(self.start_low)
+        u64::from_le_bytes(self.head) << 16 >> 16
     }
 
     pub fn end(&self) -> Option<u64> {
-        let end = u64::from(self.end_high) << 32 | u64::from(self.end_low);
-        (self.end_high != Self::NO_END).then(|| end.max(self.start()))
+        let high = u64::from_le_bytes(self.head) >> 48;
+        (high != Self::NO_END).then(|| (high << 32 | u64::from(self.end_low)).max(self.start()))
     }
 }
 
@@ -124,8 +135,7 @@ impl LaunchLog {
         most: usize,
     ) -> Result<LaunchWriter<'a>, OutOfMemory> {
         let room = u32::try_from(self.len + 1 + most).or(Err(OutOfMemory))? as usize;
-        let (lives, launchers) =
-            (&mut self.lives.resize(room)?[..room], &mut self.launchers.resize(room)?[..room]);
+        let (lives, launchers) = (self.lives.resize(room)?, self.launchers.resize(room)?);
         Ok(LaunchWriter { lives, launchers, residents, next: self.len + 1, len: &mut self.len })
     }
 
@@ -165,12 +175,9 @@ impl LaunchWriter<'_> {
     pub fn push(&mut self, Turnover { clock, place, starts, launcher }: Turnover) {
         let resident = &mut self.residents[place % 4096];
         // A start ends the slot's last wave, if the token for that was lost.
-        let (last, end) = (&mut self.lives[*resident as usize], clock.wrapping_sub(starts.into()));
-        (last.end_low, last.end_high) = (end as u32, (end >> 32) as u16);
-        let new = &mut self.lives[self.next];
-        (new.start_low, new.start_high, new.end_high) =
-            (clock as u32, (clock >> 32) as u16, Life::NO_END);
-        self.launchers[self.next] = launcher;
+        self.lives[*resident as usize].set_end(clock.wrapping_sub(starts.into()));
+        self.lives[self.next].set_start(clock);
+        self.launchers[..self.lives.len()][self.next] = launcher;
         *resident = std::hint::select_unpredictable(starts, self.next as u32, 0);
         self.next += usize::from(starts);
     }

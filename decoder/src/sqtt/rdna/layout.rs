@@ -2,6 +2,8 @@
 //!
 //! A stream is one little-endian string of nibbles. A token's first eight bits fix its length.
 
+use std::hint::select_unpredictable as select;
+
 use crate::sqtt::kinds::Rates;
 use crate::sqtt::{MAX_CLOCK, field};
 use crate::{Generation, WaveSize};
@@ -221,6 +223,15 @@ impl Place {
     #[inline]
     pub fn of_end(bits: u64, gfx12: bool) -> Self {
         Self { unit: field(bits, 8, if gfx12 { 7 } else { 6 }), slot: field(bits, 15, 5) }
+    }
+
+    /// Of a start or an end, without a branch: an end's fields only lie a little higher.
+    #[inline]
+    pub fn of_either(bits: u64, gfx12: bool) -> Self {
+        let is_end = !is_start(bits);
+        let (unit, slot) =
+            (select(is_end, bits, bits << 1), select(is_end || gfx12, bits, bits << 2));
+        Self { unit: Self::of_end(unit, gfx12).unit, slot: Self::of_end(slot, gfx12).slot }
     }
 
     pub fn simd(self) -> u8 {

@@ -1,7 +1,5 @@
 //! The starts and ends of all waves of a shader engine, without branching on which is which.
 
-use std::hint::{cold_path, select_unpredictable as select};
-
 use super::batch::{ROOM, Staged};
 use super::layout::{self, Place, Start};
 use crate::sqtt::recorder::Recorder;
@@ -49,28 +47,40 @@ impl Turnovers {
         recorder: &mut Recorder,
     ) -> Result<(), OutOfMemory> {
         let mut log = recorder.launches(tokens.len())?;
-        let traced_unit = self.traced_unit;
-        for (index, (token, before)) in tokens.iter().zip(&mut self.launches_before).enumerate() {
-            *before = log.len();
+        let (traced_unit, mut index) = (self.traced_unit, 0);
+        let turnover = |token: Staged| {
             let bits = u64::from(token.word);
-            let mut starts = layout::is_start(bits);
-            let place = select(starts, Place::of_start(bits, GFX12), Place::of_end(bits, GFX12));
-            let mut launcher = layout::launcher(bits, GFX12);
-            if place.unit == traced_unit {
-                cold_path();
+            let place = Place::of_either(bits, GFX12);
+            let (starts, launcher) = (layout::is_start(bits), layout::launcher(bits, GFX12));
+            let is_plain = place.unit != traced_unit && !Start::is_switch(bits);
+            (
+                Turnover { clock: clock + token.cycles(), place: place.index(), starts, launcher },
+                is_plain,
+            )
+        };
+        let tokens = &tokens[..tokens.len().min(ROOM)];
+        loop {
+            while let Some(&token) = tokens.get(index)
+                && let (turnover, true) = turnover(token)
+            {
+                self.launches_before[index] = log.len();
+                log.push(turnover);
+                index += 1;
+            }
+            let Some(&token) = tokens.get(index) else { break };
+            let (bits, turnover) = (u64::from(token.word), turnover(token).0);
+            self.launches_before[index] = log.len();
+            if Place::of_either(bits, GFX12).unit == traced_unit {
                 self.traced[self.traced_count % ROOM] = index as u16;
                 self.traced_count += 1;
             }
-            if Start::is_switch(bits) {
-                cold_path();
-                match Start::read(bits) {
-                    Start::Save => starts = false,
-                    Start::Restore => launcher = RESTORED,
-                    _ => continue,
-                }
+            match Start::is_switch(bits).then(|| Start::read(bits)) {
+                Some(Start::Save) => log.push(Turnover { starts: false, ..turnover }),
+                Some(Start::Restore) => log.push(Turnover { launcher: RESTORED, ..turnover }),
+                Some(_) => {}
+                None => log.push(turnover),
             }
-            let clock = clock + token.cycles();
-            log.push(Turnover { clock, place: place.index(), starts, launcher });
+            index += 1;
         }
         self.launches_before[tokens.len()] = log.finish();
         Ok(())
