@@ -197,7 +197,7 @@ mod tests {
         let (stage, shader_engine) = (Some(HwStage::Ps), 2);
         let (sorted_starts, sorted_ends) = (Steps::new(starts.clone()), Steps::new(ends.clone()));
         let lane = Lane { stage, shader_engine, starts: sorted_starts, ends: sorted_ends };
-        let occupancy = Occupancy { lanes: vec![lane], unfinished: 0 };
+        let occupancy = Occupancy { lanes: vec![lane], launched: 3, unfinished: 0 };
 
         let in_flight = |at| starts.iter().zip(&ends).filter(|&(&s, &e)| s <= at && at < e).count();
         let edges = [-20, 0, 1, 2, 333, 334, 950, 1200];

@@ -1,4 +1,4 @@
-//! `top` and `annotate`, checked against the records that `export` writes.
+//! The figures of the reports, checked against the records that `export` writes.
 
 use std::collections::BTreeMap;
 use std::process::Command;
@@ -27,6 +27,16 @@ fn looping(folder: &Folder) -> String {
         format!("push =cmd\u{1b}[2J; draw ps=a; {} start ps; not-taken vmem", wave.repeat(4));
     let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, source).script(&script);
     folder.file("loop.rgp", scenario.bytes())
+}
+
+#[test]
+fn summary_and_shaders_count_a_wave_once_however_often_it_was_switched_out() {
+    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, "v_nop; v_nop; s_endpgm");
+    let script = "launch a; run queue valu save +900 restore kind=117 pc=a+4 valu";
+    let folder = Folder::default();
+    let file = folder.file("switch.rgp", scenario.script(script).bytes());
+    assert_eq!(run(["summary", &file, "--json"]).json()["waves_launched"], 1);
+    assert_eq!(run(["shaders", &file, "--csv"]).csv()[0]["waves_launched"], "1");
 }
 
 #[test]

@@ -1,7 +1,6 @@
 //! The shaders of the draws that may have been in flight.
 
 use crate::HwStage;
-
 use crate::sqtt::draws::{Commands, Entry, EntryId, Sighting};
 use crate::trace::KindsId;
 

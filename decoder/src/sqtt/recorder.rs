@@ -87,7 +87,6 @@ impl<'a> Recorder<'a> {
             stalled_cycles: 0,
             generation: kinds.generation,
             launches: LaunchLog::expecting(part.range.len() / 6),
-
             store: Store::new(part.range.len() / 2, kinds.tokens),
         };
         let recording = Recording {

@@ -7,8 +7,8 @@ use super::{Buffer, OutOfMemory};
 #[derive(Debug)]
 pub(super) struct Pool<T> {
     items: Buffer<T>,
-    /// Where each column starts, by its hash.
-    known: foldhash::HashMap<u64, u32>,
+    /// Where each column starts, by its hash and its length.
+    known: foldhash::HashMap<[u32; 2], u32>,
 }
 
 impl<T: Pod + PartialEq> Pool<T> {
@@ -24,15 +24,15 @@ impl<T: Pod + PartialEq> Pool<T> {
 
     /// Returns where the column starts.
     pub fn add(&mut self, column: &[T]) -> Result<u32, OutOfMemory> {
-        let (hash, end) =
-            (xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(column)), self.items.len());
-        let is_same = |&&start: &&u32| self.items.as_slice()[start as usize..].starts_with(column);
-        if let Some(&start) = self.known.get(&hash).filter(is_same) {
+        let hash = xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(column));
+        let (key, end) = ([hash as u32, column.len() as u32], self.items.len());
+        let is_same = |&&start: &&u32| self.get(start, column.len()) == column;
+        if let Some(&start) = self.known.get(&key).filter(is_same) {
             return Ok(start);
         }
         u32::try_from(end + column.len()).or(Err(OutOfMemory))?;
         self.items.resize(end + column.len())?[end..].copy_from_slice(column);
-        self.known.insert(hash, end as u32);
+        self.known.insert(key, end as u32);
         Ok(end as u32)
     }
 

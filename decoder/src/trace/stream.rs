@@ -36,7 +36,6 @@ pub struct Stream {
     pub stalled_cycles: u64,
     pub(crate) generation: crate::Generation,
     pub(crate) launches: LaunchLog,
-
     pub(crate) store: Store,
 }
 

@@ -34,6 +34,47 @@ fn a_loop_is_walked_as_its_branch_tokens_say() {
 }
 
 #[test]
+fn waves_with_the_same_tokens_keep_their_own_shader_times_and_verdict() {
+    let decoded = Scenario::new("gfx1100")
+        .shader("a", Cs, "v_nop; s_endpgm")
+        .shader("b", Cs, "v_mov_b32; s_endpgm")
+        .shader("c", Cs, "v_nop; v_nop; s_endpgm")
+        .script(
+            "launch a; run queue valu +1; launch b; run queue +2 valu +1; \
+             launch a; run queue +3 valu +1; launch c; start queue; +4 valu",
+        )
+        .decode();
+    let paths: Vec<_> = (0..4).map(|wave| decoded.path(wave)).collect();
+    assert_eq!(paths, ["1 v_nop", "2 v_mov_b32", "3 v_nop", "4 v_nop"]);
+    let [a, b, again, c] = &decoded.trace.waves[..] else { panic!() };
+    assert!(a.shader == again.shader && a.shader != b.shader && a.shader != c.shader);
+    assert_eq!((again.verdict, c.verdict), (Verdict::Complete, Verdict::Truncated));
+}
+
+#[test]
+fn each_of_more_ways_than_are_remembered_gets_its_own_lines() {
+    const BRANCHES: usize = 16;
+    let is_taken = |wave: usize, branch: usize| (wave % 33_000) >> branch & 1 == 1;
+    let program = (0..BRANCHES).map(|at| format!("s_cbranch_scc1 past{at}; v_nop; past{at}:"));
+    let script = (0..34_000).map(|wave| {
+        let tokens =
+            (0..BRANCHES).map(|at| if is_taken(wave, at) { "taken " } else { "not-taken valu " });
+        format!("run queue {};", tokens.collect::<String>())
+    });
+    let Decoded { program, trace, .. } = Scenario::new("gfx1100")
+        .shader("a", Cs, &(program.collect::<Vec<_>>().join(" ") + " s_endpgm"))
+        .script(&format!("launch a; {}", script.collect::<String>()))
+        .decode();
+    assert_eq!(trace.waves.len(), 34_000);
+    for (number, wave) in trace.waves.iter().enumerate() {
+        let ran = |&line: &usize| line % 2 == 0 || !is_taken(number, line / 2);
+        let lines = trace.records(wave).lines().iter();
+        let indices = lines.map(|&line| program.resolve(line).unwrap().1);
+        assert!(indices.eq((0..=2 * BRANCHES).filter(ran)), "wave {number}");
+    }
+}
+
+#[test]
 fn depctr_has_a_token_on_gfx11_and_none_on_gfx12() {
     check(
         "gfx1100",

@@ -1,6 +1,6 @@
 //! Tokens to timed records.
 
-use rgp_decoder::HwStage::Cs;
+use rgp_decoder::HwStage::{Cs, Ps};
 use rgp_decoder::testing::{Decoded, Scenario};
 use rgp_decoder::trace::{FaultKind, LaneChange, Token, Verdict};
 
@@ -95,6 +95,19 @@ fn a_stall_too_long_for_its_column_is_kept_whole() {
 }
 
 #[test]
+fn durations_around_the_limit_of_their_column_are_kept_whole() {
+    let durations = [65_536, 65_534, 65_535, 9, 70_000];
+    let waits = durations.map(|cycles| format!("+{cycles} imm")).join(" ");
+    let program = format!("v_nop; {} s_barrier; v_nop; s_endpgm", "s_waitcnt;".repeat(5));
+    let decoded =
+        decode("gfx1100", &program, &format!("run queue valu {waits} barrier +80000 valu"));
+    let figures = figures(&decoded, 0);
+    let spans: Vec<_> = figures[1..6].iter().map(|it| [it[1], it[2]]).collect();
+    assert_eq!(spans, durations.map(|cycles| [cycles - 1, cycles]));
+    assert_eq!(figures[6][2], 80_000);
+}
+
+#[test]
 fn the_partner_simds_tokens_reach_no_wave() {
     let decoded = decode("gfx1100", "v_nop; s_endpgm", "run queue kind=80 valu kind=95 kind=119");
     assert_eq!(decoded.mnemonics(0), ["v_nop", "s_endpgm"]);
@@ -137,6 +150,45 @@ fn untraced_waves_count_as_launches() {
 }
 
 #[test]
+fn a_launch_keeps_times_of_more_than_32_bits() {
+    let trace = "+5000000000 start queue untraced; +9000000000 end; start queue untraced";
+    let decoded = decode("gfx1100", "s_endpgm", trace);
+    let [first, last] = decoded.trace.streams[0].launches().collect::<Vec<_>>()[..] else {
+        panic!()
+    };
+    assert!((5_000_000_000..5_000_000_100).contains(&first.start()));
+    assert_eq!((first.end(), last.end()), (Some(first.start() + 9_000_000_000), None));
+}
+
+/// The draws differ in length, so that their tokens fall on every side of the scanner's batches.
+#[test]
+fn each_launch_of_a_long_stream_has_its_own_draw_and_life() {
+    let untraced = |draw: usize| draw * 7 % 61;
+    for target in RDNA {
+        let (mut script, mut expected) = (String::new(), Vec::new());
+        for draw in 0..150 {
+            script += &format!("draw ps={};", ["a", "b"][draw % 2]);
+            for life in 1..=untraced(draw) as u64 {
+                script += &format!("start ps untraced; +{life} end;");
+                expected.push((Some(draw as u32), Some(Ps), life));
+            }
+            script += &format!("start ps; {} +3 end; drain;", ["valu", "salu"][draw % 2]);
+            expected.push((Some(draw as u32), Some(Ps), 4));
+        }
+        let scenario = Scenario::new(target).shader("a", Ps, "v_nop; s_endpgm");
+        let trace = scenario.shader("b", Ps, "s_mov_b32; s_endpgm").script(&script).decode().trace;
+        let launches = trace.streams[0].launches();
+        let seen = launches.map(|it| (it.event(), it.stage(), it.end().unwrap() - it.start()));
+        assert_eq!(seen.collect::<Vec<_>>(), expected, "{target}");
+        assert_eq!((trace.events.len(), trace.waves.len()), (150, 150));
+        for (draw, (event, wave)) in trace.events.iter().zip(&trace.waves).enumerate() {
+            assert_eq!(event.waves_launched[Ps as usize], Some(untraced(draw) as u32 + 1));
+            assert_eq!((wave.event, wave.verdict), (Some(draw as u32), Verdict::Complete));
+        }
+    }
+}
+
+#[test]
 fn population_tokens_give_the_active_lanes() {
     let decoded =
         decode("gfx1201", "v_nop; v_nop; s_endpgm", "run queue valu lanes=7 valu lanes=127");
@@ -165,6 +217,8 @@ fn a_context_switch_is_no_launch_and_no_fault() {
     let wave = &decoded.trace.waves[0];
     assert_eq!(decoded.mnemonics(0), ["v_nop", "?", "v_mov_b32", "s_endpgm"]);
     assert_eq!(decoded.trace.waves_launched(wave.shader.unwrap(), Cs), Some(1));
+    let stream = &decoded.trace.streams[0];
+    assert_eq!((stream.launches().len(), stream.waves_launched()), (2, 1));
     assert_eq!(decoded.trace.problems, []);
 }
 

@@ -190,7 +190,6 @@ impl Pipeline<'_> {
 
     fn launch(&mut self, log: &LaunchLog, range: Range<usize>, origins: &Origins) {
         let launchers = &log.launchers()[range.clone()];
-
         if let Some(busy_until) = &mut self.recovering {
             let ends = log.lives()[range.clone()].iter().filter_map(Life::end);
             *busy_until = ends.fold(*busy_until, u64::max);

@@ -41,7 +41,6 @@ struct Scan<'a> {
     timing: Timing,
     occupants: [Occupant; 32],
     slots: Slots,
-
     timeline: Timeline,
     /// Of the token in hand.
     clock: u64,
@@ -67,7 +66,6 @@ pub(in crate::sqtt) fn scan(
         timing: Timing::new(kinds, header.rates()),
         occupants: Default::default(),
         slots: Slots::new(&shapes, kinds),
-
         timeline: Timeline::default(),
         clock: 0,
     };
