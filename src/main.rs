@@ -1,11 +1,11 @@
 //! A terminal viewer for the instruction timing in AMD `.rgp` captures.
 
-#[cfg(all(target_os = "linux", target_env = "gnu"))]
-mod address_space;
 mod amd;
 mod analysis;
 mod cli;
 mod exit;
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+mod heap;
 mod load;
 mod output;
 mod patches;
@@ -21,7 +21,7 @@ use std::process::ExitCode;
 
 fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    address_space::economise();
+    heap::configure();
     amd::serve_if_asked();
     #[cfg(unix)]
     signals::install();

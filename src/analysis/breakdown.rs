@@ -15,8 +15,8 @@ use super::per_line::{Cursor, PerLine};
 use super::shaders::ShaderKey;
 use super::states::{self, State};
 
-/// Waves in one task. Each task has its own sums, which are then merged.
-const WAVES_PER_TASK: usize = 128;
+/// The most waves in one task. Each task has its own sums, which are then merged.
+const WAVES_PER_TASK: usize = 2048;
 
 /// Latency by `Category as usize`.
 type Categories = [u64; Category::ALL.len()];
@@ -172,15 +172,16 @@ impl Breakdown {
         // Here all threads touch its pages first, which a `vec!` would leave to one.
         let mut waves: Vec<_> =
             rayon::iter::repeat_n(Cycles::default(), trace.waves.len()).collect();
-        let tasks: Vec<Task> = (waves.par_chunks_mut(WAVES_PER_TASK).with_max_len(8).enumerate())
-            .map(|(index, waves)| {
-                let (mut task, mut facts) = (Task::default(), facts.cursor());
-                for (number, cycles) in ((index * WAVES_PER_TASK) as u32..).zip(waves) {
-                    *cycles = task.add_records(trace, number, &mut facts);
-                    task.add_wave(number, &trace.waves[number as usize], *cycles);
-                }
-                Task { latencies: Vec::new(), ..task }
-            })
+        let tasks: Vec<Task> = (waves.par_iter_mut().enumerate().with_max_len(WAVES_PER_TASK))
+            .fold(
+                || (Task::default(), facts.cursor()),
+                |(mut task, mut facts), (number, cycles)| {
+                    *cycles = task.add_records(trace, number as u32, &mut facts);
+                    task.add_wave(number as u32, &trace.waves[number], *cycles);
+                    (task, facts)
+                },
+            )
+            .map(|(task, _)| Task { latencies: Vec::new(), ..task })
             .collect();
 
         let mut all = Self { waves, ..Self::default() };

@@ -3,6 +3,8 @@
 use bytemuck::Pod;
 use memmap2::{MmapMut, MmapOptions};
 
+const HUGE_PAGE: usize = 2 << 20;
+
 /// The system refused the memory that a stream needs.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct OutOfMemory;
@@ -55,10 +57,13 @@ impl<T: Pod> Buffer<T> {
     #[cold]
     fn remap(&mut self, capacity: usize) -> Result<(), OutOfMemory> {
         let bytes = capacity * size_of::<T>();
+        let is_large = bytes >= 4 * HUGE_PAGE;
+        // Linux starts a whole number of huge pages at the start of one.
+        let bytes = if is_large { bytes.next_multiple_of(HUGE_PAGE) } else { bytes };
         let mut map =
             MmapOptions::new().len(bytes).no_reserve_swap().map_anon().or(Err(OutOfMemory))?;
         #[cfg(target_os = "linux")]
-        if bytes >= 8 << 20 {
+        if is_large {
             // Only advice: a kernel without huge pages gives small ones.
             _ = map.advise_range(memmap2::Advice::HugePage, self.small, bytes - self.small);
         }
