@@ -8,7 +8,7 @@ use crate::container::{ApiKind, Capture};
 use crate::sequence::{Code, Streams};
 use crate::sqtt::draws::{self, Commands, Origins};
 use crate::sqtt::kinds::Kinds;
-use crate::trace::{Trace, Wave};
+use crate::trace::{Trace, Wave, large_vec};
 use crate::{Problem, Progress, Rule, diagnose, sqtt};
 
 /// Reads a capture's token streams and places every record on its instruction.
@@ -52,7 +52,7 @@ pub fn decode(capture: &Capture, program: &Program, rules: &[Rule], progress: &P
         diagnose::count_waves(recording);
     });
     trace.generation = (!recordings.is_empty()).then_some(generation);
-    trace.waves.reserve_exact(recordings.iter().map(|recording| recording.waves.len()).sum());
+    trace.waves = large_vec(recordings.iter().map(|recording| recording.waves.len()).sum());
     for (index, recording) in recordings.into_iter().enumerate() {
         diagnose::report(capture, &recording, &mut trace.problems);
         let waves = recording.waves.into_par_iter().with_min_len(1 << 10);

@@ -125,8 +125,8 @@ pub struct Breakdown {
     pub categories: Categories,
     /// By wave number, whatever the verdict.
     pub waves: Vec<Cycles>,
-    /// The latency of each shader in each event, whatever the verdict.
-    pub by_event: BTreeMap<(ShaderKey, u32), u64>,
+    /// Latencies by shader and event, whatever the verdict. Those of one pair add up.
+    pub by_event: Vec<((ShaderKey, u32), u64)>,
     /// Waves by `Verdict as usize`.
     pub verdicts: [u64; 5],
     /// Waves by `DecidedBy as usize`.
@@ -188,12 +188,9 @@ impl Breakdown {
         for task in tasks {
             add_each(&mut all.categories, task.categories);
             for (key, part) in task.shaders {
-                all.total.merge(&part);
                 all.shaders.entry(key).or_default().merge(&part);
             }
-            for (key, latency) in task.by_event {
-                *all.by_event.entry(key).or_default() += latency;
-            }
+            all.by_event.extend(task.by_event);
             add_each(&mut all.verdicts, task.verdicts);
             add_each(&mut all.deciders, task.deciders);
             for Visit { wave, function, records, cycles } in task.visits {
@@ -201,6 +198,7 @@ impl Breakdown {
                 totals.add(wave, &trace.waves[wave as usize], [records, 0], cycles);
             }
         }
+        all.shaders.values().for_each(|shader| all.total.merge(shader));
         all.total.waves = (0..trace.waves.len() as u32).collect();
         all
     }

@@ -105,8 +105,8 @@ pub fn all(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<Shade
     for &key in breakdown.shaders.keys() {
         uses.entry(key).or_default();
     }
-    for (&(key, event), &latency) in &breakdown.by_event {
-        uses.entry(key).or_default().insert(event, latency);
+    for &((key, event), latency) in &breakdown.by_event {
+        *uses.entry(key).or_default().entry(event).or_default() += latency;
     }
     ranked(
         uses.into_iter().map(|(key, uses)| {

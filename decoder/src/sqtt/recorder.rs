@@ -9,7 +9,7 @@ use super::timeline::{Anchor, Anchors, Timeline};
 use crate::WaveSize;
 use crate::trace::{
     Cause, ClockSample, Confidence, Evidence, Fault, FaultKind, LaunchLog, LaunchWriter,
-    OutOfMemory, Residents, Slab, Store, Stream, Verdict, Wave,
+    OutOfMemory, Residents, Slab, Store, Stream, Verdict, Wave, large_vec,
 };
 
 const MAX_FAULTS: usize = 1000;
@@ -92,7 +92,7 @@ impl<'a> Recorder<'a> {
         let recording = Recording {
             stream,
             // Room that is never touched costs nothing, and growing would leave copies behind.
-            waves: Vec::with_capacity((part.range.len() / 256).min(1 << 16)),
+            waves: large_vec((part.range.len() / 256).min(1 << 16)),
             signals: Signals(Vec::with_capacity((part.range.len() / 128).min(1 << 17))),
             checkpoints: Vec::new(),
             hides_barrier_waits: false,

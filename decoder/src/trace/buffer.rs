@@ -102,9 +102,34 @@ impl<T: Pod> Buffer<T> {
     }
 }
 
+/// As [`Vec::with_capacity`], but in huge pages wherever a whole one fits.
+#[allow(unsafe_code, reason = "the memory map")]
+pub(crate) fn large_vec<T>(capacity: usize) -> Vec<T> {
+    let mut vec = Vec::<T>::with_capacity(capacity);
+    #[cfg(target_os = "linux")]
+    {
+        let room = vec.spare_capacity_mut().as_mut_ptr_range();
+        let start = room.start.map_addr(|start| start.next_multiple_of(HUGE_PAGE));
+        let bytes = room.end.addr().saturating_sub(start.addr()) / HUGE_PAGE * HUGE_PAGE;
+        if bytes > 0 {
+            // SAFETY: the pages are the vector's own, and this advice changes nothing in them.
+            unsafe { libc::madvise(start.cast(), bytes, libc::MADV_HUGEPAGE) };
+        }
+    }
+    vec
+}
+
 #[cfg(test)]
 mod tests {
-    use super::Buffer;
+    use super::{Buffer, HUGE_PAGE, large_vec};
+
+    #[test]
+    fn a_large_vector_is_empty_and_has_its_room() {
+        for capacity in [0, 1, HUGE_PAGE, 3 * HUGE_PAGE + 1] {
+            let vec = large_vec::<u8>(capacity);
+            assert_eq!((vec.len(), vec.capacity()), (0, capacity));
+        }
+    }
 
     #[test]
     fn growing_past_the_expected_size_keeps_the_contents() {

@@ -13,7 +13,7 @@ mod wave;
 
 use std::collections::BTreeMap;
 
-pub(crate) use buffer::{Buffer, OutOfMemory};
+pub(crate) use buffer::{Buffer, OutOfMemory, large_vec};
 pub use event::{Barrier, CommandBuffer, Event, Label, LabelId, Moment, Queue};
 pub use evidence::Evidence;
 pub use foreign::{ForeignRecord, ForeignWave};
