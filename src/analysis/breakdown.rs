@@ -114,7 +114,7 @@ impl Totals {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Debug, Default)]
 pub struct Breakdown {
     pub total: Totals,
     /// With the functions that a shader's waves called.
@@ -125,7 +125,7 @@ pub struct Breakdown {
     pub categories: Categories,
     /// By wave number, whatever the verdict.
     pub waves: Vec<Cycles>,
-    /// Latencies by shader and event, whatever the verdict. Those of one pair add up.
+    /// Latencies by shader and event, whatever the verdict and in no order. Those of one pair add up.
     pub by_event: Vec<((ShaderKey, u32), u64)>,
     /// Waves by `Verdict as usize`.
     pub verdicts: [u64; 5],
@@ -156,8 +156,8 @@ struct Visit {
 
 #[derive(Default)]
 struct Task {
-    shaders: BTreeMap<ShaderKey, Totals>,
-    by_event: BTreeMap<(ShaderKey, u32), u64>,
+    shaders: foldhash::HashMap<ShaderKey, Totals>,
+    by_event: foldhash::HashMap<(ShaderKey, u32), u64>,
     verdicts: [u64; 5],
     deciders: [u64; 5],
     categories: Categories,

@@ -3,14 +3,17 @@
 //! The queues and registers propose one, then the draws in flight propose theirs, then all recorded
 //! shaders are tried. Each proposal stands or falls by its fit.
 
+use std::rc::Rc;
+
 use arrayvec::ArrayVec;
 
 use super::memo::{Memo, Placement};
 use super::path::{Path, Trail};
+use super::rivals::{Rivals, Roster};
 use super::search::Search;
 use super::steps::Code;
 use super::walk::{Stop, Walker};
-use super::window::{Candidate, Window};
+use super::window::{Candidate, Draws, Window};
 use crate::HwStage;
 use crate::code::FunctionId;
 use crate::sqtt::draws::{Commands, Entry, Origin, Sighting, Spot};
@@ -52,10 +55,12 @@ pub(super) struct Chooser<'a> {
     trial: Walker<'a>,
     pub placed: Memo<Placement>,
     tried: Memo<Result<Option<FunctionId>, Stop>>,
+    rivals: Memo<Rc<Rivals>>,
+    roster: Roster,
     commands: &'a Commands,
     search: Search,
     /// By stage, and one more for waves of unknown stage.
-    windows: [Option<Box<Window>>; 6],
+    windows: [Window; 6],
     /// By stage: no wave can belong to a draw before this one.
     cursors: [u32; 5],
     /// Some draw's registers point at recorded code, so an address that does not is believable.
@@ -68,12 +73,14 @@ impl<'a> Chooser<'a> {
         let mut entries = draws.flat_map(|work| work.entries).filter_map(|id| commands.entry(id));
         let draws_resolve = entries.any(|entry| entry.shader().is_some());
         let (walker, trial, windows) = (Walker::new(code), Walker::new(code), Default::default());
-        let (placed, tried) = Default::default();
+        let (placed, tried, rivals) = Default::default();
         Self {
             walker,
             trial,
             placed,
             tried,
+            rivals,
+            roster: Roster::new(commands),
             commands,
             search,
             windows,
@@ -150,20 +157,27 @@ impl<'a> Chooser<'a> {
         outcome
     }
 
-    fn window(&mut self, sighting: &Sighting) -> Box<Window> {
+    fn draws(&self, sighting: &Sighting) -> Draws {
         let stage = sighting.origin.stage();
         // No stage can be behind the pixel stage, but for compute.
         let own = self.cursors[stage.unwrap_or(HwStage::Ps) as usize];
         let pixels =
             if stage == Some(HwStage::Cs) { 0 } else { self.cursors[HwStage::Ps as usize] };
-        let mut window =
-            self.windows[stage.map_or(5, |stage| stage as usize)].take().unwrap_or_default();
-        window.update(self.commands, sighting, sighting.position.unwrap_or(own.max(pixels)));
-        window
+        Draws::new(sighting, sighting.position.unwrap_or(own.max(pixels)))
     }
 
-    fn put_back(&mut self, sighting: &Sighting, window: Box<Window>) {
-        self.windows[sighting.origin.stage().map_or(5, |stage| stage as usize)] = Some(window);
+    fn with_window<T>(
+        &mut self,
+        sighting: &Sighting,
+        draws: Draws,
+        work: impl FnOnce(&mut Self, &Window) -> T,
+    ) -> T {
+        let index = sighting.origin.stage().map_or(5, |stage| stage as usize);
+        let mut window = std::mem::take(&mut self.windows[index]);
+        window.update(self.commands, draws);
+        let result = work(self, &window);
+        self.windows[index] = window;
+        result
     }
 
     pub fn choose(&mut self, sighting: &Sighting, trail: Trail) -> Choice {
@@ -178,10 +192,9 @@ impl<'a> Chooser<'a> {
             }
             failure.get_or_insert(choice);
         }
-        let window = self.window(sighting);
-        let choice = self.among(&window, &proposals, sighting, trail, failure);
-        self.put_back(sighting, window);
-        choice
+        self.with_window(sighting, self.draws(sighting), |this, window| {
+            this.among(window, &proposals, sighting, trail, failure)
+        })
     }
 
     /// Sets the confidence of a proposal that fits.
@@ -200,27 +213,31 @@ impl<'a> Chooser<'a> {
         }
         let Some(shader) = shader else { return };
         // Hardware has confirmed where compute waves start, so other draws do not come into it.
-        let mut window = (chosen.stage != HwStage::Cs).then(|| self.window(sighting));
-        let candidates = window.as_ref().map_or(&[][..], |window| &window.candidates);
-        let key = trail.pattern.filter(|_| trail.ends).map(|pattern| (chosen.work, pattern));
-        let known = window.as_ref().zip(key).and_then(|(window, key)| window.contests.get(&key));
-        let is_new = known.is_none();
-        choice.contested = known.copied().unwrap_or_else(|| {
-            let tenants = self.tenants(&chosen);
-            let mut rivals = proposals.iter().map(|it| &it.0).chain(&tenants).chain(candidates);
-            rivals.any(|rival| self.fits_too(rival, (&chosen, shader), trail))
-        });
-        if let Some((window, key)) = window.as_mut().zip(key.filter(|_| is_new)) {
-            window.contests.insert(key, choice.contested);
-        }
-        if !choice.contested && is_alone(&chosen, window.as_deref(), sighting) {
+        let draws = (chosen.stage != HwStage::Cs).then(|| self.draws(sighting));
+        let (tenants, fit) = (self.tenants(&chosen), (&chosen, shader));
+        let mut nearest = proposals.iter().map(|it| &it.0).chain(&tenants);
+        choice.contested = nearest.any(|rival| self.fits_too(rival, fit, trail))
+            || draws.is_some_and(|draws| self.any_fits_too(draws, fit, trail));
+        if !choice.contested && self.is_alone(&chosen, draws, sighting) {
             choice.confidence = Confidence::Exact;
         } else if choice.contested && sighting.recovering {
             choice.confidence = Confidence::Ambiguous;
         }
-        if let Some(window) = window {
-            self.put_back(sighting, window);
-        }
+    }
+
+    fn any_fits_too(&mut self, draws: Draws, fit: (&Candidate, FunctionId), trail: Trail) -> bool {
+        let (commands, way) = (self.commands, trail.way(&fit.0.entry));
+        let rivals = self.rivals.get(way).cloned().unwrap_or_else(|| {
+            let rivals = Rc::new(Rivals::new());
+            self.rivals.insert(way, rivals.clone(), Rivals::SLOTS / 16);
+            rivals
+        });
+        let next = draws.registers.iter().flatten().map(|id| commands.codes[id.index()]);
+        let codes = self.roster.codes(&draws).iter().copied().chain(next);
+        rivals.any_fits(codes).unwrap_or_else(|| {
+            let mut candidates = draws.candidates(commands);
+            candidates.any(|(code, rival)| rivals.fits(code, || self.fits_too(&rival, fit, trail)))
+        })
     }
 
     /// Whether a rival fits as another shader than the chosen one's.
@@ -285,7 +302,8 @@ impl<'a> Chooser<'a> {
                 _ => {}
             }
         }
-        let rank = |it: &Candidate| (!is_own(it), it.position.is_none_or(|at| at < window.cursor));
+        let rank =
+            |it: &Candidate| (!is_own(it), it.position.is_none_or(|at| at < window.draws.cursor));
         if let Some(&(best, _)) = fitting.iter().min_by_key(|fit| rank(&fit.0)) {
             let mut choice = Choice::decided(best, self.follow(&best, trail), DecidedBy::Cursor);
             choice.contested = fitting.len() > 1;
@@ -293,7 +311,7 @@ impl<'a> Chooser<'a> {
                 choice.confidence = Confidence::Ambiguous;
             } else if !choice.contested
                 && best.position.is_some()
-                && is_alone(&best, Some(window), sighting)
+                && self.is_alone(&best, Some(window.draws), sighting)
             {
                 (choice.confidence, choice.event_is_certain) = (Confidence::Exact, !best.repeated);
                 let cursor = &mut self.cursors[best.stage as usize];
@@ -346,30 +364,26 @@ impl<'a> Chooser<'a> {
 
     /// The one stage whose shaders in flight fit a wave, whatever its launcher bits say.
     pub fn stage_by_fit(&mut self, sighting: &Sighting, trail: Trail) -> Option<HwStage> {
-        let mut window = self.window(sighting);
-        window.update(self.commands, sighting, sighting.issued.saturating_sub(24));
-        let mut stages = Vec::new();
-        for candidate in &window.candidates {
-            if !stages.contains(&candidate.stage)
-                && matches!(self.try_out(candidate, trail), Ok(Some(_)))
-            {
-                stages.push(candidate.stage);
+        let (draws, mut stages) =
+            (Draws::new(sighting, sighting.issued.saturating_sub(24)), Vec::new());
+        self.with_window(sighting, draws, |this, window| {
+            for candidate in &window.candidates {
+                if !stages.contains(&candidate.stage)
+                    && matches!(this.try_out(candidate, trail), Ok(Some(_)))
+                {
+                    stages.push(candidate.stage);
+                }
             }
-        }
-        self.put_back(sighting, window);
+        });
         (stages.len() == 1).then(|| stages[0])
     }
-}
 
-/// Whether every shader that the wave could have run was there to be tried.
-fn is_alone(chosen: &Candidate, window: Option<&Window>, sighting: &Sighting) -> bool {
-    let stage = sighting.origin.stage();
-    let is_unseen = |other: &Candidate| {
-        let has_stage =
-            other.stage == chosen.stage || stage.is_none_or(|stage| stage == other.stage);
-        has_stage && other.work.is_some() && other.entry.shader().is_none()
-    };
-    let confirmed = chosen.stage == HwStage::Cs && stage == Some(HwStage::Cs);
-    let in_doubt = chosen.entry.stale || sighting.recovering && !confirmed;
-    !in_doubt && window.is_none_or(|it| !it.clipped && !it.candidates.iter().any(is_unseen))
+    /// Whether every shader that the wave could have run was there to be tried.
+    fn is_alone(&self, chosen: &Candidate, draws: Option<Draws>, sighting: &Sighting) -> bool {
+        let stage = sighting.origin.stage();
+        let counts = |other| other == chosen.stage || stage.is_none_or(|stage| stage == other);
+        let confirmed = chosen.stage == HwStage::Cs && stage == Some(HwStage::Cs);
+        let in_doubt = chosen.entry.stale || sighting.recovering && !confirmed;
+        !in_doubt && draws.is_none_or(|it| !it.clipped && !self.roster.lacks_code(&it, counts))
+    }
 }

@@ -4,7 +4,7 @@ use super::emissions::SetId;
 use super::path::{Path, Way};
 use crate::trace::LinesId;
 
-/// Entries and their pairings. Past this it starts over, which costs time and changes no result.
+/// Entries, each weighed by its size. Past this it starts over, which costs time and changes no result.
 const MAX_SIZE: usize = 1 << 15;
 
 /// Instructions of one set that took one kind. Kind 256 is no token.
@@ -38,13 +38,13 @@ impl<T> Memo<T> {
         self.known.get(&way?)
     }
 
-    pub fn insert(&mut self, way: Option<Way>, value: T, pairings: usize) {
+    pub fn insert(&mut self, way: Option<Way>, value: T, size: usize) {
         let Some(way) = way else { return };
         if self.size > MAX_SIZE {
             self.known.clear();
             self.size = 0;
         }
-        self.size += 1 + pairings;
+        self.size += 1 + size;
         self.known.insert(way, value);
     }
 }

@@ -9,6 +9,7 @@ mod memo;
 mod path;
 mod place;
 mod probe;
+mod rivals;
 mod search;
 mod steps;
 mod streams;

@@ -1,8 +1,9 @@
 //! The shaders of the draws that may have been in flight.
 
+use std::ops::Range;
+
 use crate::HwStage;
 use crate::sqtt::draws::{Commands, Entry, EntryId, Sighting};
-use crate::trace::KindsId;
 
 /// Binning can interleave the pixel waves of neighbouring draws, so this many earlier ones count.
 const BEHIND: u32 = 8;
@@ -27,67 +28,69 @@ impl Candidate {
     }
 }
 
-/// Kept while it does not change, since most waves start under the same draws as the last.
-#[derive(Default)]
-pub(super) struct Window {
-    key: Option<(u32, u32, [Option<EntryId>; 5])>,
-    /// Of all stages, since the wave's own is a guess: first those from the cursor on, in order,
-    /// then those behind it, then what the registers hold for a draw to come.
-    pub candidates: Vec<Candidate>,
+/// The works of the graphics queue that may have been in flight, and the one to come.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(super) struct Draws {
     pub cursor: u32,
-    /// By [`Commands::codes`] and stage: the index of that candidate, if `codes` agrees.
-    indices: Vec<[u32; 5]>,
-    /// Of each candidate.
-    codes: Vec<(u32, HwStage)>,
+    issued: u32,
+    pub registers: [Option<EntryId>; 5],
     /// Draws past [`MAX_DRAWS`] are left out.
     pub clipped: bool,
-    /// Whether another candidate fits too, by the wave's work and the kinds of the records. The waves of a
-    /// draw mostly take the same path.
-    pub contests: foldhash::HashMap<(Option<u32>, KindsId), bool>,
+}
+
+impl Draws {
+    pub fn new(&Sighting { issued, registers, .. }: &Sighting, cursor: u32) -> Self {
+        let oldest = issued.saturating_sub(MAX_DRAWS);
+        Self { cursor: cursor.clamp(oldest, issued), issued, registers, clipped: cursor < oldest }
+    }
+
+    /// Among [`Commands::graphics`].
+    pub fn positions(&self) -> Range<usize> {
+        self.cursor.saturating_sub(BEHIND) as usize..self.issued as usize
+    }
+
+    /// Of all stages, since the wave's own is a guess: first those from the cursor on, in order,
+    /// then those behind it, then what the registers hold. Each comes with its code.
+    #[inline]
+    pub fn candidates(self, commands: &Commands) -> impl Iterator<Item = (u32, Candidate)> {
+        let behind = (self.cursor.saturating_sub(BEHIND)..self.cursor).rev();
+        let positions = (self.cursor..self.issued).chain(behind).map(Some).chain([None]);
+        positions.flat_map(move |position| {
+            let work = position.map(|position| commands.graphics[position as usize]);
+            let entries = work.map_or(self.registers, |work| commands.work(work).entries);
+            HwStage::ALL.into_iter().filter_map(move |stage| {
+                let index = entries[stage as usize]?.index();
+                let candidate = Candidate::new(commands.entries[index], stage, work);
+                Some((commands.codes[index], Candidate { position, ..candidate }))
+            })
+        })
+    }
+}
+
+/// The candidates of some draws, each once. It is kept while they do not change, since most waves
+/// start under the same draws as the last.
+#[derive(Default)]
+pub(super) struct Window {
+    pub draws: Draws,
+    pub candidates: Vec<Candidate>,
+    /// By code and stage.
+    indices: foldhash::HashMap<(u32, HwStage), usize>,
 }
 
 impl Window {
-    pub fn update(&mut self, commands: &Commands, sighting: &Sighting, cursor: u32) {
-        let key = Some((cursor, sighting.issued, sighting.registers));
-        if std::mem::replace(&mut self.key, key) == key {
+    pub fn update(&mut self, commands: &Commands, draws: Draws) {
+        if std::mem::replace(&mut self.draws, draws) == draws {
             return;
         }
-        let oldest = sighting.issued.saturating_sub(MAX_DRAWS);
-        (self.cursor, self.clipped) = (cursor.clamp(oldest, sighting.issued), cursor < oldest);
         self.candidates.clear();
-        self.codes.clear();
-        self.contests.clear();
-        let behind = (self.cursor.saturating_sub(BEHIND)..self.cursor).rev();
-        for position in (self.cursor..sighting.issued).chain(behind) {
-            let work = commands.graphics[position as usize];
-            self.add(commands, &commands.work(work).entries, Some(work), Some(position));
-        }
-        self.add(commands, &sighting.registers, None, None);
-    }
-
-    #[inline(always)]
-    fn add(
-        &mut self,
-        commands: &Commands,
-        entries: &[Option<EntryId>; 5],
-        work: Option<u32>,
-        position: Option<u32>,
-    ) {
-        for (&stage, &id) in HwStage::ALL.iter().zip(entries) {
-            let Some(id) = id else { continue };
-            let code = commands.codes[id.index()];
-            if self.indices.len() <= code as usize {
-                self.indices.resize(code as usize + 1, [0; 5]);
+        self.indices.clear();
+        draws.candidates(commands).for_each(|(code, candidate)| {
+            let index =
+                self.indices.entry((code, candidate.stage)).or_insert(self.candidates.len());
+            match self.candidates.get_mut(*index) {
+                Some(first) => first.repeated |= candidate.work.is_some(),
+                None => self.candidates.push(candidate),
             }
-            let index = &mut self.indices[code as usize][stage as usize];
-            if self.codes.get(*index as usize) == Some(&(code, stage)) {
-                self.candidates[*index as usize].repeated |= work.is_some();
-            } else {
-                *index = self.codes.len() as u32;
-                self.codes.push((code, stage));
-                let entry = commands.entries[id.index()];
-                self.candidates.push(Candidate { position, ..Candidate::new(entry, stage, work) });
-            }
-        }
+        });
     }
 }

@@ -315,3 +315,18 @@ fn before_a_drain_the_queue_is_only_a_hint() {
         (Some(2), false, Confidence::Ambiguous)
     );
 }
+
+#[test]
+fn the_same_way_is_contested_only_while_a_rival_is_in_flight() {
+    let scenario = Scenario::new("gfx1100")
+        .shader("a", Ps, "v_nop; s_endpgm")
+        .shader("twin", Ps, "v_mov_b32; s_endpgm")
+        .shader("other", Ps, "s_mov_b32; s_endpgm");
+    let wave = "draw ps=a; run ps valu; drain;";
+    let filler = "draw ps=other; drain;".repeat(20);
+    let beside_twin = format!("draw ps=twin; drain; {wave}");
+    let script = [wave, &beside_twin, &filler, wave, &beside_twin].concat();
+    let trace = scenario.script(&script).decode().trace;
+    let confidences: Vec<_> = trace.waves.iter().map(|wave| wave.confidence).collect();
+    assert_eq!(confidences, [Confidence::Exact, Confidence::Inferred].repeat(2));
+}
