@@ -17,6 +17,8 @@ use super::states::{self, State};
 
 /// The most waves in one task. Each task has its own sums, which are then merged.
 const WAVES_PER_TASK: usize = 2048;
+/// At least this many, so that a few long waves keep all threads busy.
+const TASKS: usize = 64;
 
 /// Latency by `Category as usize`.
 type Categories = [u64; Category::ALL.len()];
@@ -172,17 +174,17 @@ impl Breakdown {
         // Here all threads touch its pages first, which a `vec!` would leave to one.
         let mut waves: Vec<_> =
             rayon::iter::repeat_n(Cycles::default(), trace.waves.len()).collect();
-        let tasks: Vec<Task> = (waves.par_iter_mut().enumerate().with_max_len(WAVES_PER_TASK))
-            .fold(
-                || (Task::default(), facts.cursor()),
-                |(mut task, mut facts), (number, cycles)| {
-                    *cycles = task.add_records(trace, number as u32, &mut facts);
-                    task.add_wave(number as u32, &trace.waves[number], *cycles);
-                    (task, facts)
-                },
-            )
-            .map(|(task, _)| Task { latencies: Vec::new(), ..task })
-            .collect();
+        let per_task = waves.len().div_ceil(TASKS).clamp(1, WAVES_PER_TASK);
+        let run = |(index, waves): (usize, &mut [Cycles])| {
+            let (mut task, mut facts) = (Task::default(), facts.cursor());
+            for (number, cycles) in (index * per_task..).zip(waves) {
+                *cycles = task.add_records(trace, number as u32, &mut facts);
+                task.add_wave(number as u32, &trace.waves[number], *cycles);
+            }
+            Task { latencies: Vec::new(), ..task }
+        };
+        let tasks: Vec<Task> =
+            waves.par_chunks_mut(per_task).enumerate().with_max_len(1).map(run).collect();
 
         let mut all = Self { waves, ..Self::default() };
         for task in tasks {

@@ -56,7 +56,7 @@ pub(super) struct Chooser<'a> {
     pub placed: Memo<Placement>,
     tried: Memo<Result<Option<FunctionId>, Stop>>,
     rivals: Memo<Rc<Rivals>>,
-    roster: Roster,
+    roster: Rc<Roster>,
     commands: &'a Commands,
     search: Search,
     /// By stage, and one more for waves of unknown stage.
@@ -80,7 +80,7 @@ impl<'a> Chooser<'a> {
             placed,
             tried,
             rivals,
-            roster: Roster::new(commands),
+            roster: Rc::new(Roster::new(commands)),
             commands,
             search,
             windows,
@@ -232,12 +232,8 @@ impl<'a> Chooser<'a> {
             self.rivals.insert(way, rivals.clone(), Rivals::SLOTS / 16);
             rivals
         });
-        let next = draws.registers.iter().flatten().map(|id| commands.codes[id.index()]);
-        let codes = self.roster.codes(&draws).iter().copied().chain(next);
-        rivals.any_fits(codes).unwrap_or_else(|| {
-            let mut candidates = draws.candidates(commands);
-            candidates.any(|(code, rival)| rivals.fits(code, || self.fits_too(&rival, fit, trail)))
-        })
+        let roster = self.roster.clone();
+        roster.any_fits((commands, &draws), &rivals, |rival| self.fits_too(&rival, fit, trail))
     }
 
     /// Whether a rival fits as another shader than the chosen one's.

@@ -2,14 +2,17 @@
 
 use std::cell::Cell;
 
-use super::window::Draws;
+use super::window::{Candidate, Draws};
 use crate::HwStage;
-use crate::sqtt::draws::Commands;
+use crate::sqtt::draws::{Commands, EntryId};
 
 /// What each work of the graphics queue could run, laid out for a quick look at a range of them.
+#[derive(Default)]
 pub(super) struct Roster {
     /// The [`Commands::codes`] of all their entries.
     codes: Vec<u32>,
+    /// In step with `codes`.
+    owners: Vec<(EntryId, HwStage, u32)>,
     /// Where each work's start in `codes`, and where the last one's end.
     starts: Vec<usize>,
     /// For each work, a bit for each stage whose shader is not recorded.
@@ -18,13 +21,15 @@ pub(super) struct Roster {
 
 impl Roster {
     pub fn new(commands: &Commands) -> Self {
-        let mut roster = Self { codes: Vec::new(), starts: vec![0], unrecorded: Vec::new() };
+        let mut roster = Self { starts: vec![0], ..Self::default() };
         for &work in &commands.graphics {
             let mut unrecorded = 0;
-            for (stage, id) in commands.work(work).entries.iter().enumerate() {
+            for (stage, id) in HwStage::ALL.into_iter().zip(commands.work(work).entries) {
                 let Some(id) = id else { continue };
                 roster.codes.push(commands.codes[id.index()]);
-                unrecorded |= u8::from(commands.entries[id.index()].shader().is_none()) << stage;
+                roster.owners.push((id, stage, work));
+                let entry = &commands.entries[id.index()];
+                unrecorded |= u8::from(entry.shader().is_none()) << stage as u8;
             }
             roster.starts.push(roster.codes.len());
             roster.unrecorded.push(unrecorded);
@@ -32,9 +37,29 @@ impl Roster {
         roster
     }
 
-    pub fn codes(&self, draws: &Draws) -> &[u32] {
+    /// Whether any candidate of `draws` fits. Only those that `known` lacks are tried out.
+    pub fn any_fits(
+        &self,
+        (commands, draws): (&Commands, &Draws),
+        known: &Rivals,
+        mut try_out: impl FnMut(Candidate) -> bool,
+    ) -> bool {
         let positions = draws.positions();
-        &self.codes[self.starts[positions.start]..self.starts[positions.end]]
+        let [start, cursor, end] =
+            [positions.start, draws.cursor as usize, positions.end].map(|at| self.starts[at]);
+        let mut fits = |code, (id, stage, work): (EntryId, _, _)| {
+            known.fits(code, || try_out(Candidate::new(commands.entries[id.index()], stage, work)))
+        };
+        let is_issued = known.any_fits(&self.codes[start..end]).unwrap_or_else(|| {
+            (cursor..end).chain((start..cursor).rev()).any(|index| {
+                let (id, stage, work) = self.owners[index];
+                fits(self.codes[index], (id, stage, Some(work)))
+            })
+        });
+        is_issued
+            || HwStage::ALL.into_iter().zip(draws.registers).any(|(stage, id)| {
+                id.is_some_and(|id| fits(commands.codes[id.index()], (id, stage, None)))
+            })
     }
 
     /// Whether a draw has a shader that is not recorded, in a stage that `counts`.
@@ -60,12 +85,12 @@ impl Rivals {
     }
 
     /// `None` unless all of them are known.
-    pub fn any_fits(&self, codes: impl Iterator<Item = u32>) -> Option<bool> {
-        let all = codes.fold(0, |all, code| all | self.look_up(code));
+    fn any_fits(&self, codes: &[u32]) -> Option<bool> {
+        let all = codes.iter().fold(0, |all, &code| all | self.look_up(code));
         (all <= 1).then_some(all == 1)
     }
 
-    pub fn fits(&self, code: u32, try_out: impl FnOnce() -> bool) -> bool {
+    fn fits(&self, code: u32, try_out: impl FnOnce() -> bool) -> bool {
         if self.look_up(code) > 1 {
             self.0[code as usize % Self::SLOTS].set(code << 1 | u32::from(try_out()));
         }
@@ -80,13 +105,13 @@ mod tests {
     #[test]
     fn a_code_never_gets_the_answer_of_another_in_its_slot() {
         let (rivals, other) = (Rivals::new(), Rivals::SLOTS as u32);
-        assert_eq!(rivals.any_fits([0].into_iter()), None);
+        assert_eq!(rivals.any_fits(&[0]), None);
         assert!(rivals.fits(0, || true) && !rivals.fits(1, || false));
         assert!(rivals.fits(0, || unreachable!()));
-        assert_eq!(rivals.any_fits([1].into_iter()), Some(false));
-        assert_eq!(rivals.any_fits([0, 1].into_iter()), Some(true));
-        assert_eq!(rivals.any_fits([1, other].into_iter()), None);
+        assert_eq!(rivals.any_fits(&[1]), Some(false));
+        assert_eq!(rivals.any_fits(&[0, 1]), Some(true));
+        assert_eq!(rivals.any_fits(&[1, other]), None);
         assert!(!rivals.fits(other, || false));
-        assert_eq!(rivals.any_fits([0].into_iter()), None);
+        assert_eq!(rivals.any_fits(&[0]), None);
     }
 }
