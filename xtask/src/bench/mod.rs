@@ -21,7 +21,7 @@ pub struct Options {
     #[arg(long)]
     decoder_lib: Option<PathBuf>,
     /// Runs of each measure, of which the median counts
-    #[arg(long, default_value_t = 11, value_parser = clap::value_parser!(u16).range(1..))]
+    #[arg(long, default_value_t = 31, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
 }
 
@@ -41,18 +41,34 @@ fn row(measure: &str, value: f64, unit: &str, goal: Goal) {
     println!("| {measure} | {value:.2}{unit} | {goal}{} |", if is_met { "" } else { ": MISSED" });
 }
 
+/// One measure's seconds, a sample for each turn.
+struct Samples(Vec<f64>);
+
+impl Samples {
+    fn median(&self) -> f64 {
+        let mut sorted = self.0.clone();
+        sorted.sort_by(f64::total_cmp);
+        sorted[sorted.len() / 2]
+    }
+
+    /// The median of each turn's own ratio, since a shared machine's speed drifts between turns.
+    fn over(&self, other: &Self) -> f64 {
+        Self(self.0.iter().zip(&other.0).map(|(own, other)| own / other).collect()).median()
+    }
+}
+
 /// Takes the measures in turn, so that a busy moment harms them all alike.
-fn medians<const N: usize>(runs: u16, measures: [&dyn Fn() -> Result<f64>; N]) -> Result<[f64; N]> {
-    let mut samples = [const { Vec::new() }; N];
+fn sample<const N: usize>(
+    runs: u16,
+    measures: [&dyn Fn() -> Result<f64>; N],
+) -> Result<[Samples; N]> {
+    let mut samples = [const { Samples(Vec::new()) }; N];
     for _ in 0..runs {
         for (measure, samples) in measures.iter().zip(&mut samples) {
-            samples.push(measure()?);
+            samples.0.push(measure()?);
         }
     }
-    Ok(samples.map(|mut samples| {
-        samples.sort_by(f64::total_cmp);
-        samples[samples.len() / 2]
-    }))
+    Ok(samples)
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -84,18 +100,18 @@ pub fn run(options: &Options) -> Result<()> {
         );
         row(&measure, beyond / (records + launches), " bytes", Goal::AtMost(16.0));
         let export = || program.seconds(&["export", "--wave", "all"], &input.path, Cores::Two);
-        let [seconds] = medians(options.runs.min(3), [&export])?;
+        let [seconds] = sample(options.runs.min(3), [&export])?;
         row(
             &format!("`export --wave all`, {name}"),
-            records / seconds / 1e6,
+            records / seconds.median() / 1e6,
             " million rows/s",
             Goal::AtLeast(3.0),
         );
     }
     scaling(&program, &frame, &long, folder.path(), options.runs)?;
     for (name, input) in [("frame", &frame), ("ten frames", &long)] {
-        let [seconds] = medians(options.runs, [&|| viewer::first_screen(&program, &input.path)])?;
-        row(&format!("First screen, {name}"), seconds * 1e3, " ms", Goal::AtMost(50.0));
+        let [seconds] = sample(options.runs, [&|| viewer::first_screen(&program, &input.path)])?;
+        row(&format!("First screen, {name}"), seconds.median() * 1e3, " ms", Goal::AtMost(50.0));
     }
     let keys = viewer::keys(&program, &frame.path)?;
     row(
@@ -123,27 +139,28 @@ fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options
             .context("no time from verify")
     };
     let summary = |input: &Input, cores| program.seconds(&["summary"], &input.path, cores);
-    let [two, one, of_frame, scan, library] = medians(
+    let [one, two, of_frame, scan, library] = sample(
         options.runs,
         [
-            &|| summary(compute, Cores::Two),
             &|| summary(compute, Cores::One),
+            &|| summary(compute, Cores::Two),
             &|| summary(frame, Cores::Two),
             &|| Ok(scan::seconds(&compute.streams()?)),
             &library,
         ],
     )?;
-    row("`summary`, compute, two cores", two * 1e3, " ms", Goal::None);
-    row("`summary`, compute, one core", one * 1e3, " ms", Goal::None);
+    row("`summary`, compute, two cores", two.median() * 1e3, " ms", Goal::None);
+    row("`summary`, compute, one core", one.median() * 1e3, " ms", Goal::None);
+    row("`summary`, frame, two cores", of_frame.median() * 1e3, " ms", Goal::None);
     if options.decoder_lib.is_some() {
-        row("AMD's library, parsing alone", library * 1e3, " ms", Goal::None);
-        row("Speed against the library, two cores", library / two, "x", Goal::AtLeast(6.0));
-        row("Speed against the library, one core", library / one, "x", Goal::AtLeast(3.0));
+        row("AMD's library, parsing alone", library.median() * 1e3, " ms", Goal::None);
+        row("Speed against the library, two cores", library.over(&two), "x", Goal::AtLeast(6.0));
+        row("Speed against the library, one core", library.over(&one), "x", Goal::AtLeast(3.0));
     }
-    row("Bare scan of the tokens, one core", scan * 1e3, " ms", Goal::None);
-    row("Time against the scan, two cores", two / scan, "x", Goal::AtMost(2.7));
-    row("Time against the scan, one core", one / scan, "x", Goal::AtMost(5.4));
-    row("`summary`, frame against compute", of_frame / two, "x", Goal::AtMost(1.5));
+    row("Bare scan of the tokens, one core", scan.median() * 1e3, " ms", Goal::None);
+    row("Time against the scan, two cores", two.over(&scan), "x", Goal::AtMost(2.7));
+    row("Time against the scan, one core", one.over(&scan), "x", Goal::AtMost(5.4));
+    row("`summary`, frame against compute", of_frame.over(&two), "x", Goal::AtMost(1.5));
     Ok(())
 }
 
@@ -154,8 +171,8 @@ fn scaling(program: &Program, frame: &Input, long: &Input, folder: &Path, runs: 
         [("Ten times the records", frame, long), ("5,000 pipelines against 500", &few, &many)]
     {
         let summary = |input: &Input| program.seconds(&["summary"], &input.path, Cores::Two);
-        let [before, after] = medians(runs.min(5), [&|| summary(small), &|| summary(large)])?;
-        row(&format!("{name}: time"), after / before, "x", Goal::AtMost(12.0));
+        let [before, after] = sample(runs.min(5), [&|| summary(small), &|| summary(large)])?;
+        row(&format!("{name}: time"), after.over(&before), "x", Goal::AtMost(12.0));
         let memory = program.peak_bytes(&large.path)? / program.peak_bytes(&small.path)?;
         row(&format!("{name}: memory"), memory, "x", Goal::AtMost(12.0));
     }
