@@ -1,6 +1,7 @@
 //! Which other shaders fit a way too. Every graphics wave asks this of all the draws in flight.
 
 use std::cell::Cell;
+use std::ops::Range;
 
 use super::window::{Candidate, Draws};
 use crate::HwStage;
@@ -45,16 +46,13 @@ impl Roster {
         mut try_out: impl FnMut(Candidate) -> bool,
     ) -> bool {
         let positions = draws.positions();
-        let [start, cursor, end] =
-            [positions.start, draws.cursor as usize, positions.end].map(|at| self.starts[at]);
         let mut fits = |code, (id, stage, work): (EntryId, _, _)| {
             known.fits(code, || try_out(Candidate::new(commands.entries[id.index()], stage, work)))
         };
-        let is_issued = known.any_fits(&self.codes[start..end]).unwrap_or_else(|| {
-            (cursor..end).chain((start..cursor).rev()).any(|index| {
-                let (id, stage, work) = self.owners[index];
-                fits(self.codes[index], (id, stage, Some(work)))
-            })
+        let range = self.starts[positions.start]..self.starts[positions.end];
+        let is_issued = known.any_in(range, |&index| {
+            let (id, stage, work) = self.owners[index];
+            fits(self.codes[index], (id, stage, Some(work)))
         });
         is_issued
             || HwStage::ALL.into_iter().zip(draws.registers).any(|(stage, id)| {
@@ -69,32 +67,42 @@ impl Roster {
     }
 }
 
-/// The codes that one way was lately tried on. Each has one slot, which a later one may take.
-pub(super) struct Rivals([Cell<u32>; Self::SLOTS]);
+/// What one way was lately tried on.
+pub(super) struct Rivals {
+    /// A stretch of the roster in which nothing fits.
+    clear: Cell<(usize, usize)>,
+    /// The place in the roster of the last that did.
+    fitting: Cell<usize>,
+    /// Each is a code, and below it a bit for whether it fits. A later code may take its slot.
+    codes: [Cell<u32>; Self::SLOTS],
+}
 
 impl Rivals {
     pub const SLOTS: usize = 128;
 
     pub fn new() -> Self {
-        Self([const { Cell::new(u32::MAX) }; _])
+        let codes = [const { Cell::new(u32::MAX) }; _];
+        Self { clear: Cell::new((0, 0)), fitting: Cell::new(usize::MAX), codes }
     }
 
-    /// 0 if the code does not fit, 1 if it does, and more if that is not known.
-    fn look_up(&self, code: u32) -> u32 {
-        self.0[code as usize % Self::SLOTS].get() ^ code << 1
-    }
-
-    /// `None` unless all of them are known.
-    fn any_fits(&self, codes: &[u32]) -> Option<bool> {
-        let all = codes.iter().fold(0, |all, &code| all | self.look_up(code));
-        (all <= 1).then_some(all == 1)
+    /// The draws in flight move on slowly, so most of `range` was asked about the last time.
+    fn any_in(&self, range: Range<usize>, fits: impl FnMut(&usize) -> bool) -> bool {
+        if range.contains(&self.fitting.get()) {
+            return true;
+        }
+        let known = Some(self.clear.get()).filter(|it| (it.0..=it.1).contains(&range.start));
+        let (start, end) = known.unwrap_or((range.start, range.start));
+        let found = (end..range.end).find(fits);
+        self.clear.set((start, found.unwrap_or(end.max(range.end))));
+        found.inspect(|&index| self.fitting.set(index)).is_some()
     }
 
     fn fits(&self, code: u32, try_out: impl FnOnce() -> bool) -> bool {
-        if self.look_up(code) > 1 {
-            self.0[code as usize % Self::SLOTS].set(code << 1 | u32::from(try_out()));
+        let slot = &self.codes[code as usize % Self::SLOTS];
+        if slot.get() >> 1 != code {
+            slot.set(code << 1 | u32::from(try_out()));
         }
-        self.look_up(code) == 1
+        slot.get() & 1 == 1
     }
 }
 
@@ -105,13 +113,23 @@ mod tests {
     #[test]
     fn a_code_never_gets_the_answer_of_another_in_its_slot() {
         let (rivals, other) = (Rivals::new(), Rivals::SLOTS as u32);
-        assert_eq!(rivals.any_fits(&[0]), None);
         assert!(rivals.fits(0, || true) && !rivals.fits(1, || false));
-        assert!(rivals.fits(0, || unreachable!()));
-        assert_eq!(rivals.any_fits(&[1]), Some(false));
-        assert_eq!(rivals.any_fits(&[0, 1]), Some(true));
-        assert_eq!(rivals.any_fits(&[1, other]), None);
+        assert!(rivals.fits(0, || unreachable!()) && !rivals.fits(1, || unreachable!()));
         assert!(!rivals.fits(other, || false));
-        assert_eq!(rivals.any_fits(&[0]), None);
+        assert!(rivals.fits(0, || true));
+    }
+
+    #[test]
+    fn earlier_ranges_change_no_answer() {
+        for seed in 0..100 {
+            let (mut random, rivals) = (fastrand::Rng::with_seed(seed), Rivals::new());
+            let fits: Vec<_> = (0..40).map(|_| random.u8(..10) == 0).collect();
+            for _ in 0..100 {
+                let start = random.usize(..30);
+                let range = start..start + random.usize(..10);
+                let expected = fits[range.clone()].contains(&true);
+                assert_eq!(rivals.any_in(range, |&index| fits[index]), expected, "seed {seed}");
+            }
+        }
     }
 }

@@ -103,17 +103,17 @@ impl<'a> Recorder<'a> {
         Self {
             recording,
             entries,
-            residents: Box::new([0; _]),
+            residents: Box::default(),
             markers: Default::default(),
             skipped_kinds: [0; 256],
             stalled_since: None,
         }
     }
 
-    /// For up to `most` starts and ends.
+    /// For up to `most` starts and ends, from `clock` on.
     #[inline]
-    pub fn launches(&mut self, most: usize) -> Result<LaunchWriter<'_>, OutOfMemory> {
-        self.recording.stream.launches.writer(&mut self.residents, most)
+    pub fn launches(&mut self, clock: u64, most: usize) -> Result<LaunchWriter<'_>, OutOfMemory> {
+        self.recording.stream.launches.writer(&mut self.residents, clock, most)
     }
 
     /// This cycle, after all launches so far.

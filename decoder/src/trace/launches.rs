@@ -1,7 +1,6 @@
 //! Every wave of a shader engine, traced or not. A frame has millions, so they are packed.
 
-use bytemuck::{Pod, Zeroable};
-
+use super::lives::{LifeWriter, Lives, Residents};
 use super::{Buffer, OutOfMemory};
 use crate::HwStage;
 
@@ -11,19 +10,20 @@ pub(crate) const RESTORED: u8 = 0x80;
 /// The life of one wave on any SIMD.
 #[derive(Clone, Copy, Debug)]
 pub struct Launch {
-    life: Life,
+    start: u64,
+    end: Option<u64>,
     origin: Origin,
 }
 
 impl Launch {
     pub fn start(&self) -> u64 {
-        self.life.start()
+        self.start
     }
 
     /// `None` if the stream ends first. If data was lost during its life, this is only the latest
     /// that it can have ended.
     pub fn end(&self) -> Option<u64> {
-        self.life.end()
+        self.end
     }
 
     pub fn stage(&self) -> Option<HwStage> {
@@ -32,40 +32,6 @@ impl Launch {
 
     pub fn event(&self) -> Option<u32> {
         self.origin.event
-    }
-}
-
-/// Two times of 48 bits, laid out so that setting either needs no load.
-#[derive(Clone, Copy, Debug, Pod, Zeroable)]
-#[repr(C)]
-pub(crate) struct Life {
-    /// The start, and above it the top 16 bits of the end.
-    head: [u8; 8],
-    end_low: u32,
-}
-
-impl Life {
-    /// As the top bits of the end.
-    const NO_END: u64 = 0xffff;
-
-    #[inline]
-    fn set_start(&mut self, start: u64) {
-        self.head = (start | Self::NO_END << 48).to_le_bytes();
-    }
-
-    #[inline]
-    fn set_end(&mut self, end: u64) {
-        self.head[6..].copy_from_slice(&((end >> 32) as u16).to_le_bytes());
-        self.end_low = end as u32;
-    }
-
-    fn start(&self) -> u64 {
-        u64::from_le_bytes(self.head) << 16 >> 16
-    }
-
-    pub fn end(&self) -> Option<u64> {
-        let high = u64::from_le_bytes(self.head) >> 48;
-        (high != Self::NO_END).then(|| (high << 32 | u64::from(self.end_low)).max(self.start()))
     }
 }
 
@@ -87,44 +53,40 @@ pub(crate) struct Attribution {
 /// A wave starts or ends in any slot of the shader engine.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Turnover {
-    pub clock: u64,
+    /// After its writer's clock.
+    pub cycles: u16,
     /// Below 4,096.
     pub place: usize,
     pub starts: bool,
     pub launcher: u8,
 }
 
-/// For each wave slot of a shader engine, its wave's position in [`LaunchLog::lives`].
-pub(crate) type Residents = [u32; 4096];
-
 /// In order of start.
 #[derive(Debug)]
 pub(crate) struct LaunchLog {
-    /// The first is no wave's. It takes the ends in empty slots, so that they need no branch.
-    lives: Buffer<Life>,
+    lives: Lives,
     /// The bits of each start token that say who launched the wave, in step with `lives`.
     launchers: Buffer<u8>,
-    len: usize,
     /// In order of `first`.
     pub attributions: Vec<Attribution>,
 }
 
 impl LaunchLog {
     pub fn expecting(launches: usize) -> Self {
-        let (lives, launchers) = (Buffer::expecting(launches), Buffer::expecting(launches));
-        Self { lives, launchers, len: 0, attributions: Vec::new() }
+        let (lives, launchers) = (Lives::expecting(launches), Buffer::expecting(launches));
+        Self { lives, launchers, attributions: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
-        self.len
+        self.lives.len()
     }
 
-    pub fn lives(&self) -> &[Life] {
-        self.lives.as_slice().get(1..=self.len).unwrap_or_default()
+    pub fn end(&self, launch: usize) -> Option<u64> {
+        self.lives.get(launch).1
     }
 
     pub fn launchers(&self) -> &[u8] {
-        self.launchers.as_slice().get(1..=self.len).unwrap_or_default()
+        &self.launchers.as_slice()[..self.len()]
     }
 
     /// Makes room for up to `most` more starts.
@@ -132,11 +94,11 @@ impl LaunchLog {
     pub fn writer<'a>(
         &'a mut self,
         residents: &'a mut Residents,
+        clock: u64,
         most: usize,
     ) -> Result<LaunchWriter<'a>, OutOfMemory> {
-        let room = u32::try_from(self.len + 1 + most).or(Err(OutOfMemory))? as usize;
-        let (lives, launchers) = (self.lives.resize(room)?, self.launchers.resize(room)?);
-        Ok(LaunchWriter { lives, launchers, residents, next: self.len + 1, len: &mut self.len })
+        let launchers = self.launchers.resize(self.lives.len() + most)?;
+        Ok(LaunchWriter { lives: self.lives.writer(residents, clock, most)?, launchers })
     }
 
     pub fn trim(&mut self) {
@@ -146,7 +108,7 @@ impl LaunchLog {
 
     pub fn iter(&self) -> Launches<'_> {
         Launches {
-            lives: self.lives(),
+            lives: &self.lives,
             launchers: self.launchers(),
             next: 0,
             attributions: &self.attributions,
@@ -156,42 +118,32 @@ impl LaunchLog {
 }
 
 pub(crate) struct LaunchWriter<'a> {
-    lives: &'a mut [Life],
+    lives: LifeWriter<'a>,
     launchers: &'a mut [u8],
-    residents: &'a mut Residents,
-    next: usize,
-    len: &'a mut usize,
 }
 
 impl LaunchWriter<'_> {
     /// The stream's launches so far.
     #[inline]
     pub fn len(&self) -> u32 {
-        self.next as u32 - 1
+        self.lives.len()
     }
 
-    /// Starts and ends alternate at random. So each writes a launch, which only a start keeps.
     #[inline]
-    pub fn push(&mut self, Turnover { clock, place, starts, launcher }: Turnover) {
-        let resident = &mut self.residents[place % 4096];
-        // A start ends the slot's last wave, if the token for that was lost.
-        self.lives[*resident as usize].set_end(clock.wrapping_sub(starts.into()));
-        self.lives[self.next].set_start(clock);
-        self.launchers[..self.lives.len()][self.next] = launcher;
-        *resident = std::hint::select_unpredictable(starts, self.next as u32, 0);
-        self.next += usize::from(starts);
+    pub fn push(&mut self, Turnover { cycles, place, starts, launcher }: Turnover) {
+        self.launchers[self.lives.len() as usize] = launcher;
+        self.lives.push(cycles, place, starts);
     }
 
     /// Keeps what was pushed, and returns the stream's launches so far.
     #[inline]
     pub fn finish(self) -> u32 {
-        *self.len = self.next - 1;
-        self.len()
+        self.lives.finish()
     }
 }
 
 pub(crate) struct Launches<'a> {
-    lives: &'a [Life],
+    lives: &'a Lives,
     launchers: &'a [u8],
     next: usize,
     /// Those that are not in `origins` yet.
@@ -205,7 +157,7 @@ impl Iterator for Launches<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Launch> {
-        let (&life, launcher) = (self.lives.get(self.next)?, self.launchers[self.next]);
+        let (&launcher, (start, end)) = (self.launchers.get(self.next)?, self.lives.get(self.next));
         while let [Attribution { first, launcher, stage, event }, ref later @ ..] =
             *self.attributions
             && first as usize <= self.next
@@ -214,7 +166,7 @@ impl Iterator for Launches<'_> {
             self.attributions = later;
         }
         self.next += 1;
-        Some(Launch { life, origin: self.origins[usize::from(launcher)] })
+        Some(Launch { start, end, origin: self.origins[usize::from(launcher)] })
     }
 
     fn nth(&mut self, skipped: usize) -> Option<Launch> {

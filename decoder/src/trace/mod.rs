@@ -5,6 +5,7 @@ mod event;
 mod evidence;
 mod foreign;
 mod launches;
+mod lives;
 mod pool;
 mod records;
 mod store;
@@ -18,9 +19,8 @@ pub use event::{Barrier, CommandBuffer, Event, Label, LabelId, Moment, Queue};
 pub use evidence::Evidence;
 pub use foreign::{ForeignRecord, ForeignWave};
 pub use launches::Launch;
-pub(crate) use launches::{
-    Attribution, LaunchLog, LaunchWriter, Life, RESTORED, Residents, Turnover,
-};
+pub(crate) use launches::{Attribution, LaunchLog, LaunchWriter, RESTORED, Turnover};
+pub(crate) use lives::Residents;
 pub use records::{Execution, LaneChange, Record, Records, Token};
 pub(crate) use store::{Draft, KindsId, LONG, LinesId, Slab, Store, Timed};
 pub use stream::{ClockSample, Fault, FaultKind, Stream};

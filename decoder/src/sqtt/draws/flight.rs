@@ -17,7 +17,7 @@ use crate::HwStage;
 use crate::code::FunctionId;
 use crate::sqtt::Recording;
 use crate::sqtt::signal::QueueId;
-use crate::trace::{Attribution, LaunchLog, Life, RESTORED};
+use crate::trace::{Attribution, LaunchLog, RESTORED};
 
 /// Draws that a launch of unknown draw is taken to reach back over.
 const REACH: u32 = 128;
@@ -118,7 +118,7 @@ impl Flight {
             done = before;
             change.into_iter().for_each(|change| pipeline.change(change, markers_are_sent));
         }
-        if launches.lives().iter().rev().take(4096).any(|life| life.end().is_none()) {
+        if (0..launches.len()).rev().take(4096).any(|launch| launches.end(launch).is_none()) {
             HwStage::ALL.into_iter().for_each(|stage| pipeline.doubt(stage));
         }
         launches.attributions = pipeline.attributions;
@@ -191,7 +191,7 @@ impl Pipeline<'_> {
     fn launch(&mut self, log: &LaunchLog, range: Range<usize>, origins: &Origins) {
         let launchers = &log.launchers()[range.clone()];
         if let Some(busy_until) = &mut self.recovering {
-            let ends = log.lives()[range.clone()].iter().filter_map(Life::end);
+            let ends = range.clone().filter_map(|launch| log.end(launch));
             *busy_until = ends.fold(*busy_until, u64::max);
         }
         // Few launchers are at work at once, and counting one of them is a vector loop.

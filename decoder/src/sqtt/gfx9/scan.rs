@@ -166,9 +166,9 @@ impl Scan<'_> {
     ) -> Result<u32, OutOfMemory> {
         // Shader array, compute unit, slot and SIMD.
         let place = token.field(5, 11) as usize;
-        let mut log = self.recorder.launches(1)?;
+        let mut log = self.recorder.launches(clock, 1)?;
         log.push(Turnover {
-            clock,
+            cycles: 0,
             place,
             starts: launcher.is_some(),
             launcher: launcher.unwrap_or(0),

@@ -46,7 +46,7 @@ impl Turnovers {
         clock: u64,
         recorder: &mut Recorder,
     ) -> Result<(), OutOfMemory> {
-        let mut log = recorder.launches(tokens.len())?;
+        let mut log = recorder.launches(clock, tokens.len())?;
         let (traced_unit, mut index) = (self.traced_unit, 0);
         let turnover = |token: Staged| {
             let bits = u64::from(token.word);
@@ -54,7 +54,7 @@ impl Turnovers {
             let (starts, launcher) = (layout::is_start(bits), layout::launcher(bits, GFX12));
             let is_plain = place.unit != traced_unit && !Start::is_switch(bits);
             (
-                Turnover { clock: clock + token.cycles(), place: place.index(), starts, launcher },
+                Turnover { cycles: token.cycles() as u16, place: place.index(), starts, launcher },
                 is_plain,
             )
         };
