@@ -2,8 +2,6 @@
 //!
 //! A stream is one little-endian string of nibbles. A token's first eight bits fix its length.
 
-use std::hint::select_unpredictable as select;
-
 use crate::sqtt::kinds::Rates;
 use crate::sqtt::{MAX_CLOCK, field};
 use crate::{Generation, WaveSize};
@@ -225,12 +223,13 @@ impl Place {
         Self { unit: field(bits, 8, if gfx12 { 7 } else { 6 }), slot: field(bits, 15, 5) }
     }
 
-    /// Of a start or an end, without a branch: an end's fields only lie a little higher.
+    /// Of a start or an end. An end's fields only lie a little higher, so a start's are multiplied
+    /// up to them, in 32 bits and without a branch, as a vector loop needs.
     #[inline]
     pub fn of_either(bits: u64, gfx12: bool) -> Self {
-        let is_end = !is_start(bits);
-        let (unit, slot) =
-            (select(is_end, bits, bits << 1), select(is_end || gfx12, bits, bits << 2));
+        let of_start = bits as u32 & (bits as u32 & 1).wrapping_sub(1);
+        let times = |factor: u32| (bits as u32).wrapping_add(of_start.wrapping_mul(factor - 1));
+        let (unit, slot) = (times(2).into(), times(if gfx12 { 1 } else { 4 }).into());
         Self { unit: Self::of_end(unit, gfx12).unit, slot: Self::of_end(slot, gfx12).slot }
     }
 

@@ -5,9 +5,34 @@ use super::layout::{self, Place, Start};
 use crate::sqtt::recorder::Recorder;
 use crate::trace::{OutOfMemory, RESTORED, Turnover};
 
+/// A token's fields, in the same bits for a start and an end. A vector loop makes these.
+#[derive(Clone, Copy)]
+struct Digest(u32);
+
+impl Digest {
+    #[inline(always)]
+    fn new(bits: u64, gfx12: bool, traced_unit: u32) -> Self {
+        let place = Place::of_either(bits, gfx12);
+        let is_special = (place.unit == traced_unit) | Start::is_switch(bits);
+        let flags = u32::from(is_special) << 15 | u32::from(layout::is_start(bits)) << 31;
+        Self(place.index() as u32 | u32::from(layout::launcher(bits, gfx12)) << 16 | flags)
+    }
+
+    /// Neither on the traced SIMD nor about a context switch.
+    fn is_plain(self) -> bool {
+        self.0 & 1 << 15 == 0
+    }
+
+    fn turnover(self, token: Staged) -> Turnover {
+        let (place, launcher) = (self.0 as usize % 4096, (self.0 >> 16) as u8);
+        Turnover { cycles: token.cycles() as u16, place, starts: self.0 >> 31 == 1, launcher }
+    }
+}
+
 pub(super) struct Turnovers {
     gfx12: bool,
     traced_unit: u32,
+    digests: [Digest; ROOM],
     /// For each token of the last batch, and for its end: the launches before it.
     launches_before: [u32; ROOM + 1],
     /// The indices of its tokens that are about the traced SIMD.
@@ -17,7 +42,14 @@ pub(super) struct Turnovers {
 
 impl Turnovers {
     pub fn new(gfx12: bool, traced_unit: u32) -> Self {
-        Self { gfx12, traced_unit, launches_before: [0; _], traced: [0; _], traced_count: 0 }
+        Self {
+            gfx12,
+            traced_unit,
+            digests: [Digest(0); _],
+            launches_before: [0; _],
+            traced: [0; _],
+            traced_count: 0,
+        }
     }
 
     pub fn traced(&self) -> &[u16] {
@@ -47,28 +79,22 @@ impl Turnovers {
         recorder: &mut Recorder,
     ) -> Result<(), OutOfMemory> {
         let mut log = recorder.launches(clock, tokens.len())?;
-        let (traced_unit, mut index) = (self.traced_unit, 0);
-        let turnover = |token: Staged| {
-            let bits = u64::from(token.word);
-            let place = Place::of_either(bits, GFX12);
-            let (starts, launcher) = (layout::is_start(bits), layout::launcher(bits, GFX12));
-            let is_plain = place.unit != traced_unit && !Start::is_switch(bits);
-            (
-                Turnover { cycles: token.cycles() as u16, place: place.index(), starts, launcher },
-                is_plain,
-            )
-        };
         let tokens = &tokens[..tokens.len().min(ROOM)];
+        let (traced_unit, digests) = (self.traced_unit, &mut self.digests[..tokens.len()]);
+        for (digest, token) in digests.iter_mut().zip(tokens) {
+            *digest = Digest::new(token.word.into(), GFX12, traced_unit);
+        }
+        let mut index = 0;
         loop {
             while let Some(&token) = tokens.get(index)
-                && let (turnover, true) = turnover(token)
+                && digests[index].is_plain()
             {
                 self.launches_before[index] = log.len();
-                log.push(turnover);
+                log.push(digests[index].turnover(token));
                 index += 1;
             }
             let Some(&token) = tokens.get(index) else { break };
-            let (bits, turnover) = (u64::from(token.word), turnover(token).0);
+            let (bits, turnover) = (u64::from(token.word), digests[index].turnover(token));
             self.launches_before[index] = log.len();
             if Place::of_either(bits, GFX12).unit == traced_unit {
                 self.traced[self.traced_count % ROOM] = index as u16;
