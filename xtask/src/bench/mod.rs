@@ -7,6 +7,7 @@ mod viewer;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use inputs::Input;
@@ -88,6 +89,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     println!("| Measure | Result | Goal |\n|---|---|---|");
     decoding(&program, &compute, &frame, options)?;
+    after_a_pause(&program, &compute, &frame, options.runs)?;
     for (name, input) in [("compute", &compute), ("frame", &frame)] {
         let summary = program.json(&["summary", "--json"], &input.path)?;
         let count =
@@ -138,7 +140,12 @@ fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options
             .as_f64()
             .context("no time from verify")
     };
-    let summary = |input: &Input, cores| program.seconds(&["summary"], &input.path, cores);
+    // A virtual machine may give idle memory back to its host, and then takes longer over a page's
+    // first use. So that no command gains by its place in the turn, each is timed after itself.
+    let summary = |input: &Input, cores| {
+        program.seconds(&["summary"], &input.path, cores)?;
+        program.seconds(&["summary"], &input.path, cores)
+    };
     let [one, two, of_frame, scan, library] = sample(
         options.runs,
         [
@@ -161,6 +168,19 @@ fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options
     row("Time against the scan, two cores", two.over(&scan), "x", Goal::AtMost(2.7));
     row("Time against the scan, one core", one.over(&scan), "x", Goal::AtMost(5.4));
     row("`summary`, frame against compute", of_frame.over(&two), "x", Goal::AtMost(1.5));
+    Ok(())
+}
+
+/// As a user meets it: on a machine that has been idle.
+fn after_a_pause(program: &Program, compute: &Input, frame: &Input, runs: u16) -> Result<()> {
+    let summary = |input: &Input| {
+        std::thread::sleep(Duration::from_secs(3));
+        program.seconds(&["summary"], &input.path, Cores::Two)
+    };
+    let [compute, frame] = sample(runs.min(9), [&|| summary(compute), &|| summary(frame)])?;
+    row("`summary` after a pause, compute", compute.median() * 1e3, " ms", Goal::None);
+    row("`summary` after a pause, frame", frame.median() * 1e3, " ms", Goal::None);
+    row("`summary` after a pause, frame against compute", frame.over(&compute), "x", Goal::None);
     Ok(())
 }
 
