@@ -5,6 +5,7 @@ mod process;
 mod scan;
 mod viewer;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
@@ -115,20 +116,25 @@ pub fn run(options: &Options) -> Result<()> {
         let [seconds] = sample(options.runs, [&|| viewer::first_screen(&program, &input.path)])?;
         row(&format!("First screen, {name}"), seconds.median() * 1e3, " ms", Goal::AtMost(50.0));
     }
-    let keys = viewer::keys(&program, &frame.path)?;
-    row(
-        &format!("Median of {} keys on the frame", keys.len()),
-        keys[keys.len() / 2].1 * 1e3,
-        " ms",
-        Goal::None,
-    );
-    let (key, seconds) = keys[keys.len() - 1];
-    row(
-        &format!("Slowest of them, `{}`", key.escape_debug()),
-        seconds * 1e3,
-        " ms",
-        Goal::AtMost(16.0),
-    );
+    keys(&program, &frame, options.runs)
+}
+
+fn keys(program: &Program, frame: &Input, runs: u16) -> Result<()> {
+    let mut presses = BTreeMap::<(usize, char), Vec<f64>>::new();
+    for _ in 0..runs.min(5) {
+        for (place, (key, seconds)) in viewer::keys(program, &frame.path)?.into_iter().enumerate() {
+            if let Some(seconds) = seconds {
+                presses.entry((place, key)).or_default().push(seconds * 1e3);
+            }
+        }
+    }
+    let all = Samples(presses.values().flatten().copied().collect());
+    row(&format!("Median of {} keys on the frame", presses.len()), all.median(), " ms", Goal::None);
+    let medians = presses.into_iter().map(|((_, key), times)| (key, Samples(times).median()));
+    let (key, slowest) = medians.max_by(|a, b| a.1.total_cmp(&b.1)).context("no key redrew")?;
+    row(&format!("Slowest key, `{}`", key.escape_debug()), slowest, " ms", Goal::AtMost(16.0));
+    let worst = all.0.iter().copied().fold(0.0, f64::max);
+    row(&format!("Slowest of all {} presses", all.0.len()), worst, " ms", Goal::None);
     Ok(())
 }
 

@@ -84,8 +84,8 @@ pub fn first_screen(program: &Program, file: &Path) -> Result<f64> {
     Ok((viewer.wait_for("quit")? - viewer.started).as_secs_f64())
 }
 
-/// Seconds from each key to its first redraw, quickest first. A key that changes nothing is left out.
-pub fn keys(program: &Program, file: &Path) -> Result<Vec<(char, f64)>> {
+/// Seconds from each key to its first redraw. `None` for a key that changes nothing.
+pub fn keys(program: &Program, file: &Path) -> Result<Vec<(char, Option<f64>)>> {
     let mut viewer = Viewer::start(program, file)?;
     let mut keyboard = viewer.terminal.take_writer()?;
     viewer.wait_for("resolved")?;
@@ -94,10 +94,8 @@ pub fn keys(program: &Program, file: &Path) -> Result<Vec<(char, f64)>> {
         while viewer.read(QUIET).is_some() {}
         let pressed = Instant::now();
         keyboard.write_all(&[key as u8])?;
-        times.extend(
-            viewer.read(Duration::from_secs(2)).map(|drawn| (key, (drawn - pressed).as_secs_f64())),
-        );
+        let drawn = viewer.read(Duration::from_secs(2));
+        times.push((key, drawn.map(|drawn| (drawn - pressed).as_secs_f64())));
     }
-    times.sort_by(|a, b| a.1.total_cmp(&b.1));
     Ok(times)
 }
