@@ -52,7 +52,7 @@ impl Draws {
     /// Of all stages, since the wave's own is a guess: first those from the cursor on, in order,
     /// then those behind it, then what the registers hold. Each comes with its code.
     fn candidates(self, commands: &Commands) -> impl Iterator<Item = (u32, Candidate)> {
-        let behind = (self.cursor.saturating_sub(BEHIND)..self.cursor).rev();
+        let behind = (self.positions().start as u32..self.cursor).rev();
         let positions = (self.cursor..self.issued).chain(behind).map(Some).chain([None]);
         positions.flat_map(move |position| {
             let work = position.map(|position| commands.graphics[position as usize]);

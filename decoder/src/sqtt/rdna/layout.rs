@@ -227,7 +227,7 @@ impl Place {
     /// up to them, in 32 bits and without a branch, as a vector loop needs.
     #[inline]
     pub fn of_either(bits: u64, gfx12: bool) -> Self {
-        let of_start = bits as u32 & (bits as u32 & 1).wrapping_sub(1);
+        let of_start = bits as u32 & u32::from(is_start(bits)).wrapping_neg();
         let times = |factor: u32| (bits as u32).wrapping_add(of_start.wrapping_mul(factor - 1));
         let (unit, slot) = (times(2).into(), times(if gfx12 { 1 } else { 4 }).into());
         Self { unit: Self::of_end(unit, gfx12).unit, slot: Self::of_end(slot, gfx12).slot }
