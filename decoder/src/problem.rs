@@ -1,5 +1,9 @@
 use std::fmt;
 
+use crate::HwStage;
+use crate::code::FunctionId;
+use crate::trace::FaultKind;
+
 /// The problems that one parser lists. Any more are only counted.
 pub(crate) const MAX_PROBLEMS: usize = 100;
 
@@ -11,15 +15,41 @@ pub struct Problem {
     pub offset: Option<u64>,
     /// What is wrong and what is missing because of it.
     pub message: String,
+    /// The same as data, for a caller that words it itself or adds advice.
+    pub kind: ProblemKind,
+}
+
+/// What sort of thing a [`Problem`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ProblemKind {
+    /// Only the message describes it, as for all damage to a container or a code object.
+    Other,
+    /// The first fault of its sort in the stream of a shader engine.
+    StreamFault { shader_engine: u32, fault: FaultKind },
+    /// This many of a shader engine's samples of the wall clock are wrong, and were ignored.
+    ClockSamples { shader_engine: u32, count: usize },
+    /// Tracing held the shaders of a shader engine back for this many cycles.
+    Stalled { shader_engine: u32, cycles: u64 },
+    /// Waves fit the shaders of other stages than their start tokens name.
+    StageBits,
+    /// The waves of this stage do not start in the order of their draws.
+    DrawOrder(HwStage),
+    /// The recorded code of this shader does not fit the waves of its own draws.
+    ShaderMisfit(FunctionId),
 }
 
 impl Problem {
     pub fn new(message: impl Into<String>) -> Self {
-        Self { offset: None, message: message.into() }
+        Self { offset: None, message: message.into(), kind: ProblemKind::Other }
     }
 
     pub fn at(offset: u64, message: impl Into<String>) -> Self {
-        Self { offset: Some(offset), message: message.into() }
+        Self { offset: Some(offset), ..Self::new(message) }
+    }
+
+    pub(crate) fn of_kind(kind: ProblemKind, message: impl Into<String>) -> Self {
+        Self { kind, ..Self::new(message) }
     }
 
     /// Replaces all past the first [`MAX_PROBLEMS`] with their number.

@@ -1,6 +1,6 @@
-use crate::Generation;
 use crate::isa::Class;
 use crate::trace::Token;
+use crate::{Generation, WaveSize};
 
 /// A statement about tokens that hardware has not confirmed. It replaces what the decoder, or an
 /// earlier rule, says about the same instructions or kinds.
@@ -22,6 +22,14 @@ pub enum Effect {
     Emits(Subject, Vec<Emission>),
     /// Instruction tokens of these kinds stand for no instruction.
     NoInstruction(Vec<u8>),
+    /// These instructions follow their token with one of these, the likeliest first. The two tokens
+    /// make one record, which issues at the first and covers both.
+    SecondToken {
+        subject: Subject,
+        emissions: Vec<Emission>,
+        /// The rule holds only in waves of this size, if it names one.
+        wave_size: Option<WaveSize>,
+    },
 }
 
 /// A rule for an opcode outranks one for its class.
@@ -42,4 +50,41 @@ pub enum Emission {
     Kind(u8),
     /// No token at all.
     Nothing,
+    /// As a second token: another of the kind of the first.
+    Same,
+}
+
+impl std::fmt::Display for Emission {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Token(token) => f.write_str(token.name()),
+            Self::Kind(kind) => write!(f, "kind {kind}"),
+            Self::Nothing => f.write_str("no token"),
+            Self::Same => f.write_str("another of the same kind"),
+        }
+    }
+}
+
+/// A rule that was learned from a capture, because its waves did not fit without it.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct LearnedRule {
+    pub rule: Rule,
+    /// The numbers of the waves that needed it.
+    pub waves: Vec<u32>,
+    /// The same rule about another opcode fits the capture as well, so these waves are ambiguous.
+    pub is_ambiguous: bool,
+}
+
+/// How [`decode_with`](crate::decode_with) places instructions.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// What is assumed about tokens. A learned rule may replace one of these.
+    pub rules: Vec<Rule>,
+    /// The user's own rules. They outrank the assumed ones and the learned ones.
+    pub patches: Vec<Rule>,
+    /// Neither learn rules nor repair waves. Two tokens for one vector instruction, which others
+    /// have reported from hardware, are still accepted.
+    pub strict: bool,
 }

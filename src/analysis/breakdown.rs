@@ -8,7 +8,7 @@ use rayon::prelude::*;
 
 use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 use rgp_decoder::isa::Class;
-use rgp_decoder::trace::{Execution, Trace, Wave};
+use rgp_decoder::trace::{Confidence, Execution, Trace, Wave};
 
 use super::category::Category;
 use super::per_line::{Cursor, PerLine};
@@ -66,6 +66,13 @@ pub fn share(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
 }
 
+/// Counts some resolved records of a wave by `Confidence as usize`. `ambiguous` of them are among
+/// its [`Wave::ambiguous_records`].
+pub fn add_by_confidence(counts: &mut [u64; 3], wave: &Wave, resolved: u32, ambiguous: u32) {
+    counts[wave.confidence as usize] += u64::from(resolved - ambiguous);
+    counts[Confidence::Ambiguous as usize] += u64::from(ambiguous);
+}
+
 /// The figures of a shader, of a function or of the whole capture.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Totals {
@@ -102,13 +109,19 @@ impl Totals {
         self.cycles += later.cycles;
     }
 
-    fn add(&mut self, number: u32, wave: &Wave, [resolved, unresolved]: [u32; 2], cycles: Cycles) {
+    fn add(
+        &mut self,
+        number: u32,
+        wave: &Wave,
+        [resolved, ambiguous, unresolved]: [u32; 3],
+        cycles: Cycles,
+    ) {
         let counted = wave.verdict.enters_statistics();
         if self.waves.last() != Some(&number) {
             self.waves.push(number);
             self.waves_counted += u64::from(counted);
         }
-        self.by_confidence[wave.confidence as usize] += u64::from(resolved);
+        add_by_confidence(&mut self.by_confidence, wave, resolved, ambiguous);
         self.unresolved += u64::from(unresolved);
         if counted {
             self.cycles += cycles;
@@ -133,6 +146,7 @@ pub struct Breakdown {
     pub verdicts: [u64; 5],
     /// Waves by `DecidedBy as usize`.
     pub deciders: [u64; 5],
+    pub repaired_waves: usize,
 }
 
 #[derive(Clone, Copy)]
@@ -153,6 +167,8 @@ struct Visit {
     wave: u32,
     function: FunctionId,
     records: u32,
+    /// Those of them that a repair left ambiguous.
+    ambiguous: u32,
     cycles: Cycles,
 }
 
@@ -162,6 +178,7 @@ struct Task {
     by_event: foldhash::HashMap<(ShaderKey, u32), u64>,
     verdicts: [u64; 5],
     deciders: [u64; 5],
+    repaired_waves: usize,
     categories: Categories,
     visits: Vec<Visit>,
     /// Those of the current wave. An unknown one is 0.
@@ -195,9 +212,10 @@ impl Breakdown {
             all.by_event.extend(task.by_event);
             add_each(&mut all.verdicts, task.verdicts);
             add_each(&mut all.deciders, task.deciders);
-            for Visit { wave, function, records, cycles } in task.visits {
+            all.repaired_waves += task.repaired_waves;
+            for Visit { wave, function, records, ambiguous, cycles } in task.visits {
                 let totals = all.called.entry(function).or_default();
-                totals.add(wave, &trace.waves[wave as usize], [records, 0], cycles);
+                totals.add(wave, &trace.waves[wave as usize], [records, ambiguous, 0], cycles);
             }
         }
         all.shaders.values().for_each(|shader| all.total.merge(shader));
@@ -212,13 +230,14 @@ impl Task {
         self.shaders.entry(key).or_default().add(
             number,
             wave,
-            [wave.resolved, wave.unresolved],
+            [wave.resolved, wave.ambiguous_records().len() as u32, wave.unresolved],
             cycles,
         );
         if let Some(event) = wave.event {
             *self.by_event.entry((key, event)).or_default() += cycles.latency;
         }
         self.verdicts[wave.verdict as usize] += 1;
+        self.repaired_waves += usize::from(!wave.repairs.is_empty());
         if let Some(decider) = wave.decided_by {
             self.deciders[decider as usize] += 1;
         }
@@ -258,7 +277,12 @@ impl Task {
             };
             whole += cycles;
             if let Some(function) = facts.function().filter(|&id| Some(id) != wave.shader) {
-                let visit = Visit { wave: number, function, records: count as u32, cycles };
+                let before = |end: usize| {
+                    wave.ambiguous_records().partition_point(|&it| (it as usize) < end)
+                };
+                let ambiguous = (before(start + count) - before(start)) as u32;
+                let visit =
+                    Visit { wave: number, function, records: count as u32, ambiguous, cycles };
                 add_visit(&mut self.visits, first_visit, visit);
             }
             start += count;
@@ -320,6 +344,7 @@ fn add_visit(visits: &mut Vec<Visit>, first: usize, visit: Visit) {
     match visits[first..].binary_search_by_key(&visit.function, |earlier| earlier.function) {
         Ok(index) => {
             visits[first + index].records += visit.records;
+            visits[first + index].ambiguous += visit.ambiguous;
             visits[first + index].cycles += visit.cycles;
         }
         Err(index) => visits.insert(first + index, visit),

@@ -138,7 +138,7 @@ impl<'a> Recording<'a> {
     fn of(stream: &'a Stream) -> Self {
         let launches = stream.launches().step_by(stream.launches().len() / PACED_WAVES + 1);
         Self {
-            is_damaged: !stream.faults.is_empty(),
+            is_damaged: stream.faults.iter().any(|fault| fault.kind.spoils_running_waves()),
             lives: launches.filter_map(|launch| Some([launch.start(), launch.end()?])).collect(),
             position: stream.recording,
             cycles: stream.cycles,

@@ -32,6 +32,26 @@ pub struct Figures {
     pub waves_launched: Option<u64>,
     /// The summed latency of its traced waves that enter statistics.
     pub latency: u64,
+    /// Waves may have gone to the wrong one of these events, and not all of them are counted here.
+    /// The counts, the latency and the end of `span` are then only the likeliest.
+    pub mixed_with: Option<EventRange>,
+}
+
+/// The numbers of a first and a last event.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct EventRange(pub u32, pub u32);
+
+impl EventRange {
+    /// The events whose waves may be mixed with this one's.
+    pub fn mixed_with(event: &Event) -> Option<Self> {
+        event.mixed_with.as_ref().map(|range| Self(*range.start(), *range.end()))
+    }
+}
+
+impl std::fmt::Display for EventRange {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}..{}", self.0, self.1)
+    }
 }
 
 impl Figures {
@@ -211,17 +231,48 @@ fn measure(trace: &Trace, clock: &Clock) -> (Vec<Figures>, Vec<Figures>) {
         totals.push(finish(work, trace.labels[labels.len()].parent, &mut labels));
     }
     totals.reverse();
+    mark_labels_that_split_mixed_events(trace, &mut totals);
     (events, totals)
 }
 
+/// A label around all the events that may be mixed has sure figures. One around only some has not.
+fn mark_labels_that_split_mixed_events(trace: &Trace, labels: &mut [Figures]) {
+    let around = |event: &Event| -> Vec<LabelId> {
+        std::iter::successors(event.label, |label| trace.labels[label.index()].parent).collect()
+    };
+    for event in &trace.events {
+        let Some(range) = EventRange::mixed_with(event) else { continue };
+        let (own, of_first) = (around(event), around(&trace.events[range.0 as usize]));
+        let shared =
+            own.iter().rev().zip(of_first.iter().rev()).take_while(|(a, b)| a == b).count();
+        for label in own[..own.len() - shared].iter().chain(&of_first[..of_first.len() - shared]) {
+            let mixed_with = &mut labels[label.index()].mixed_with;
+            let so_far = mixed_with.unwrap_or(range);
+            *mixed_with = Some(EventRange(so_far.0.min(range.0), so_far.1.max(range.1)));
+        }
+    }
+}
+
+/// The figures that an event brings with it, before its waves are looked at.
 fn unmeasured(event: &Event) -> Work {
+    // An unknown count does not matter in a stage that the event does not use. Which stages it
+    // uses is known only if its code is recorded.
+    let has_code = event.shaders.iter().any(Option::is_some);
     let stages = event.waves_launched.iter().zip(&event.shaders);
-    let counts = stages.filter(|(count, shader)| count.is_some() || shader.is_some());
-    let launched = counts.map(|(count, _)| count.map(u64::from)).reduce(|a, b| Some(a? + b?));
-    let waves_launched = launched.flatten();
-    let figures =
-        Figures { waves_launched, at_least: waves_launched.is_none(), ..Figures::default() };
+    let used = stages.filter(|(count, shader)| count.is_some() || shader.is_some() || !has_code);
+    let waves_launched: Option<u64> = used.map(|(count, _)| count.map(u64::from)).sum();
+    let figures = Figures {
+        waves_launched,
+        at_least: waves_launched.is_none(),
+        mixed_with: EventRange::mixed_with(event),
+        ..Figures::default()
+    };
     Work { figures, busy: Vec::new() }
+}
+
+/// Whether any event is other than one draw or one dispatch, so that their counts are worth showing.
+pub fn has_unusual_draw_counts(trace: &Trace) -> bool {
+    trace.events.iter().any(|event| event.draws.is_some_and(|draws| draws != 1))
 }
 
 /// Each run of overlapping waves of one event: the event, the span, and whether all of them end.

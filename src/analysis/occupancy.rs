@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use rgp_decoder::HwStage;
-use rgp_decoder::trace::{FaultKind, Launch, Stream, Trace};
+use rgp_decoder::trace::{Launch, Stream, Trace};
 
 use super::clock::{Clock, Span};
 
@@ -160,19 +160,22 @@ pub enum Ending {
     Ended(u64),
     /// It was running when its stream ended.
     CutOff(u64),
-    /// It was alive before the loss of data that this cycle ends. A later end in its slot may be
-    /// another wave's.
+    /// It was alive before the loss of data or the damage at this cycle. A later end in its slot
+    /// may be another wave's, or at a wrong time.
     Lost(u64),
 }
 
 impl Ending {
     pub fn of(stream: &Stream, launch: Launch) -> Self {
+        if !launch.is_paired() {
+            return Self::Lost(launch.start());
+        }
         let later = stream.faults.partition_point(|fault| fault.cycle <= launch.start());
         let during = stream.faults[later..]
             .iter()
             .take_while(|fault| launch.end().is_none_or(|end| fault.cycle <= end));
         let loss = during
-            .filter(|fault| !matches!(fault.kind, FaultKind::UnknownKind(_)))
+            .filter(|fault| fault.kind.spoils_running_waves())
             .map(|fault| fault.cycle)
             .next();
         let cut_off = Self::CutOff(stream.cycles.max(launch.start()));

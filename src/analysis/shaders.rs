@@ -5,39 +5,57 @@ use std::collections::BTreeMap;
 
 use rgp_decoder::code::{FunctionId, Program};
 use rgp_decoder::trace::{Trace, Wave};
-use rgp_decoder::{ApiStage, HwStage};
+use rgp_decoder::{ApiStage, GpuAddress, HwStage};
 
 use super::breakdown::{Breakdown, Totals, share};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ShaderKey {
     Code(FunctionId),
-    /// All the waves of one stage whose code is not known.
-    Unknown(Option<HwStage>),
+    /// The waves of one stage whose code is not known. Those with an address ran the shader there,
+    /// which the capture lacks.
+    Unknown(Option<HwStage>, Option<GpuAddress>),
 }
 
 impl ShaderKey {
     pub fn of(wave: &Wave) -> Self {
-        wave.shader.map_or(Self::Unknown(wave.stage), Self::Code)
+        let missing = || wave.mismatch.as_ref()?.missing_shader;
+        wave.shader.map_or_else(|| Self::Unknown(wave.stage, missing()), Self::Code)
     }
 
     pub fn function(self) -> Option<FunctionId> {
         if let Self::Code(function) = self { Some(function) } else { None }
     }
 
-    /// Unique in a capture, such as `3fa9c2d1.2` or `unknown-ps`.
+    /// The function, if it is no shader but is called or jumped to.
+    pub fn called_function(self, program: &Program) -> Option<FunctionId> {
+        self.function().filter(|&id| !program.function(id).is_shader())
+    }
+
+    /// Where the GPU had its first instruction.
+    pub fn address(self, program: &Program) -> Option<GpuAddress> {
+        match self {
+            Self::Code(id) => {
+                Some(program.function(id)).filter(|it| it.placed).map(|it| it.address)
+            }
+            Self::Unknown(_, address) => address,
+        }
+    }
+
+    /// Such as `3fa9c2d1.2`, which is unique in a capture, or `unknown-ps`, which all the unknown
+    /// shaders of a stage share. [`ShaderRow::id`] tells those apart.
     pub fn id(self, program: &Program) -> String {
         match self {
             Self::Code(function) => program.function(function).name.clone(),
-            Self::Unknown(Some(stage)) => format!("unknown-{}", stage.name()),
-            Self::Unknown(None) => "unknown".into(),
+            Self::Unknown(Some(stage), _) => format!("unknown-{}", stage.name()),
+            Self::Unknown(None, _) => "unknown".into(),
         }
     }
 
     pub fn hw_stage(self, program: &Program) -> Option<HwStage> {
         match self {
             Self::Code(function) => program.function(function).hw_stage,
-            Self::Unknown(stage) => stage,
+            Self::Unknown(stage, _) => stage,
         }
     }
 
@@ -45,8 +63,8 @@ impl ShaderKey {
     pub fn api_stages(self, program: &Program) -> &[ApiStage] {
         match self {
             Self::Code(function) => &program.function(function).api_stages,
-            Self::Unknown(Some(HwStage::Ps)) => &[ApiStage::Ps],
-            Self::Unknown(_) => &[],
+            Self::Unknown(Some(HwStage::Ps), _) => &[ApiStage::Ps],
+            Self::Unknown(..) => &[],
         }
     }
 
@@ -71,6 +89,8 @@ impl ShaderKey {
 #[derive(Clone, Debug)]
 pub struct ShaderRow {
     pub key: ShaderKey,
+    /// Unique in a capture. Where a stage has several unknown shaders, they are `unknown-ps.1`,
+    /// `unknown-ps.2` and so on, in order of address.
     pub id: String,
     /// See [`ShaderKey::stage`].
     pub stage: String,
@@ -88,6 +108,13 @@ pub struct ShaderRow {
     pub totals: Totals,
     /// Of the capture's summed latency, from 0 to 1. `None` unless a wave enters statistics.
     pub share: Option<f64>,
+}
+
+impl ShaderRow {
+    /// For an unknown shader, the name that selects it with all the others of its stage.
+    pub fn shared_id(&self) -> Option<&str> {
+        self.id.split('.').next().filter(|_| self.key.function().is_none())
+    }
 }
 
 /// Each event that uses a shader, with the shader's latency there.
@@ -108,11 +135,14 @@ pub fn all(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<Shade
     for &((key, event), latency) in &breakdown.by_event {
         *uses.entry(key).or_default().entry(event).or_default() += latency;
     }
-    ranked(
-        uses.into_iter().map(|(key, uses)| {
-            row(program, trace, breakdown, key, breakdown.shaders.get(&key), &uses)
-        }),
-    )
+    let rows = uses
+        .into_iter()
+        .map(|(key, uses)| row(program, trace, breakdown, key, breakdown.shaders.get(&key), &uses));
+    let mut rows: Vec<_> = rows.collect();
+    for namesakes in rows.chunk_by_mut(|a, b| a.id == b.id).filter(|rows| rows.len() > 1) {
+        (1..).zip(namesakes).for_each(|(number, row)| row.id = format!("{}.{number}", row.id));
+    }
+    ranked(rows.into_iter())
 }
 
 /// The functions that are no shaders, but are called or jumped to. Costliest first.
@@ -121,7 +151,10 @@ pub fn called(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<Sh
         !program.function(id).is_shader() && !breakdown.shaders.contains_key(&ShaderKey::Code(id))
     };
     ranked(program.iter().map(|(id, _)| id).filter(is_called).map(|id| {
-        row(program, trace, breakdown, ShaderKey::Code(id), breakdown.called.get(&id), &Uses::new())
+        let totals = breakdown.called.get(&id);
+        let waves = totals.into_iter().flat_map(|totals| &totals.waves);
+        let uses = waves.filter_map(|&wave| Some((trace.waves[wave as usize].event?, 0)));
+        row(program, trace, breakdown, ShaderKey::Code(id), totals, &uses.collect())
     }))
 }
 
@@ -188,7 +221,7 @@ pub fn matching<'a>(
     let hash = |row: &ShaderRow| row.pipeline_hash.map(|hash| format!("{hash:016x}"));
     let whole_hash = u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() > 8);
     let tests: [&dyn Fn(&ShaderRow) -> bool; 5] = [
-        &|row| row.id == query,
+        &|row| row.id == query || row.shared_id() == Some(&query),
         &|row| label(row) == query || (whole_hash.is_some() && row.pipeline_hash == whole_hash),
         &|row| row.id.starts_with(&query),
         &|row| hash(row).is_some_and(|hash| hash.starts_with(digits)),

@@ -7,6 +7,7 @@ use rgp_decoder::trace::{
     Cause, Confidence, Fault, FaultKind, Status, Stream, Trace, Verdict, Wave,
 };
 
+use super::breakdown::add_by_confidence;
 use super::shaders::ShaderKey;
 
 /// Some unresolved records.
@@ -23,7 +24,7 @@ impl Tally {
     pub fn add(&mut self, wave: u32, records: u64, cycles: u64) {
         self.records += records;
         self.cycles += cycles;
-        self.waves.push(wave);
+        self.waves.extend((self.waves.last() != Some(&wave)).then_some(wave));
     }
 }
 
@@ -59,7 +60,12 @@ impl Unresolved {
         let mut account = Self::default();
         let mut affected = Vec::new();
         for (number, wave) in (0..).zip(&trace.waves) {
-            account.resolved[wave.confidence as usize] += u64::from(wave.resolved);
+            add_by_confidence(
+                &mut account.resolved,
+                wave,
+                wave.resolved,
+                wave.ambiguous_records().len() as u32,
+            );
             account.cut_off.extend((wave.verdict == Verdict::Truncated).then_some(number));
             account.switched.extend((wave.context_switches > 0).then_some(number));
             affected.extend((wave.unresolved > 0).then_some((number, wave)));
@@ -67,10 +73,13 @@ impl Unresolved {
         affected.sort_by_key(|(_, wave)| wave.mismatch.is_none());
 
         let (mut causes, mut shaders, mut pairs) = Default::default();
-        for (number, wave) in affected {
-            let (cause, shader) = (cause_of(wave), ShaderKey::of(wave));
-            let records = trace.records(wave).iter();
-            let unplaced = records.filter(|r| matches!(wave.status(r), Status::Unresolved(_)));
+        let affected = affected.into_iter();
+        for (number, wave, (cause, count)) in
+            affected.flat_map(|(number, wave)| wave.causes().map(move |it| (number, wave, it)))
+        {
+            let (shader, records) = (ShaderKey::of(wave), trace.records(wave).iter());
+            let unplaced =
+                records.filter(|record| wave.status(record) == Status::Unresolved(cause));
             let cycles = unplaced.filter_map(|record| record.latency).map(u64::from).sum();
             let groups = [
                 &mut account.total,
@@ -78,7 +87,7 @@ impl Unresolved {
                 tally(&mut shaders, shader),
                 tally(&mut pairs, (cause, shader)),
             ];
-            groups.into_iter().for_each(|group| group.add(number, wave.unresolved.into(), cycles));
+            groups.into_iter().for_each(|group| group.add(number, count.into(), cycles));
         }
         account.by_cause = ranked(causes);
         account.by_shader = ranked(shaders);
@@ -145,8 +154,13 @@ pub struct Stop {
 impl Stop {
     /// `None` if all of the wave's records have a line.
     pub fn of(trace: &Trace, wave: &Wave) -> Option<Self> {
+        Self::with_cause(trace, wave, cause_of(wave))
+    }
+
+    /// That of the records with one cause. A wave can have several.
+    pub fn with_cause(trace: &Trace, wave: &Wave, cause: Cause) -> Option<Self> {
         let records = trace.records(wave);
-        let is_unplaced = |record: &_| matches!(wave.status(record), Status::Unresolved(_));
+        let is_unplaced = |record: &_| wave.status(record) == Status::Unresolved(cause);
         let (index, first) = records.iter().enumerate().find(|(_, record)| is_unplaced(record))?;
         let (before, after) = records.lines().split_at(index);
         let placed = |line: &Line| !line.is_none();
@@ -163,8 +177,14 @@ impl Stop {
             arrived: first.token.name().into(),
             offset: None,
         };
+        let surplus = wave.repairs_at(index as u32).iter().find(|repair| repair.is_surplus());
         Some(match &wave.mismatch {
-            Some(mismatch) => {
+            _ if let Some(surplus) = surplus => {
+                Self { line: Some(surplus.line), expected: "one token fewer".into(), ..stop }
+            }
+            Some(mismatch)
+                if wave.verdict == Verdict::Failed || mismatch.record as usize == index =>
+            {
                 let offset = records.offsets().get(mismatch.record as usize);
                 Self {
                     record: Some(mismatch.record),
@@ -177,7 +197,7 @@ impl Stop {
                     ..stop
                 }
             }
-            None if wave.verdict == Verdict::Lost => {
+            _ if wave.verdict == Verdict::Lost => {
                 let faults = trace.streams[wave.stream as usize].faults.iter();
                 let fault = faults
                     .filter(|fault| fault.cycle >= wave.start)
@@ -191,7 +211,7 @@ impl Stop {
                     ..stop
                 }
             }
-            None => stop,
+            _ => stop,
         })
     }
 }
@@ -201,57 +221,18 @@ pub fn cause_of(wave: &Wave) -> Cause {
     wave.cause.unwrap_or(Cause::NoCode)
 }
 
+/// The unresolved records of the whole trace. Unlike [`Unresolved`], this reads no record.
+pub fn records_by_cause(trace: &Trace) -> BTreeMap<Cause, u64> {
+    let mut records = BTreeMap::new();
+    for (cause, count) in trace.waves.iter().flat_map(Wave::causes) {
+        *records.entry(cause).or_default() += u64::from(count);
+    }
+    records
+}
+
 /// Every fault that the streams kept, with its stream.
 pub fn faults(trace: &Trace) -> impl Iterator<Item = (&Stream, &Fault)> {
     trace.streams.iter().flat_map(|stream| stream.faults.iter().map(move |fault| (stream, fault)))
-}
-
-/// What a cause means, and what to do about it.
-pub fn advice(cause: Cause) -> &'static str {
-    match cause {
-        Cause::VertexProlog => {
-            "The driver's vertex-input prolog is not in the capture. Its timing is kept. To see it \
-             on lines, capture a pipeline whose vertex input is static."
-        }
-        Cause::PixelEpilog => {
-            "The driver's colour-export epilog is not in the capture. Its timing is kept. To see it \
-             on lines, capture a fully linked pipeline with static blend state."
-        }
-        Cause::CopyShader => {
-            "The copy shader after a legacy geometry shader is not in the capture. Its timing is \
-             kept, and it is none of your code: there is nothing to change."
-        }
-        Cause::NoCode => {
-            "These waves ran code that the capture does not hold. Capture again with tracing enabled \
-             from the start of the program, so that the driver records every pipeline."
-        }
-        Cause::Mismatch => {
-            "A token arrived that the instruction cannot emit, so no record of the wave is placed. \
-             If this GPU emits another token, say so in a --patch file; or report the output of \
-             `rgp-tui unresolved FILE --evidence`."
-        }
-        Cause::UnknownEncoding => {
-            "The walk reached an instruction that the disassembler does not know. Report its words, \
-             which `rgp-tui disasm` shows."
-        }
-        Cause::UnknownToken => {
-            "The wave has a token of a kind that no table knows. Name its meaning in a --patch file, \
-             or report the output of `rgp-tui unresolved FILE --evidence`."
-        }
-        Cause::GivenUp => {
-            "The decoder library lost its place in these waves, so none of their records is placed. \
-             `rgp-tui verify` shows where; leave out --decoder-lib to use our own decoder."
-        }
-        Cause::SearchLimit => {
-            "The trace does not name the shader, and the search of the recorded ones reached its \
-             limit. Capture again with fewer pipelines loaded."
-        }
-        Cause::LostData => {
-            "These waves were alive when trace data was lost, and stay out of the statistics. \
-             Capture again with a larger buffer (RADV_THREAD_TRACE_BUFFER_SIZE) or less work."
-        }
-        _ => "These records could not be placed. Report `rgp-tui unresolved FILE --evidence`.",
-    }
 }
 
 impl Apart {

@@ -1,18 +1,19 @@
 use anyhow::Result;
 
 use super::args::{Input, Report, Sources, Waves};
-use super::disasm::no_code;
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::analysis::shaders::ShaderRow;
 use crate::analysis::source::NO_LINE_TABLES;
 use crate::exit;
 use crate::report::annotate::{self, Annotated, Options};
+use crate::report::table::Format;
 use crate::session::Session;
 use crate::source_files::SourceFiles;
 
 /// Print listings with their timing and the causes of each wait
 ///
-/// Without --shader it prints every shader that has a traced wave, costliest first.
+/// Without --shader it prints every shader that has a traced wave, costliest first. For a shader
+/// whose code the capture lacks, it prints the tokens that most of its waves gave.
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -43,7 +44,7 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let sources = SourceFiles::open(&args.sources.source_dir)?;
     let session = args.input.open_timed()?;
-    let shaders = shaders(session, &args.waves)?;
+    let shaders = shaders(session, &args.waves, args.report.format())?;
     let has_source =
         |row: &ShaderRow| row.key.function().is_some_and(|id| session.program.has_source(id));
     if !sources.is_empty() && !shaders.iter().any(|(row, _)| has_source(row)) {
@@ -60,20 +61,25 @@ pub fn run(args: Args) -> Result<()> {
 }
 
 /// Each with its part of the chosen waves. With no trace at all, every shader is listed.
-fn shaders<'a>(session: &'a Session, waves: &Waves) -> Result<Vec<(&'a ShaderRow, Vec<u32>)>> {
-    let named = waves.shaders.named(session)?;
-    if let Some(key @ ShaderKey::Unknown(_)) = named {
-        let id = key.id(&session.program);
-        return Err(no_code(&id));
-    }
-    let chosen = waves.counted(session)?;
+///
+/// Scripts expect an address in every row, so CSV and JSON have a shader without code only if it is
+/// named.
+fn shaders<'a>(
+    session: &'a Session,
+    waves: &Waves,
+    format: Format,
+) -> Result<Vec<(&'a ShaderRow, Vec<u32>)>> {
+    let (is_named, chosen) = (waves.shaders.shader.is_some(), waves.counted(session)?);
     let with_waves = |row: &'a ShaderRow| {
         let own = row.totals.waves.iter().filter(|wave| chosen.binary_search(wave).is_ok());
         (row, own.copied().collect::<Vec<_>>())
     };
     let mut rows = waves.shaders.rows(session)?;
-    rows.retain(|row| row.key.function().is_some());
-    let is_listed =
-        |waves: &[u32]| named.is_some() || session.trace.waves.is_empty() || !waves.is_empty();
-    Ok(rows.into_iter().map(with_waves).filter(|(_, waves)| is_listed(waves)).collect())
+    rows.retain(|row| row.key.function().is_some() || is_named || format == Format::Text);
+    let lists_all = is_named && rows.len() == 1 || session.trace.waves.is_empty();
+    Ok(rows
+        .into_iter()
+        .map(with_waves)
+        .filter(|(_, waves)| lists_all || !waves.is_empty())
+        .collect())
 }

@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use super::args::{Input, Report};
+use crate::analysis::counters::samples;
 use crate::exit::{self, wrong_call};
 use crate::report::counters;
 
@@ -42,7 +43,7 @@ pub fn run(args: Args) -> Result<()> {
     args.report.output.write_long(session.files(), chosen.len() as u64, |done, out| {
         let sampled = (1..).zip(chosen).filter_map(|(count, counter)| {
             done(count);
-            let samples = counter.samples().map_err(|problem| damaged.push((counter, problem)));
+            let samples = samples(counter).map_err(|problem| damaged.push((counter, problem)));
             Some((counter, samples.ok()?))
         });
         if args.list {

@@ -60,28 +60,29 @@ pub(super) fn functions(session: &Session, shaders: &Shaders) -> Result<Vec<Func
     let program = &session.program;
     ensure!(
         !program.functions().is_empty(),
-        "{} holds no code; turn tracing on before the program creates its pipelines",
-        session.name
+        "{} holds no code: {}",
+        session.name,
+        session.why_code_is_missing()
     );
-    let mut functions: Vec<_> = match shaders.named(session)? {
-        Some(key) => vec![key.function().ok_or_else(|| no_code(&key.id(program)))?],
-        None => (session.shaders().iter().chain(session.called()))
-            .filter(|row| shaders.has_stage(row))
-            .filter_map(|row| row.key.function())
-            .collect(),
+    let rows = match shaders.shader {
+        Some(_) => shaders.rows(session)?,
+        None => {
+            session.shaders_and_called().into_iter().filter(|row| shaders.has_stage(row)).collect()
+        }
     };
+    if let Some((id, _)) = rows.first().and_then(|row| row.shared_id()).zip(shaders.shader.as_ref())
+    {
+        return Err(wrong_call(format!(
+            "{id} stands for waves whose code is not known; `rgp-tui annotate` lists their tokens, \
+             and `rgp-tui unresolved` says why"
+        )));
+    }
+    let mut functions: Vec<_> = rows.iter().filter_map(|row| row.key.function()).collect();
     functions.sort_unstable();
     if functions.is_empty() {
         return Err(wrong_call(NO_SUCH_STAGE));
     }
     Ok(functions)
-}
-
-/// The error for `--shader unknown-STAGE` in a command that needs code.
-pub(super) fn no_code(id: &str) -> anyhow::Error {
-    wrong_call(format!(
-        "{id} stands for waves whose code is not known; `rgp-tui unresolved` says why"
-    ))
 }
 
 fn warn_of_sources(program: &Program, functions: &[FunctionId], sources: &SourceFiles) {

@@ -28,5 +28,6 @@ pub fn run(args: Args) -> Result<()> {
         exit::warn("times are approximate: a stream has no wall-clock samples to align it by");
     }
     let table = events::table(session, args.all);
-    args.report.write(session, &args.shape.apply(table, events::BRIEF, args.report.format())?)
+    let brief = events::brief(&session.trace);
+    args.report.write(session, &args.shape.apply(table, &brief, args.report.format())?)
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::args::{Input, NO_SUCH_STAGE, Report, Shaders};
 use super::shape::Shape;
+use crate::analysis::shaders::ShaderRow;
 use crate::exit;
 use crate::report::shaders;
 use crate::report::table::Format;
@@ -20,7 +21,8 @@ pub struct Args {
     input: Input,
     #[command(flatten)]
     shaders: Shaders,
-    /// Add the functions that shaders call, each with the cost of its own lines
+    /// Add the functions that shaders call and the ray-tracing stages, each with the cost of its
+    /// own lines
     #[arg(long)]
     functions: bool,
     #[command(flatten)]
@@ -33,7 +35,8 @@ pub fn run(args: Args) -> Result<()> {
     let session = args.input.open_timed()?;
     let mut rows = args.shaders.rows(session)?;
     if args.shaders.shader.is_none() && (args.functions || session.shaders().is_empty()) {
-        rows.extend(session.called().iter().filter(|row| args.shaders.has_stage(row)));
+        rows = session.shaders_and_called();
+        rows.retain(|row| args.shaders.has_stage(row));
     }
     if rows.is_empty() && !session.program.functions().is_empty() {
         exit::warn(NO_SUCH_STAGE);
@@ -41,6 +44,14 @@ pub fn run(args: Args) -> Result<()> {
     let format = args.report.format();
     let table = args.shape.apply(shaders::table(session, &rows), shaders::BRIEF, format)?;
     args.report.write(session, &table)?;
+    let has_run = |row: &ShaderRow| row.waves > 0 && args.shaders.has_stage(row);
+    let omits_functions = !args.functions && args.shaders.shader.is_none();
+    if format == Format::Text && omits_functions && session.called().iter().any(has_run) {
+        exit::say(
+            "note",
+            "a shader's cost includes the functions that it ran; --functions lists them",
+        );
+    }
     if format == Format::Text && table.position("warnings").is_none() {
         let warnings = rows.iter().map(|row| (&row.id, shaders::warnings(session, row)));
         let mut warned = warnings.filter(|(_, warnings)| !warnings.is_empty());

@@ -13,6 +13,9 @@ const DOUBTS: [(&str, &str, bool, &str); 4] = [
     ("event", "event_certain", false, "uncertain"),
 ];
 
+/// The figures of an event that are uncertain if its waves may be mixed with another's.
+const SPLIT_FIGURES: [&str; 5] = ["duration", "work", "waves", "waves_launched", "latency"];
+
 #[derive(clap::Args)]
 pub struct Shape {
     /// Sort by this column: numbers from the largest down, text from A to Z
@@ -58,6 +61,15 @@ fn note_hidden_doubts(whole: &Table, shown: &Table) {
             let note = format!("{figure} is {meaning} in {rows} of these rows");
             exit::say("note", format_args!("{note}; the column {mark} says which"));
         }
+    }
+    let shows = |column| shown.position(column).is_some();
+    if let Some(column) = whole.position("mixed_with")
+        && !shows("mixed_with")
+        && SPLIT_FIGURES.into_iter().any(shows)
+        && let rows @ 1.. = whole.count_known(column)
+    {
+        let note = format!("{rows} of these rows may hold waves of a neighbouring event");
+        exit::say("note", format_args!("{note}; the column mixed_with says which"));
     }
 }
 

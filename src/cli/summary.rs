@@ -80,10 +80,16 @@ pub fn list(named: &[Request], shader: Option<&str>, report: &Report) -> Result<
     }
     let in_full = report.format() == Format::Json && shader.is_none();
     let (mut table, mut files) = (Table::new(summary::LIST_COLUMNS), Vec::new());
+    let (mut warnings, mut notes) = (Vec::new(), Vec::new());
     progress::counting("reading captures", requests.len() as u64, |done| {
         for (count, request) in (1..).zip(&requests) {
             let file = request.source.to_string();
-            match load::open(request, &load::Progress::default()) {
+            let session = load::open(request, &load::Progress::default());
+            if let Ok(session) = &session {
+                warnings.extend(session.shortfall().map(|warning| format!("{file}: {warning}")));
+                notes.extend(session.note().map(|note| format!("{file}: {note}")));
+            }
+            match session {
                 Ok(session) if in_full => {
                     files.push(Outcome::Read(Summary::new(&session, file).into()))
                 }
@@ -97,6 +103,8 @@ pub fn list(named: &[Request], shader: Option<&str>, report: &Report) -> Result<
             done(count);
         }
     });
+    args::say_many("note", notes);
+    args::warn_of_many(warnings);
     let captures: Vec<_> = requests.iter().filter_map(|request| request.source.file_id()).collect();
     let written = report.output.write(&captures, |out| {
         let files = std::collections::BTreeMap::from([("files", files)]);

@@ -35,6 +35,14 @@ pub fn run(args: Args) -> Result<()> {
     let waves = args.waves.counted(session)?;
     let rank = || hot::rank(&session.program, &session.trace, &waves, args.metric);
     let mut lines = progress::during(|| ("ranking", 0.0), rank);
+    // The waves of a called function also ran its callers, whose lines were not asked for.
+    let program = &session.program;
+    if let [row] = args.waves.shaders.rows(session)?[..]
+        && let Some(called) = row.key.called_function(program)
+    {
+        let code = |id| program.function(id).code_hash;
+        lines.retain(|line| code(line.function) == code(called));
+    }
     if args.limit > 0 {
         lines.truncate(args.limit);
     }

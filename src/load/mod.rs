@@ -25,6 +25,8 @@ pub struct Request {
     pub source: Source,
     pub patch_files: Vec<PathBuf>,
     pub built_in_patches: bool,
+    /// Learn no rule and repair no wave.
+    pub strict: bool,
     /// AMD's decoder library, whose waves then take the place of ours.
     pub decoder_lib: Option<PathBuf>,
     /// Without it the streams are not read, and the session has only code.
@@ -38,6 +40,7 @@ impl Request {
             source,
             patch_files: Vec::new(),
             built_in_patches: true,
+            strict: false,
             decoder_lib: None,
             with_trace: true,
         }
@@ -101,7 +104,8 @@ impl Progress {
 
 /// Fails only if there is nothing to show. Everything else is in [`Session::warnings`].
 pub fn open(request: &Request, progress: &Progress) -> Result<Session> {
-    let patches = Patches::load(&request.patch_files, request.built_in_patches)?;
+    let patches =
+        Patches::load(&request.patch_files, request.built_in_patches)?.strict_if(request.strict);
     open_with(request, patches, progress).with_context(|| request.source.to_string())
 }
 
@@ -157,8 +161,9 @@ pub fn decode(
     let mut session = extract(name, bytes, patches, progress)?;
     if let Some(capture) = &session.capture {
         progress.enter(Phase::Decoding);
-        let rules = session.patches.rules();
-        session.trace = rgp_decoder::decode(capture, &session.program, &rules, &progress.decoder);
+        let options = session.patches.options();
+        session.trace =
+            rgp_decoder::decode_with(capture, &session.program, &options, &progress.decoder);
     }
     Ok(session)
 }

@@ -5,14 +5,18 @@ use std::ops::Range;
 use anyhow::{Result, anyhow};
 use rgp_decoder::isa::{self, Class};
 use rgp_decoder::trace::Token;
-use rgp_decoder::{Effect, Emission, Generation, Rule, Subject, printable};
+use rgp_decoder::{Effect, Emission, Generation, LearnedRule, Rule, Subject, WaveSize, printable};
 use serde::Deserialize;
 use toml::{Spanned, Value};
 
-const VERSION: i64 = 1;
+/// Version 2 added `second-token` and `wave-size`. A version 1 file means what it always meant.
+pub(super) const VERSION: i64 = 2;
 const MAX_RULES: usize = 1000;
 
-const TOKENS: [(&str, Token); 14] = [
+pub(super) const NO_TOKEN: &str = "none";
+pub(super) const SAME_TOKEN: &str = "same";
+
+pub(super) const TOKENS: [(&str, Token); 14] = [
     ("salu", Token::Salu),
     ("smem", Token::Smem),
     ("valu", Token::Valu),
@@ -29,15 +33,43 @@ const TOKENS: [(&str, Token); 14] = [
     ("immediate", Token::Immediate),
 ];
 
+pub(super) const GENERATIONS: [(&str, &[Generation]); 8] = [
+    ("gfx9", &[Generation::Gfx9]),
+    ("gfx10", &[Generation::Gfx10_1, Generation::Gfx10_3]),
+    ("gfx10.1", &[Generation::Gfx10_1]),
+    ("gfx10.3", &[Generation::Gfx10_3]),
+    ("gfx11", &[Generation::Gfx11, Generation::Gfx11_5]),
+    ("gfx11.0", &[Generation::Gfx11]),
+    ("gfx11.5", &[Generation::Gfx11_5]),
+    ("gfx12", &[Generation::Gfx12]),
+];
+
 #[derive(Clone, Debug)]
 pub struct Patch {
     pub name: String,
-    /// `built in`, or the file.
+    /// `built in`, `learned`, or the file.
     pub source: String,
     /// The rule in words.
     pub summary: String,
     pub evidence: String,
     pub rule: Rule,
+}
+
+impl Patch {
+    pub fn learned(
+        LearnedRule { rule, waves, is_ambiguous, .. }: &LearnedRule,
+        number: u32,
+    ) -> Self {
+        let doubt =
+            if *is_ambiguous { " The same rule for another opcode fits as well." } else { "" };
+        Self {
+            name: format!("learned-{number}"),
+            source: "learned".into(),
+            summary: summary(&rule.effect),
+            evidence: format!("Waves that fit only with it: {}.{doubt}", waves.len()),
+            rule: rule.clone(),
+        }
+    }
 }
 
 /// Read first, so that a newer file is refused for its version and not for a key that we lack.
@@ -63,6 +95,8 @@ struct Entry {
     class: Option<Spanned<String>>,
     opcode: Option<Spanned<String>>,
     tokens: Option<Spanned<Vec<Spanned<Value>>>>,
+    second_token: Option<Spanned<Vec<Spanned<Value>>>>,
+    wave_size: Option<Spanned<Value>>,
     no_instruction: Option<Spanned<Vec<Spanned<Value>>>>,
     evidence: Option<String>,
 }
@@ -90,9 +124,9 @@ fn parse_text(text: &str, source: &str) -> Result<Vec<Patch>, Mistake> {
     let Some(number) = version.get_ref().as_integer() else {
         return Err((version.span(), format!("write `version = {VERSION}`, with a bare number")));
     };
-    if number != VERSION {
+    if !(1..=VERSION).contains(&number) {
         let message = format!(
-            "format version {number} is unknown; this rgp-tui reads version {VERSION}, so correct it or upgrade"
+            "format version {number} is unknown; this rgp-tui reads versions 1 to {VERSION}, so correct it or upgrade"
         );
         return Err((version.span(), message));
     }
@@ -104,7 +138,7 @@ fn parse_text(text: &str, source: &str) -> Result<Vec<Patch>, Mistake> {
         ));
     }
     let patch = |(index, entry): (usize, &Spanned<Entry>)| {
-        let rule = rule(entry)?;
+        let rule = rule(entry, number)?;
         let text = |field: &Option<String>| field.as_ref().map(|text| printable(text.as_bytes()));
         Ok(Patch {
             name: text(&entry.get_ref().name).unwrap_or_else(|| format!("rule {}", index + 1)),
@@ -117,26 +151,51 @@ fn parse_text(text: &str, source: &str) -> Result<Vec<Patch>, Mistake> {
     file.rule.iter().enumerate().map(patch).collect()
 }
 
-fn rule(spanned: &Spanned<Entry>) -> Result<Rule, Mistake> {
+fn rule(spanned: &Spanned<Entry>, version: i64) -> Result<Rule, Mistake> {
     let entry = spanned.get_ref();
     let generations = list(&entry.generations, generations)?.concat();
-    let effect = match (&entry.class, &entry.opcode, &entry.tokens, &entry.no_instruction) {
-        (Some(name), None, Some(tokens), None) => {
+    let subject = match (&entry.class, &entry.opcode) {
+        (Some(name), None) => {
             let classes = Class::ALL.iter().map(|&class| (class.name(), class));
-            let class = choose("class", name.get_ref(), name.span(), classes)?;
-            Effect::Emits(Subject::Class(class), list(tokens, emission)?)
+            Some(Subject::Class(choose("class", name.get_ref(), name.span(), classes)?))
         }
-        (None, Some(name), Some(tokens), None) => {
-            Effect::Emits(Subject::Opcode(opcode(name, &generations)?), list(tokens, emission)?)
+        (None, Some(name)) => Some(Subject::Opcode(opcode(name, &generations)?)),
+        _ => None,
+    };
+    if let (Some(size), None) = (&entry.wave_size, &entry.second_token) {
+        return Err((size.span(), "`wave-size` goes only with `second-token`; remove it".into()));
+    }
+    let has_no_subject = entry.class.is_none() && entry.opcode.is_none();
+    let effect = match (subject, &entry.tokens, &entry.second_token, &entry.no_instruction) {
+        (Some(subject), Some(tokens), None, None) => {
+            Effect::Emits(subject, list(tokens, emission)?)
         }
-        (None, None, None, Some(kinds)) => Effect::NoInstruction(list(kinds, kind)?),
+        (Some(_), None, Some(tokens), None) if version < 2 => {
+            let message = "`second-token` is new in format version 2; write `version = 2`";
+            return Err((tokens.span(), message.to_owned()));
+        }
+        (Some(subject), None, Some(tokens), None) => {
+            let wave_size = entry.wave_size.as_ref().map(wave_size).transpose()?;
+            Effect::SecondToken { subject, emissions: list(tokens, second_emission)?, wave_size }
+        }
+        (None, None, None, Some(kinds)) if has_no_subject => {
+            Effect::NoInstruction(list(kinds, kind)?)
+        }
         _ => {
-            let message =
-                "a rule needs `tokens` with either `class` or `opcode`, or `no-instruction` alone";
+            let message = "a rule needs either `class` or `opcode` with either `tokens` or \
+                           `second-token`, or `no-instruction` alone";
             return Err((spanned.span(), message.to_owned()));
         }
     };
     Ok(Rule { generations, effect })
+}
+
+fn wave_size(value: &Spanned<Value>) -> Result<WaveSize, Mistake> {
+    match value.get_ref().as_integer() {
+        Some(32) => Ok(WaveSize::Wave32),
+        Some(64) => Ok(WaveSize::Wave64),
+        _ => Err((value.span(), "a wave size is 32 or 64, without quotes".to_owned())),
+    }
 }
 
 fn list<T, U>(
@@ -163,18 +222,7 @@ fn choose<T>(
 }
 
 fn generations(name: &Spanned<String>) -> Result<&'static [Generation], Mistake> {
-    use Generation::*;
-    let choices: [(_, &[_]); 8] = [
-        ("gfx9", &[Gfx9]),
-        ("gfx10", &[Gfx10_1, Gfx10_3]),
-        ("gfx10.1", &[Gfx10_1]),
-        ("gfx10.3", &[Gfx10_3]),
-        ("gfx11", &[Gfx11, Gfx11_5]),
-        ("gfx11.0", &[Gfx11]),
-        ("gfx11.5", &[Gfx11_5]),
-        ("gfx12", &[Gfx12]),
-    ];
-    choose("generation", name.get_ref(), name.span(), choices.into_iter())
+    choose("generation", name.get_ref(), name.span(), GENERATIONS.into_iter())
 }
 
 fn opcode(name: &Spanned<String>, generations: &[Generation]) -> Result<String, Mistake> {
@@ -192,9 +240,20 @@ fn opcode(name: &Spanned<String>, generations: &[Generation]) -> Result<String, 
 }
 
 fn emission(value: &Spanned<Value>) -> Result<Emission, Mistake> {
+    emission_among(value, &[(NO_TOKEN, Emission::Nothing)])
+}
+
+fn second_emission(value: &Spanned<Value>) -> Result<Emission, Mistake> {
+    emission_among(value, &[(NO_TOKEN, Emission::Nothing), (SAME_TOKEN, Emission::Same)])
+}
+
+fn emission_among(
+    value: &Spanned<Value>,
+    more: &[(&'static str, Emission)],
+) -> Result<Emission, Mistake> {
     let Value::String(name) = value.get_ref() else { return kind(value).map(Emission::Kind) };
     let tokens = TOKENS.iter().map(|&(name, token)| (name, Emission::Token(token)));
-    choose("token", name, value.span(), tokens.chain([("none", Emission::Nothing)]))
+    choose("token", name, value.span(), tokens.chain(more.iter().copied()))
         .map_err(|(span, message)| (span, message + ", or a kind's number without quotes"))
 }
 
@@ -210,27 +269,36 @@ fn kind(value: &Spanned<Value>) -> Result<u8, Mistake> {
 }
 
 fn summary(effect: &Effect) -> String {
+    let name = |subject: &Subject| match subject {
+        Subject::Class(class) => class.name().to_owned(),
+        Subject::Opcode(name) => name.clone(),
+        _ => "?".to_owned(),
+    };
+    let words = |emissions: &[Emission]| {
+        emissions.iter().map(Emission::to_string).collect::<Vec<_>>().join(" or ")
+    };
     match effect {
         Effect::Emits(subject, emissions) => {
-            let word = |emission: &Emission| match emission {
-                Emission::Token(token) => token.name().to_owned(),
-                Emission::Kind(kind) => format!("kind {kind}"),
-                _ => "no token".to_owned(),
-            };
-            let subject = match subject {
-                Subject::Class(class) => class.name(),
-                Subject::Opcode(name) => name,
-                _ => "?",
-            };
-            format!(
-                "{subject} emits {}",
-                emissions.iter().map(word).collect::<Vec<_>>().join(" or ")
-            )
+            format!("{} emits {}", name(subject), words(emissions))
         }
-        Effect::NoInstruction(kinds) => {
-            let kinds: Vec<_> = kinds.iter().map(u8::to_string).collect();
-            format!("kinds {} are no instructions", kinds.join(", "))
+        Effect::SecondToken { subject, emissions, wave_size } => {
+            let tokens: Vec<_> =
+                emissions.iter().copied().filter(|&it| it != Emission::Nothing).collect();
+            let follows = if tokens.len() < emissions.len() { "may follow" } else { "follows" };
+            let size =
+                wave_size.map(|size| format!(" in wave{}", size.lanes())).unwrap_or_default();
+            match &tokens[..] {
+                [] => format!("{}{size} has no second token", name(subject)),
+                _ => format!("{}{size} {follows} its token with {}", name(subject), words(&tokens)),
+            }
         }
+        Effect::NoInstruction(kinds) => match &kinds[..] {
+            [kind] => format!("kind {kind} is no instruction"),
+            _ => {
+                let kinds: Vec<_> = kinds.iter().map(u8::to_string).collect();
+                format!("kinds {} are no instructions", kinds.join(", "))
+            }
+        },
         _ => String::new(),
     }
 }

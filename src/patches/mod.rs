@@ -3,26 +3,38 @@
 mod file;
 #[cfg(test)]
 mod tests;
+mod write;
 
 use std::io::Read;
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
-use rgp_decoder::{Effect, Generation, Rule, printable};
+use rgp_decoder::{Effect, Generation, Options, printable};
 
 pub use file::Patch;
 use file::parse;
+pub use write::write;
 
 const BUILT_IN: &str = include_str!("../../patches/graphics.toml");
 const MAX_FILE_BYTES: u64 = 1 << 20;
 
-/// Rules in the order in which they apply: the built-in ones, then each file's.
+/// The rules that a capture is decoded with.
 #[derive(Clone, Debug, Default)]
-pub struct Patches(Vec<Patch>);
+pub struct Patches {
+    built_in: Vec<Patch>,
+    /// Each file's, in order.
+    own: Vec<Patch>,
+    /// No rule is learned, and no wave is repaired.
+    strict: bool,
+}
 
 impl Patches {
+    /// Learning would bring the built-in rules back, so without them it is strict.
     pub fn load(files: &[PathBuf], built_in: bool) -> Result<Self> {
-        let mut patches = if built_in { parse(BUILT_IN.as_bytes(), "built in")? } else { vec![] };
+        let mut patches = Self { strict: !built_in, ..Self::default() };
+        if built_in {
+            patches.built_in = parse(BUILT_IN.as_bytes(), "built in")?;
+        }
         for path in files {
             let source = printable(path.as_os_str().as_encoded_bytes());
             let mut bytes = Vec::new();
@@ -33,25 +45,39 @@ impl Patches {
                 bytes.len() as u64 <= MAX_FILE_BYTES,
                 "{source} is larger than 1 MiB, the limit for a patch file; check the path after --patch"
             );
-            patches.extend(parse(&bytes, &source)?);
+            patches.own.extend(parse(&bytes, &source)?);
         }
-        Ok(Self(patches))
+        Ok(patches)
     }
 
-    pub fn rules(&self) -> Vec<Rule> {
-        self.0.iter().map(|patch| patch.rule.clone()).collect()
+    pub fn strict_if(self, strict: bool) -> Self {
+        Self { strict: self.strict || strict, ..self }
     }
 
-    /// The rules for a generation that no later one replaces.
-    pub fn in_force(&self, generation: Generation) -> impl Iterator<Item = &Patch> {
-        let applying = self.0.iter().filter(move |p| p.rule.generations.contains(&generation));
-        applying.clone().enumerate().filter_map(move |(index, patch)| {
-            let mut later = applying.clone().skip(index + 1);
-            let replaced = later.any(|other| match (&patch.rule.effect, &other.rule.effect) {
-                (Effect::Emits(subject, _), Effect::Emits(other, _)) => subject == other,
-                _ => false,
-            });
-            (!replaced).then_some(patch)
-        })
+    pub fn options(&self) -> Options {
+        let rules = |patches: &[Patch]| patches.iter().map(|patch| patch.rule.clone()).collect();
+        let mut options = Options::default();
+        (options.rules, options.patches) = (rules(&self.built_in), rules(&self.own));
+        options.strict = self.strict;
+        options
+    }
+
+    /// The rules for a generation that no later one replaces. Learned rules apply after the built-in
+    /// ones, and before the user's.
+    pub fn in_force<'a>(&'a self, generation: Generation, learned: &'a [Patch]) -> Vec<&'a Patch> {
+        let all = self.built_in.iter().chain(learned).chain(&self.own);
+        let applying: Vec<_> = all.filter(|it| it.rule.generations.contains(&generation)).collect();
+        let replaces = |later: &Patch, patch: &Patch| match (&patch.rule.effect, &later.rule.effect)
+        {
+            (Effect::Emits(subject, _), Effect::Emits(other, _))
+            | (Effect::SecondToken { subject, .. }, Effect::SecondToken { subject: other, .. }) => {
+                subject == other
+            }
+            _ => false,
+        };
+        let stands = |(index, patch): &(usize, &&Patch)| {
+            !applying[index + 1..].iter().any(|later| replaces(later, patch))
+        };
+        applying.iter().enumerate().filter(stands).map(|(_, &patch)| patch).collect()
     }
 }

@@ -1,14 +1,15 @@
 use rgp_decoder::Generation::*;
 use rgp_decoder::isa::Class;
 use rgp_decoder::trace::Token;
-use rgp_decoder::{Effect, Emission, Rule, Subject};
+use rgp_decoder::{Effect, Emission, Rule, Subject, WaveSize};
 
-use super::{BUILT_IN, Patches, parse};
+use super::{BUILT_IN, Patches, parse, write};
 
 const VERSION_1: &str = include_str!("../../tests/fixtures/patch-v1.toml");
+const VERSION_2: &str = include_str!("../../tests/fixtures/patch-v2.toml");
 
 fn rules(bytes: &[u8]) -> Vec<Rule> {
-    Patches(parse(bytes, "test").unwrap()).rules()
+    parse(bytes, "test").unwrap().into_iter().map(|patch| patch.rule).collect()
 }
 
 #[test]
@@ -50,8 +51,8 @@ fn a_file_reads_the_same_as_editors_and_people_write_it() {
 fn a_mistake_is_reported_with_its_line() {
     for (right, wrong, message) in [
         ("version = 1", "", "line 1: the format version is missing"),
-        ("version = 1", "version = 2\nnew = 1", "line 2: format version 2 is unknown"),
-        ("version = 1", "version = \"1\"", "line 2: write `version = 1`"),
+        ("version = 1", "version = 3\nnew = 1", "line 2: format version 3 is unknown"),
+        ("version = 1", "version = \"1\"", "line 2: write `version = 2`"),
         ("gfx11.5", "gfx13", "line 6: `gfx13` is no generation; use one of gfx9"),
         ("\"export\"", "\"exports\"", "line 7: `exports` is no class"),
         ("[21, ", "[\"21\", ", "line 8: `21` is no token"),
@@ -77,9 +78,50 @@ fn every_built_in_rule_gives_its_evidence() {
 #[test]
 fn a_later_rule_replaces_one_for_the_same_instructions() {
     let mut patches = Patches::load(&[], true).unwrap();
-    patches.0.extend(parse(VERSION_1.as_bytes(), "mine").unwrap());
-    let names =
-        |generation| patches.in_force(generation).map(|patch| &*patch.name).collect::<Vec<_>>();
+    patches.own.extend(parse(VERSION_1.as_bytes(), "mine").unwrap());
+    let names = |generation| {
+        patches.in_force(generation, &[]).into_iter().map(|patch| &*patch.name).collect::<Vec<_>>()
+    };
     assert!(names(Gfx12).contains(&"by class") && !names(Gfx12).contains(&"export"));
     assert!(names(Gfx11).contains(&"export"));
+}
+
+#[test]
+fn a_version_2_file_can_give_an_instruction_a_second_token() {
+    let second =
+        |subject, emissions, wave_size| Effect::SecondToken { subject, emissions, wave_size };
+    let (halves, after) = (
+        vec![Emission::Nothing, Emission::Same],
+        vec![Emission::Token(Token::Immediate), Emission::Kind(9)],
+    );
+    let expected = [
+        (Gfx10_3, second(Subject::Class(Class::Valu), halves, Some(WaveSize::Wave64))),
+        (Gfx11, second(Subject::Opcode("s_cbranch_scc1".into()), after, None)),
+    ];
+    assert_eq!(
+        rules(VERSION_2.as_bytes()),
+        expected.map(|(it, effect)| Rule { generations: vec![it], effect })
+    );
+    for (right, wrong, message) in [
+        ("version = 2", "version = 1", "line 7: `second-token` is new in format version 2"),
+        ("wave-size = 64", "wave-size = 48", "line 8: a wave size is 32 or 64"),
+        (
+            "second-token = [\"none\", \"same\"]",
+            "tokens = [1]",
+            "line 8: `wave-size` goes only with",
+        ),
+        ("second-token = [\"immediate\"", "tokens = [\"same\"", "line 13: `same` is no token"),
+    ] {
+        let error = parse(VERSION_2.replace(right, wrong).as_bytes(), "my.toml").unwrap_err();
+        assert!(error.to_string().starts_with(&format!("my.toml, {message}")), "{error}");
+    }
+}
+
+#[test]
+fn every_rule_is_read_back_as_it_was_written() {
+    for file in [BUILT_IN, VERSION_1, VERSION_2] {
+        let mut written = Vec::new();
+        write(&parse(file.as_bytes(), "test").unwrap(), &mut written).unwrap();
+        assert_eq!(rules(&written), rules(file.as_bytes()));
+    }
 }

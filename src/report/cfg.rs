@@ -51,7 +51,13 @@ impl Graph<'_> {
         let title: String =
             disasm::title(self.session, self.function).chars().take(MAX_TITLE).collect();
         let legend = self.timing.as_ref().map_or("no timing".into(), |timing| {
-            format!("waves: {}; shares are of their {}", timing.figures.waves, self.metric.name())
+            let (waves, metric) = (timing.figures.waves, self.metric.name());
+            let mut legend = format!("waves: {waves}; shares are of their {metric}");
+            if !self.session.program.function(self.function).is_shader() {
+                let share = timing.figures.function_share(self.function, self.metric);
+                legend += &format!(", of which this function has {:.1}%", 100.0 * share);
+            }
+            legend
         });
         writeln!(out, "digraph \"{}\" {{", self.session.program.function(self.function).name)?;
         writeln!(

@@ -6,9 +6,9 @@ use rgp_decoder::container::{Counter, CounterKind};
 
 use super::table::{Cell, Column, Format, Layout, Table, write_rows};
 use crate::analysis::clock::Clock;
+use crate::analysis::counters::{Sample, mean};
 
-/// A counter with its samples, each a GPU timestamp and a value.
-pub type Sampled<'a> = (&'a Counter, Vec<(u64, f64)>);
+pub type Sampled<'a> = (&'a Counter, Vec<Sample>);
 
 pub fn write_samples<'a>(
     counters: impl Iterator<Item = Sampled<'a>>,
@@ -26,7 +26,7 @@ pub fn write_samples<'a>(
         Layout::right("value", 12),
     ];
     let rows = counters.flat_map(|(counter, samples)| {
-        samples.into_iter().map(|(timestamp, value)| -> [Cell; COLUMNS.len()] {
+        samples.into_iter().map(|Sample { timestamp, value, .. }| -> [Cell; COLUMNS.len()] {
             [
                 counter.name.as_str().into(),
                 counter.group.as_str().into(),
@@ -43,7 +43,7 @@ pub fn write_samples<'a>(
 
 pub fn list<'a>(counters: impl Iterator<Item = Sampled<'a>>) -> Table {
     fn values<'a>((_, samples): &'a Sampled) -> impl Iterator<Item = f64> + 'a {
-        samples.iter().map(|&(_, value)| value).filter(|value| value.is_finite())
+        samples.iter().filter_map(|sample| sample.value)
     }
     let columns: &[Column<Sampled>] = &[
         ("counter", |r| r.0.name.as_str().into()),
@@ -53,7 +53,7 @@ pub fn list<'a>(counters: impl Iterator<Item = Sampled<'a>>) -> Table {
         ("interval", |r| r.0.interval_cycles.into()),
         ("samples", |r| r.1.len().into()),
         ("min", |r| values(r).reduce(f64::min).into()),
-        ("mean", |r| (values(r).sum::<f64>() / values(r).count() as f64).into()),
+        ("mean", |r| mean(&r.1).into()),
         ("max", |r| values(r).reduce(f64::max).into()),
         ("description", |r| Some(r.0.description.as_str()).filter(|text| !text.is_empty()).into()),
     ];

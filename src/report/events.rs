@@ -1,13 +1,19 @@
 //! One row for each draw and dispatch, and on request for each label, barrier and queue event.
 
-use rgp_decoder::trace::{Barrier, Event, LabelId};
+use rgp_decoder::trace::{Barrier, Event, LabelId, Trace};
 
 use super::table::{Cell, Column, Table};
-use crate::analysis::events::{Item, Node, label_path};
+use crate::analysis::events::{Item, Node, has_unusual_draw_counts, label_path};
 use crate::session::Session;
 
-/// The columns of the text format, unless the user names others.
-pub const BRIEF: &str = "event,kind,name,start,duration,work,waves,waves_launched,shaders,label";
+/// The columns of the text format, unless the user names others. Two of them appear only in a
+/// capture where they say something.
+pub fn brief(trace: &Trace) -> String {
+    let draws = if has_unusual_draw_counts(trace) { "draws," } else { "" };
+    let is_mixed = trace.events.iter().any(|event| event.mixed_with.is_some());
+    let mixed = if is_mixed { "mixed_with," } else { "" };
+    format!("event,kind,name,{draws}start,duration,work,waves,waves_launched,{mixed}shaders,label")
+}
 
 /// A node, with what it stands for looked up.
 pub struct Row<'a> {
@@ -109,6 +115,8 @@ pub fn table(session: &Session, all: bool) -> Table {
         ("flushes", |r| r.barrier_list(|barrier| barrier.flushes.as_ref())),
         ("invalidations", |r| r.barrier_list(|barrier| barrier.invalidations.as_ref())),
         ("layout_transitions", |r| r.barrier_list(|barrier| Some(&barrier.layout_transitions))),
+        ("draws", |r| r.event.and_then(|event| event.draws).into()),
+        ("mixed_with", |r| r.node.figures.mixed_with.map(|range| range.to_string()).into()),
     ];
     let events = session.events();
     let nodes: Vec<_> = if all { events.nodes.iter().collect() } else { events.events().collect() };

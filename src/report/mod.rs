@@ -10,6 +10,7 @@ pub mod disasm;
 pub mod events;
 mod measured;
 pub mod perfetto;
+pub mod repairs;
 pub mod shaders;
 pub mod summary;
 pub mod table;

@@ -138,7 +138,10 @@ impl Writer<'_> {
             let name =
                 row.number.map_or(row.name.into(), |number| format!("{number} {}", row.name));
             let label = label_path(&session.trace, row.label);
-            let args = json!({"event": row.number, "label": label, "duration": span.cycles()});
+            let mut args = json!({"event": row.number, "label": label, "duration": span.cycles()});
+            if let Some(range) = node.figures.mixed_with {
+                args["mixed_with"] = range.to_string().into();
+            }
             self.slice(track, span, &name, row.kind, args)?;
         }
         Ok(())
@@ -163,7 +166,7 @@ impl Writer<'_> {
                 let end = wave.end.or_else(last_seen).unwrap_or(0).min(next).max(wave.start);
                 places[number] = (track, end);
                 let key = ShaderKey::of(wave);
-                let (shader, verdict) = (key.id(program), wave.verdict.name());
+                let (shader, verdict) = (self.session.shader_id(key), wave.verdict.name());
                 let label = self.session.shader(key).and_then(|row| row.label.as_deref());
                 let name = format!("{} {}", key.stage(program), label.unwrap_or(&shader));
                 let args = json!({

@@ -31,7 +31,7 @@ pub fn table(session: &Session, shaders: &[&ShaderRow]) -> Table {
         ("label", |r| r.shader.label.as_deref().into()),
         ("pipeline_hash", |r| r.shader.pipeline_hash.map(Cell::hash).into()),
         ("code_hash", |r| r.function.and_then(|f| f.name.split('.').next()).into()),
-        ("entry_pc", |r| r.function.filter(|f| f.placed).map(|f| f.address).into()),
+        ("entry_pc", |r| r.shader.key.address(&r.session.program).into()),
         ("waves", |r| r.shader.waves.into()),
         ("waves_counted", |r| r.shader.totals.waves_counted.into()),
         ("waves_launched", |r| r.shader.waves_launched.into()),

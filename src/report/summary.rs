@@ -48,6 +48,12 @@ pub struct Summary {
     by_shader: Table,
     no_timing: Option<String>,
     warnings: Vec<String>,
+    learned_rules: usize,
+    repaired_waves: usize,
+    shader_engines: Option<usize>,
+    shader_engines_timed: Option<usize>,
+    #[serde(skip)]
+    timed: String,
 }
 
 impl Summary {
@@ -71,6 +77,9 @@ impl Summary {
             BTreeMap::from(deciders.map(|it| (it.name(), breakdown.deciders[it as usize])));
         let states = State::ALL.map(State::name).into_iter().zip(total.cycles.states());
         let categories = Category::ALL.map(Category::name).into_iter().zip(breakdown.categories);
+        let engines = session.timed_engines();
+        let setting = session.setting_to_time_all_engines();
+        let more = setting.map(|setting| format!("; for all, capture with {setting}"));
         Self {
             file,
             modelled: session.modelled,
@@ -78,7 +87,7 @@ impl Summary {
             container: capture.map_or("ELF", |capture| capture.format.name()),
             gpu: gpu.map(|gpu| gpu.name.clone()).filter(|name| !name.is_empty()),
             target: session.program.target().map(|target| target.name()),
-            api: capture.and_then(|capture| capture.api).map(|api| api.kind.name()),
+            api: capture.and_then(|capture| trace.api(capture)).map(|api| api.kind.name()),
             streams: trace.streams.len(),
             events: trace.events.len(),
             shaders: session.program.shaders().count(),
@@ -97,6 +106,12 @@ impl Summary {
             by_shader: by_shader(session),
             no_timing: session.why_no_timing(None),
             warnings: session.warnings(),
+            learned_rules: trace.learned.len(),
+            repaired_waves: session.breakdown().repaired_waves,
+            shader_engines: (engines.all > 0).then_some(engines.all),
+            shader_engines_timed: (engines.all > 0 && engines.unknown == 0)
+                .then_some(engines.timed),
+            timed: format!("{engines}{}", more.unwrap_or_default()),
         }
     }
 
@@ -120,6 +135,7 @@ impl Summary {
             let bound = if self.data_losses > 0 { "at least " } else { "" };
             let waves = format!("{} traced of {bound}{launched} launched", count(self.waves));
             line("Waves", waves + &in_brackets(self.verdicts.clone()))?;
+            line("Timed", self.timed.clone())?;
         }
         let Counts { records, resolved, unresolved, .. } = self.counts;
         if let Some(resolved) = resolved_percent(resolved, records) {

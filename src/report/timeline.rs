@@ -73,7 +73,7 @@ fn wave_cells(session: &Session, number: u32, wave: &Wave) -> String {
         wave.start.into(),
         wave.stage.map(HwStage::name).into(),
         shader.api_stage(&session.program).into(),
-        shader.id(&session.program).into(),
+        session.shader_id(shader).into(),
         wave.event.into(),
     ])
 }

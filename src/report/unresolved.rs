@@ -10,10 +10,12 @@ use serde::Serialize;
 use textwrap::{fill, indent};
 
 use super::counts::Counts;
+use super::repairs;
 use super::summary::resolved_percent;
 use super::table::{Cell, Column, Format, Table};
+use crate::analysis::repairs::{ADVICE, Repairs};
 use crate::analysis::shaders::ShaderKey;
-use crate::analysis::unresolved::{Apart, Stop, Tally, Unresolved, advice, faults};
+use crate::analysis::unresolved::{Apart, Stop, Tally, Unresolved, faults, records_by_cause};
 use crate::session::Session;
 
 /// Groups that the text explains, and faults that it lists. JSON has them all.
@@ -32,8 +34,11 @@ pub struct Report<'a> {
     by_shader: Table,
     pub groups: Table,
     faults: Table,
+    learned: Table,
+    repaired_waves: usize,
+    repairs: u64,
     #[serde(skip)]
-    source: (&'a Session, Unresolved),
+    source: (&'a Session, Unresolved, Repairs),
 }
 
 /// One cause in one shader, with a wave that shows it.
@@ -53,22 +58,19 @@ impl Group<'_> {
             let (trace, number) = (&session.trace, *tally.waves.first()?);
             let wave = &trace.waves[number as usize];
             let se = trace.streams[wave.stream as usize].shader_engine;
-            let stop = Stop::of(trace, wave)?;
+            let stop = Stop::with_cause(trace, wave, cause)?;
             Some(Group { session, cause, shader, tally, wave: number, se, stop })
         })
     }
 
     /// A line's address and text.
     fn place(&self, line: Option<Line>) -> Option<(Cell, String)> {
-        let (function, index) = self.session.program.resolve(line?)?;
-        let (listing, mut text) = (self.session.program.listing(function), String::new());
-        listing.write_text(index, &mut text);
-        Some((listing.address(index).into(), text))
+        repairs::place(self.session, line)
     }
 
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let Self { cause, wave, se, stop, .. } = self;
-        let shader = self.shader.id(&self.session.program);
+        let shader = self.session.shader_id(self.shader);
         writeln!(out, "\n{} in {shader}, as in wave {wave}", cause.name())?;
         let line = |line| self.place(line).map(|(pc, text)| format!("{}  {text}", pc.text()));
         let offset = stop.offset.map_or("unknown".into(), |offset| format!("byte {offset}"));
@@ -99,7 +101,7 @@ impl<'a> Report<'a> {
         for (key, tally) in &account.by_shader {
             let label = session.shader(*key).and_then(|row| row.label.as_deref());
             by_shader.push(
-                [&[key.id(&session.program).into()][..], &cells(tally), &[label.into()]].concat(),
+                [&[session.shader_id(*key).into()][..], &cells(tally), &[label.into()]].concat(),
             );
         }
         let mut listed = Table::new(["se", "offset", "time", "fault"]);
@@ -107,6 +109,7 @@ impl<'a> Report<'a> {
             let (se, kind) = (stream.shader_engine, fault.kind.to_string());
             listed.push(vec![se.into(), fault.offset.into(), fault.cycle.into(), kind.into()]);
         }
+        let repaired = Repairs::new(&session.trace);
         let key = |kind| match kind {
             Apart::Losses => "data_losses",
             Apart::UnknownTokens => "unknown_tokens",
@@ -121,24 +124,47 @@ impl<'a> Report<'a> {
             by_shader,
             groups: groups(Group::all(session, &account)),
             faults: listed,
-            source: (session, account),
+            learned: repairs::learned(session),
+            repaired_waves: repaired.waves.len(),
+            repairs: repaired.count(),
+            source: (session, account, repaired),
         }
     }
 
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
-        let (session, account) = &self.source;
+        let (session, account, repaired) = &self.source;
         let Counts { records, resolved, unresolved, .. } = self.counts;
         let percent = resolved_percent(resolved, records).map(|percent| format!(" ({percent}%)"));
         let [records, resolved, unresolved] = [records, resolved, unresolved].map(HumanCount);
         let percent = percent.unwrap_or_default();
         writeln!(out, "{records} records: {resolved} resolved{percent}, {unresolved} unresolved")?;
         writeln!(out, "Of the resolved: {}", self.counts.confidences())?;
+        if !self.learned.is_empty() {
+            writeln!(
+                out,
+                "\nRules learned from this capture; --learned prints them as a patch file"
+            )?;
+            self.learned.write(Format::Text, out)?;
+        }
+        if self.repairs > 0 {
+            let waves = HumanCount(self.repaired_waves as u64);
+            let text = format!("Repaired waves: {waves} ({}). {ADVICE}", repaired.in_words());
+            writeln!(out, "\n{}", fill(&text, WIDTH))?;
+            repairs::table(session, MAX_SHOWN).write(Format::Text, out)?;
+            if self.repairs > MAX_SHOWN as u64 {
+                writeln!(out, "--repairs lists all {}.", HumanCount(self.repairs))?;
+            }
+        }
         for table in [&self.by_cause, &self.by_shader].into_iter().filter(|t| !t.is_empty()) {
             writeln!(out)?;
             table.write(Format::Text, out)?;
         }
         for (cause, _) in &account.by_cause {
-            writeln!(out, "\n{}", fill(&format!("{}: {}", cause.name(), advice(*cause)), WIDTH))?;
+            writeln!(
+                out,
+                "\n{}",
+                fill(&format!("{}: {}", cause.name(), session.advice(*cause)), WIDTH)
+            )?;
         }
         Group::all(session, account).take(MAX_SHOWN).try_for_each(|group| group.write_text(out))?;
         writeln!(out, "\nCounted apart")?;
@@ -164,7 +190,7 @@ impl<'a> Report<'a> {
 fn groups<'a>(groups: impl Iterator<Item = Group<'a>>) -> Table {
     let columns: &[Column<Group>] = &[
         ("cause", |r| r.cause.name().into()),
-        ("shader", |r| r.shader.id(&r.session.program).into()),
+        ("shader", |r| r.session.shader_id(r.shader).into()),
         ("records", |r| r.tally.records.into()),
         ("latency", |r| r.tally.cycles.into()),
         ("waves", |r| r.tally.waves.len().into()),
@@ -179,7 +205,7 @@ fn groups<'a>(groups: impl Iterator<Item = Group<'a>>) -> Table {
         ("instruction", |r| r.place(r.stop.line).map(|(_, text)| text).into()),
         ("expected", |r| r.stop.expected.as_str().into()),
         ("arrived", |r| r.stop.arrived.as_str().into()),
-        ("advice", |r| advice(r.cause).into()),
+        ("advice", |r| r.session.advice(r.cause).into()),
     ];
     Table::from_rows(columns, groups)
 }
@@ -192,8 +218,11 @@ pub fn evidence(session: &Session) -> Table {
     if let Some(generation) = trace.generation {
         add("streams", generation.name(), trace.streams.len() as u64);
     }
-    for wave in &trace.waves {
-        wave.cause.inspect(|cause| add("unresolved records", cause.name(), wave.unresolved.into()));
+    for (cause, records) in records_by_cause(trace) {
+        add("unresolved records", cause.name(), records);
+    }
+    for (kind, count) in Repairs::new(trace).by_kind {
+        add("repaired tokens", kind.name(), count);
     }
     let ours = counts.into_iter().map(|((topic, item), count)| (topic, item, count));
     let mut table = Table::new(["topic", "item", "count"]);

@@ -30,7 +30,7 @@ pub fn table(session: &Session, waves: &[u32]) -> Table {
         ("lifetime", |r| r.wave.lifetime().into()),
         ("hw_stage", |r| r.wave.stage.map(HwStage::name).into()),
         ("api_stage", |r| r.shader.api_stage(&r.session.program).into()),
-        ("shader", |r| r.shader.id(&r.session.program).into()),
+        ("shader", |r| r.session.shader_id(r.shader).into()),
         ("label", |r| r.session.shader(r.shader).and_then(|row| row.label.as_deref()).into()),
         ("event", |r| r.wave.event.into()),
         ("event_certain", |r| r.wave.event.map(|_| r.wave.event_is_certain).into()),
@@ -47,6 +47,7 @@ pub fn table(session: &Session, waves: &[u32]) -> Table {
         }),
         ("cause", |r| r.wave.cause.map(Cause::name).into()),
         ("decided_by", |r| r.wave.decided_by.map(DecidedBy::name).into()),
+        ("repairs", |r| r.wave.repairs.len().into()),
     ];
     let rows = waves.iter().map(|&number| {
         let wave = &session.trace.waves[number as usize];

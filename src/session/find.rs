@@ -11,19 +11,48 @@ use crate::exit::wrong_call;
 const MAX_CANDIDATES: usize = 20;
 
 impl Session {
+    /// See [`ShaderRow::id`].
+    pub fn shader_id(&self, key: ShaderKey) -> String {
+        let numbered = key.function().is_none().then(|| self.shader(key)).flatten();
+        numbered.map_or_else(|| key.id(&self.program), |row| row.id.clone())
+    }
+
+    /// The shaders that traced waves ran and the functions that those called, and then the others
+    /// of both sorts. A game's unused shaders would otherwise bury the functions.
+    pub fn shaders_and_called(&self) -> Vec<&ShaderRow> {
+        let mut rows: Vec<_> = self.rows().all.iter().collect();
+        rows.sort_by_key(|row| row.waves == 0);
+        rows
+    }
+
     /// The shader or called function with this id, prefix of an id, label or pipeline hash.
     pub fn find_shader(&self, query: &str) -> Result<ShaderKey> {
         self.find_shader_among(query, |_| true)
     }
 
+    /// Of several unknown shaders, this takes the costliest.
     pub fn find_shader_among(
         &self,
         query: &str,
         wanted: impl Fn(&ShaderRow) -> bool,
     ) -> Result<ShaderKey> {
-        let rows = self.rows().all.iter().filter(|row| wanted(row));
-        match shaders::matching(rows, query)[..] {
-            [row] => Ok(row.key),
+        Ok(self.find_shaders_among(query, wanted)?[0].key)
+    }
+
+    /// One row, or else unknown shaders of one stage, as `unknown-ps` names them. Costliest first.
+    pub fn find_shaders_among(
+        &self,
+        query: &str,
+        wanted: impl Fn(&ShaderRow) -> bool,
+    ) -> Result<Vec<&ShaderRow>> {
+        let rows = shaders::matching(self.rows().all.iter().filter(|row| wanted(row)), query);
+        let are_namesakes = |first: &ShaderRow, others: &[&ShaderRow]| {
+            others
+                .iter()
+                .all(|row| row.shared_id().is_some() && row.shared_id() == first.shared_id())
+        };
+        match rows[..] {
+            [first, ref others @ ..] if are_namesakes(first, others) => Ok(rows),
             [] => Err(wrong_call(format!(
                 "no shader matches \"{query}\"; `rgp-tui shaders` lists them"
             ))),

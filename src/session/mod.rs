@@ -4,6 +4,7 @@ mod comparison;
 mod find;
 mod no_timing;
 mod start;
+mod warnings;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -20,7 +21,7 @@ use crate::analysis::breakdown::Breakdown;
 use crate::analysis::clock::Clock;
 use crate::analysis::events::Events;
 use crate::analysis::shaders::{self, ShaderKey, ShaderRow};
-use crate::patches::Patches;
+use crate::patches::{Patch, Patches};
 use crate::paths::FileId;
 
 /// Never changes once it is loaded, so threads share it freely.
@@ -44,6 +45,7 @@ pub struct Session {
     rows: OnceLock<Rows>,
     clock: OnceLock<Clock>,
     events: OnceLock<Events>,
+    why_code_is_missing: OnceLock<&'static str>,
 }
 
 struct Rows {
@@ -71,6 +73,7 @@ impl Session {
             rows: OnceLock::new(),
             clock: OnceLock::new(),
             events: OnceLock::new(),
+            why_code_is_missing: OnceLock::new(),
         }
     }
 
@@ -88,17 +91,9 @@ impl Session {
         self.file.as_slice()
     }
 
-    /// Everything that is damaged or missing, outermost layer first.
-    pub fn warnings(&self) -> Vec<String> {
-        let capture = self.capture.iter();
-        let errors = capture.clone().flat_map(|capture| &capture.driver_errors);
-        let problems = (capture.flat_map(|capture| &capture.problems))
-            .chain(self.program.problems())
-            .chain(&self.trace.problems);
-        (self.file_warnings.iter().cloned())
-            .chain(errors.map(|error| format!("the driver reported an error: {error}")))
-            .chain(problems.map(ToString::to_string))
-            .collect()
+    /// The rules that were learned from this capture, as patches.
+    pub fn learned(&self) -> Vec<Patch> {
+        self.trace.learned.iter().zip(1..).map(|(it, number)| Patch::learned(it, number)).collect()
     }
 
     pub fn clock(&self) -> &Clock {
@@ -149,7 +144,10 @@ impl Session {
 #[cfg(test)]
 impl Session {
     pub fn from_bytes(bytes: Vec<u8>) -> Self {
-        let patches = Patches::load(&[], true).unwrap();
+        Self::with_patches(bytes, Patches::load(&[], true).unwrap())
+    }
+
+    pub fn with_patches(bytes: Vec<u8>, patches: Patches) -> Self {
         crate::load::decode("test.rgp".into(), bytes.into(), patches, &Default::default()).unwrap()
     }
 

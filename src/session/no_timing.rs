@@ -1,9 +1,12 @@
-//! Why there is no instruction timing, and what to change to get some.
+//! Why instruction timing is missing or has no lines, and what to change to get it.
 
 use rgp_decoder::code::FunctionId;
-use rgp_decoder::container::Capture;
+use rgp_decoder::container::{Capture, Format};
+use rgp_decoder::trace::{Cause, Stream};
 
 use super::Session;
+use crate::analysis::advice;
+use crate::analysis::driver::{Driver, TimedEngines};
 use crate::analysis::shaders::ShaderKey;
 
 const BARE_ELF: &str = "this is a code object with no trace; capture a run of it to get timing";
@@ -16,12 +19,9 @@ const UNREADABLE: &str = "the thread trace is damaged or cut short before its fi
 const TIMING_OFF: &str = "instruction timing was off; capture again with \
     RADV_THREAD_TRACE_INSTRUCTION_TIMING=true (RADV), AMD_THREAD_TRACE_INSTRUCTION_TIMING=true \
     (radeonsi) or instruction tracing enabled in Radeon Developer Panel";
-const NO_WAVE: &str = "no wave ran on the traced SIMD, of which each shader engine has one; \
-    capture a larger draw or dispatch, or repeat it";
 const NO_WORK: &str = "no wave ran on the traced SIMD or on any other; capture a frame or a \
     submission that draws or dispatches";
-const NO_CODE: &str = "the code was not recorded, so the timing cannot be put on instructions; \
-    turn tracing on before the program creates its pipelines";
+const NO_CODE: &str = "the code was not recorded, so the timing cannot be put on instructions";
 const NOT_LAUNCHED: &str = "this shader is loaded, but was not launched during the capture; \
     capture a frame or a submission that uses it";
 const NOT_CALLED: &str = "no traced wave called this function; capture more of the work that does";
@@ -35,14 +35,58 @@ impl Session {
         let Some(capture) = &self.capture else { return Some(BARE_ELF.into()) };
         let reason = match shader {
             _ if self.trace.waves.is_empty() => return Some(self.why_no_waves(capture)),
-            Some(shader) => self.why_untimed(shader)?,
-            None if self.trace.waves.iter().all(|wave| wave.shader.is_none()) => NO_CODE,
+            Some(shader) => return self.why_untimed(shader),
+            None if self.trace.waves.iter().all(|wave| wave.shader.is_none()) => {
+                return Some(format!("{NO_CODE}: {}", self.why_code_is_missing()));
+            }
             None if self.trace.waves.iter().any(|wave| wave.verdict.enters_statistics()) => {
                 return None;
             }
             None => NO_WHOLE_WAVE,
         };
         Some(reason.into())
+    }
+
+    /// What a cause of unresolved records means in this capture, and what to do about it.
+    pub fn advice(&self, cause: Cause) -> String {
+        advice::advice(cause, || self.why_code_is_missing())
+    }
+
+    /// Why this capture's driver leaves code out, and what to do about it.
+    pub fn why_code_is_missing(&self) -> &'static str {
+        let find = || advice::why_code_is_missing(self.driver(), &self.program, &self.trace);
+        self.why_code_is_missing.get_or_init(find)
+    }
+
+    pub fn timed_engines(&self) -> TimedEngines {
+        self.capture.as_ref().map(|it| TimedEngines::of(it, &self.trace)).unwrap_or_default()
+    }
+
+    /// The setting that has all shader engines timed, if this capture left some out.
+    pub fn setting_to_time_all_engines(&self) -> Option<&'static str> {
+        let capture = self.capture.as_ref().filter(|_| self.timed_engines().leaves_some_out())?;
+        match (capture.format, self.driver()) {
+            (Format::Rdf, _) | (_, Driver::Pal) => {
+                Some("RDP_INST_TRACE_SE_MASK=all in Radeon Developer Panel's environment")
+            }
+            (_, Driver::Radv) => Some("RADV_THREAD_TRACE_INSTRUCTION_TIMING_SE_MASK unset"),
+            _ => None,
+        }
+    }
+
+    fn driver(&self) -> Driver {
+        let of = |capture| Driver::of(capture, &self.program, &self.trace);
+        self.capture.as_ref().map_or(Driver::Other, of)
+    }
+
+    fn no_wave(&self) -> String {
+        let engines = self.timed_engines();
+        let more = self.setting_to_time_all_engines().map(|it| format!(", or capture with {it}"));
+        format!(
+            "no wave ran on the traced SIMD: this capture timed {engines}; \
+             capture a larger draw or dispatch, or repeat it{}",
+            more.unwrap_or_default()
+        )
     }
 
     fn why_no_waves(&self, capture: &Capture) -> String {
@@ -61,23 +105,28 @@ impl Session {
         let stated_off = capture.streams.iter().all(|s| s.instruction_timing == Some(false));
         let damaged =
             !self.trace.problems.is_empty() || capture.streams.iter().any(|s| s.cut_short);
+        // Radeon Developer Panel times one engine. Waves on the others say nothing of that setting.
+        let shows_timing_off = |stream: &Stream| {
+            let stated = capture.streams.get(stream.payload).and_then(|it| it.instruction_timing);
+            stream.waves_on_traced_simd > 0 && stated != Some(false)
+        };
         let reason = if capture.streams.is_empty() {
             NO_TRACE
         } else if stated_off {
             TIMING_OFF
         } else if damaged || streams.iter().any(|stream| stream.has_instruction_tokens) {
             UNREADABLE
-        } else if streams.iter().any(|stream| stream.waves_on_traced_simd > 0) {
+        } else if streams.iter().any(shows_timing_off) {
             TIMING_OFF
         } else if streams.iter().all(|stream| stream.launches().len() == 0) {
             NO_WORK
         } else {
-            NO_WAVE
+            return self.no_wave();
         };
         reason.into()
     }
 
-    fn why_untimed(&self, function: FunctionId) -> Option<&'static str> {
+    fn why_untimed(&self, function: FunctionId) -> Option<String> {
         let breakdown = self.breakdown();
         let shader = breakdown.shaders.get(&ShaderKey::Code(function));
         let runs = || shader.into_iter().chain(breakdown.called.get(&function));
@@ -86,10 +135,10 @@ impl Session {
         }
         let stage = self.program.function(function).hw_stage;
         Some(match stage.map(|stage| self.trace.waves_launched(function, stage)) {
-            _ if runs().next().is_some() => NO_WHOLE_WAVE,
-            None => NOT_CALLED,
-            Some(Some(0)) => NOT_LAUNCHED,
-            Some(_) => NO_WAVE,
+            _ if runs().next().is_some() => NO_WHOLE_WAVE.into(),
+            None => NOT_CALLED.into(),
+            Some(Some(0)) => NOT_LAUNCHED.into(),
+            Some(_) => self.no_wave(),
         })
     }
 }

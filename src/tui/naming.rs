@@ -1,7 +1,7 @@
 //! How the views speak of shaders, lines and events.
 
 use rgp_decoder::code::{Line, Listing};
-use rgp_decoder::trace::Event;
+use rgp_decoder::trace::{Event, Repair};
 use rgp_decoder::{ApiStage, HwStage};
 
 use crate::analysis::shaders::ShaderKey;
@@ -23,6 +23,13 @@ pub fn labelled_shader(session: &Session, key: ShaderKey) -> String {
         Some(label) => format!("{} {label}", shader(session, key)),
         None => shader(session, key),
     }
+}
+
+/// Such as `missing token of 0x1c s_clause 0x1`.
+pub fn repair(session: &Session, repair: &Repair) -> String {
+    let place = if repair.is_surplus() { "before" } else { "of" };
+    let line = placed_instruction(session, repair.line).unwrap_or("the end of the code".into());
+    format!("{} token {place} {line}", repair.kind.name())
 }
 
 /// A stage filter, such as `PS`.

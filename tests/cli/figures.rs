@@ -30,6 +30,28 @@ fn looping(folder: &Folder) -> String {
 }
 
 #[test]
+fn damaged_times_and_slots_do_not_stretch_an_event() {
+    let folder = Folder::default();
+    let event = |slot: u8, step: u64| {
+        let script = format!(
+            "wall-clock 100; launch a; run queue valu; start queue slot={slot}; +{step} valu
+             slot=0 end; run queue valu; +400 wall-clock 150; +9000 launch a; run queue valu"
+        );
+        let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, "v_nop; s_endpgm");
+        let file = folder.file("events.rgp", scenario.script(&script).bytes());
+        let run = run(["events", &file, "--csv"]);
+        (run.csv().swap_remove(0), run.stderr.contains("warning:"))
+    };
+    let (sound, has_warning) = event(0, 600);
+    assert_eq!((sound["at_least"].as_str(), has_warning), ("false", false));
+    for (damaged, has_warning) in [event(8, 600), event(0, 600 + (1 << 26))] {
+        assert!(has_warning && damaged["at_least"] == "true");
+        assert!(number(&damaged, "duration") < 2.0 * number(&sound, "duration"));
+        assert!(number(&damaged, "work") < 100.0);
+    }
+}
+
+#[test]
 fn summary_and_shaders_count_a_wave_once_however_often_it_was_switched_out() {
     let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, "v_nop; v_nop; s_endpgm");
     let script = "launch a; run queue valu save +900 restore kind=117 pc=a+4 valu";

@@ -116,6 +116,7 @@ fn columns_and_keys() {
         "events frame.rgp",
         "unresolved frame.rgp",
         "unresolved frame.rgp --evidence",
+        "unresolved frame.rgp --repairs",
         "counters frame.rgp",
         "counters frame.rgp --list",
         "diff frame.rgp frame.rgp --fail-above 5%",

@@ -4,16 +4,21 @@
 mod common;
 
 mod cfg;
+mod counters;
 mod damage;
 mod diff;
 mod disasm;
+mod events;
 mod figures;
 mod hostile;
 mod input;
 mod interface;
+mod learning;
+mod no_code;
 mod no_timing;
 mod output;
 mod patches;
+mod ray_tracing;
 mod reports;
 mod selection;
 mod verify;

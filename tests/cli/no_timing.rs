@@ -10,7 +10,7 @@ use crate::common::run_with_input;
 const MESSAGES: [[&str; 2]; 5] = [
     ["instruction timing was off", "RADV_THREAD_TRACE_INSTRUCTION_TIMING=true"],
     ["no wave ran on the traced SIMD", "a larger draw or dispatch"],
-    ["the code was not recorded", "before the program creates its pipelines"],
+    ["the code was not recorded", "RADV_DEBUG=noeso"],
     ["the GPU is not supported", "gfx9 to gfx12"],
     ["this is another kind of RDF file", "open the .rgp file of a profile"],
 ];
@@ -51,6 +51,33 @@ fn instruction_timing_was_off() {
 #[test]
 fn no_wave_ran_on_the_traced_simd() {
     check(&scenario("dispatch a; start cs untraced; +100 end").bytes(), 1, 1);
+}
+
+/// As Radeon Developer Panel writes it: of two shader engines, only the first is timed.
+fn panel_capture(first_engine: &str) -> Vec<u8> {
+    let builder = scenario(first_engine).script("dispatch a; start cs; +100 end; drain").builder();
+    builder.edit(|capture| capture.streams[1].instruction_timing = Some(false)).rdf(Rdf::PLAIN)
+}
+
+#[test]
+fn the_summary_says_how_many_engines_were_timed() {
+    let capture = panel_capture("dispatch a; run cs valu");
+    let text = run_with_input(["summary", "-"], &capture).text().to_owned();
+    assert!(text.contains("one SIMD in 1 of 2 shader engines"), "{text}");
+    assert!(text.contains("RDP_INST_TRACE_SE_MASK=all"), "{text}");
+    let summary = run_with_input(["summary", "-", "--json"], &capture).json();
+    assert_eq!([&summary["shader_engines_timed"], &summary["shader_engines"]], [1, 2]);
+
+    // A B00P file does not say, and an engine whose SIMD had no wave cannot show it.
+    let idle = scenario("dispatch a; run cs valu").script("dispatch a; drain").bytes();
+    assert!(run_with_input(["summary", "-"], &idle).text().contains("at least 1 of 2"));
+}
+
+#[test]
+fn waves_on_an_engine_that_the_panel_did_not_time_do_not_mean_that_timing_was_off() {
+    let capture = panel_capture("dispatch a; start cs untraced; +100 end");
+    let shaders = run_with_input(["shaders", "-"], &capture);
+    shaders.says(0, "no wave ran on the traced SIMD").says(0, "RDP_INST_TRACE_SE_MASK=all");
 }
 
 #[test]

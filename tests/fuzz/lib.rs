@@ -11,6 +11,7 @@ pub fn all() -> impl Iterator<Item = Exercise> {
         vec![
             include_bytes!("../../patches/graphics.toml").to_vec(),
             include_bytes!("../fixtures/patch-v1.toml").to_vec(),
+            include_bytes!("../fixtures/patch-v2.toml").to_vec(),
         ]
     };
     exercise::ALL.into_iter().chain([("patch", patch as fn(&[u8]), seeds as fn() -> _)])

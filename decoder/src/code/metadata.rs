@@ -210,6 +210,11 @@ impl<'a> Metadata<'a> {
         }
         for (symbol, about) in pipeline.get(".shader_functions").entries() {
             let wave_size = about.wave_size().or(metadata.wave_size);
+            // Mesa puts each ray-tracing stage in an object of its own, and names it there as the
+            // compute stage's entry point. Yet only `_amdgpu_cs_main` is launched, and jumps to them.
+            if family == Family::Mesa && Facts::of_entry_symbol(symbol).is_none() {
+                metadata.functions.remove(symbol);
+            }
             let facts = metadata.functions.entry(symbol).or_insert_with(|| Facts {
                 wave_size,
                 resources: resources(about, wave_size, family),

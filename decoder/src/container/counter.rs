@@ -19,6 +19,8 @@ pub struct Counter {
     pub(crate) values: Blob,
     /// 2 and 4 are integers, 8 is a float.
     pub(crate) value_size: usize,
+    /// For a ratio, the values of the component that it was divided by. They are floats.
+    pub(crate) denominators: Option<Blob>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,21 +42,41 @@ pub enum Unit {
     Bytes,
     Items,
     Unknown,
+    Ratio,
+    Milliseconds,
+    Kilobytes,
+    Nanoseconds,
 }
 
 impl Unit {
-    pub(super) fn from_number(number: u8) -> Self {
-        match number {
-            1 => Self::Percent,
-            2 => Self::Cycles,
-            4 => Self::Bytes,
-            5 => Self::Items,
-            _ => Self::Unknown,
-        }
+    /// By the number that both containers store.
+    pub(crate) const NUMBERED: [Self; 8] = [
+        Self::Ratio,
+        Self::Percent,
+        Self::Cycles,
+        Self::Milliseconds,
+        Self::Bytes,
+        Self::Items,
+        Self::Kilobytes,
+        Self::Nanoseconds,
+    ];
+
+    pub(super) fn from_number(number: usize) -> Self {
+        Self::NUMBERED.get(number).copied().unwrap_or(Self::Unknown)
     }
 
     pub fn name(self) -> &'static str {
-        ["percent", "cycles", "bytes", "items", "unknown"][self as usize]
+        match self {
+            Self::Percent => "percent",
+            Self::Cycles => "cycles",
+            Self::Bytes => "bytes",
+            Self::Items => "items",
+            Self::Unknown => "unknown",
+            Self::Ratio => "ratio",
+            Self::Milliseconds => "ms",
+            Self::Kilobytes => "KB",
+            Self::Nanoseconds => "ns",
+        }
     }
 }
 
@@ -89,6 +111,7 @@ impl Counter {
             timestamps: sampling.timestamps.clone(),
             values,
             value_size,
+            denominators: None,
         })
     }
 
@@ -103,5 +126,16 @@ impl Counter {
             _ => f64::from_bits(value.u64(0)),
         });
         Ok(Fields(&timestamps).records(8).map(|time| time.u64(0)).zip(values).collect())
+    }
+
+    /// For a ratio, what each of its [samples](Self::samples) was divided by: a cache's requests, or
+    /// the GPU's busy cycles. `None` for any other counter, and if the file does not say.
+    ///
+    /// A mean of the ratio must be weighted by these. Where one is zero, drivers store a ratio of
+    /// zero although nothing was measured.
+    pub fn denominators(&self) -> Result<Option<Vec<f64>>, Problem> {
+        let Some(blob) = &self.denominators else { return Ok(None) };
+        let bytes = blob.bytes()?;
+        Ok(Some(Fields(&bytes).records(8).map(|value| f64::from_bits(value.u64(0))).collect()))
     }
 }

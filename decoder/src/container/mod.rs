@@ -6,6 +6,7 @@ mod b00p;
 mod blob;
 mod capture;
 mod counter;
+mod derived;
 mod fields;
 pub(crate) mod gpu;
 mod queue;

@@ -194,7 +194,7 @@ impl Instruction {
             return Value::of_scalar(code, count, self.generation);
         };
         let (high, is_short) = (operand.high.is_set(words), operand.has_high_half_in_field());
-        // LLVM names no halves on gfx12. Where it rejects a high one, it is named all the same.
+        // Where LLVM rejects a high half, it is named all the same.
         let is_rejected = || high && is_short && !self.is_invalid(operand);
         if operand.half && words[0] & operand.whole == 0 || is_rejected() {
             return Value::Half { register: if is_short { first & 127 } else { first }, high };

@@ -1,385 +1,328 @@
-//! Which shader a wave ran, and how sure that is.
+//! Which shader a wave ran.
 //!
-//! The queues and registers propose one, then the draws in flight propose theirs, then all recorded
-//! shaders are tried. Each proposal stands or falls by its fit.
+//! The first choice is the shader that the trace names, or if it names none, the one in flight that
+//! fits. A wave that has no such shader waits until all the others are placed and any rules are
+//! learned. Its second choice is then the first of these that fits:
+//!
+//! 1. The shader that the trace names, with a small repair.
+//! 2. Another shader in flight, or any recorded shader, as it is.
+//! 3. The shader that the trace names, or else one in flight, with as many repairs as are allowed.
 
-use std::rc::Rc;
-
-use arrayvec::ArrayVec;
-
-use super::memo::{Memo, Placement};
-use super::path::{Path, Trail};
-use super::rivals::{Rivals, Roster};
+use super::cache::PathCache;
+use super::confidence::{Doubts, Rivals};
+use super::path::{Fit, Start};
+use super::placement::Placement;
+use super::propose::{Proposals, Proposer, is_only_a_hint};
 use super::search::Search;
 use super::steps::Code;
+use super::tokens::WaveTokens;
+use super::trials::{Survey, Trials};
 use super::walk::{Stop, Walker};
-use super::window::{Candidate, Draws, Window};
-use crate::HwStage;
+use super::window::{Candidate, Draws};
 use crate::code::FunctionId;
-use crate::sqtt::draws::{Commands, Entry, Origin, Sighting, Spot};
+use crate::sqtt::draws::{Commands, LaunchContext};
 use crate::sqtt::kinds::pseudo;
-use crate::trace::{Confidence, DecidedBy};
+use crate::trace::DecidedBy;
+use crate::{HwStage, PerStage};
 
+/// With repairs of up to this weight, a draw's own shader outranks a neighbour's that needs none.
+const SMALL_REPAIR: u32 = 2;
+/// If the trace names no shader, a repair is tried on this many of those that came furthest.
+const MAX_SUSPECTS: usize = 4;
 pub(super) struct Choice {
     pub candidate: Option<Candidate>,
-    /// On success, the lines are in [`Chooser::placed`], or else in [`Chooser::walker`].
-    pub outcome: Result<Path, Stop>,
+    /// The lines of a fit are in [`Chooser::placed`], or else in [`Chooser::walker`].
+    pub outcome: Result<Fit, Stop>,
     pub decided_by: Option<DecidedBy>,
-    pub confidence: Confidence,
+    pub doubts: Doubts,
     pub event_is_certain: bool,
-    /// Other shaders fit too.
-    pub contested: bool,
 }
 
 impl Choice {
-    fn new(candidate: Option<Candidate>, outcome: Result<Path, Stop>) -> Self {
-        let confidence = Confidence::Inferred;
-        Self {
-            candidate,
-            outcome,
-            decided_by: None,
-            confidence,
-            event_is_certain: false,
-            contested: false,
-        }
-    }
-
-    fn decided(candidate: Candidate, outcome: Result<Path, Stop>, by: DecidedBy) -> Self {
-        Self { decided_by: outcome.is_ok().then_some(by), ..Self::new(Some(candidate), outcome) }
+    fn new(
+        candidate: Candidate,
+        outcome: Result<Fit, Stop>,
+        by: DecidedBy,
+        doubts: Doubts,
+    ) -> Self {
+        let decided_by = outcome.is_ok().then_some(by);
+        Self { candidate: Some(candidate), outcome, decided_by, doubts, event_is_certain: false }
     }
 }
 
 pub(super) struct Chooser<'a> {
     pub walker: Walker<'a>,
-    /// Tries candidates without touching the lines of the chosen one.
-    trial: Walker<'a>,
-    pub placed: Memo<Placement>,
-    tried: Memo<Result<Option<FunctionId>, Stop>>,
-    rivals: Memo<Rc<Rivals>>,
-    roster: Rc<Roster>,
+    pub placed: PathCache<Box<Placement>>,
+    beyond_repair: PathCache<()>,
+    trials: Trials<'a>,
     commands: &'a Commands,
+    pub proposer: Proposer<'a>,
     search: Search,
-    /// By stage, and one more for waves of unknown stage.
-    windows: [Window; 6],
-    /// By stage: no wave can belong to a draw before this one.
-    cursors: [u32; 5],
-    /// Some draw's registers point at recorded code, so an address that does not is believable.
-    draws_resolve: bool,
+    /// No wave of the stage can belong to a draw before this one.
+    cursors: PerStage<u32>,
 }
 
 impl<'a> Chooser<'a> {
     pub fn new(code: &'a Code<'a>, commands: &'a Commands, search: Search) -> Self {
-        let draws = commands.works.iter().filter(|work| !work.is_dispatch);
-        let mut entries = draws.flat_map(|work| work.entries).filter_map(|id| commands.entry(id));
-        let draws_resolve = entries.any(|entry| entry.shader().is_some());
-        let (walker, trial, windows) = (Walker::new(code), Walker::new(code), Default::default());
-        let (placed, tried, rivals) = Default::default();
         Self {
-            walker,
-            trial,
-            placed,
-            tried,
-            rivals,
-            roster: Rc::new(Roster::new(commands)),
+            walker: Walker::new(code),
+            trials: Trials::new(code, commands),
+            placed: PathCache::default(),
+            beyond_repair: PathCache::default(),
             commands,
+            proposer: Proposer::new(commands),
             search,
-            windows,
-            cursors: [0; 5],
-            draws_resolve,
+            cursors: PerStage::default(),
         }
     }
 
-    /// What the queue's head and the compute register say, recorded code first.
-    pub fn proposals(&self, sighting: &Sighting) -> ArrayVec<(Candidate, DecidedBy), 2> {
-        let mut proposals = ArrayVec::new();
-        let Some(stage) = sighting.origin.stage() else { return proposals };
-        let of_head =
-            sighting.head.and_then(|work| self.commands.work(work).entries[stage as usize]);
-        let of_register = sighting.registers[stage as usize].filter(|_| stage == HwStage::Cs);
-
-        for (id, by) in [(of_register, DecidedBy::Register), (of_head, DecidedBy::Queue)] {
-            let believable = |entry: &Entry| {
-                let is_sure = stage == HwStage::Cs || self.draws_resolve && !sighting.recovering;
-                entry.spot.is_some() || !entry.stale && is_sure
-            };
-            if let Some(entry) = self.commands.entry(id).filter(believable) {
-                let heads =
-                    self.commands.entry(of_head).is_some_and(|head| head.spot == entry.spot);
-                let work =
-                    sighting.head.filter(|_| heads).or_else(|| self.dispatch_of(entry, sighting));
-                proposals.push((Candidate::new(entry, stage, work), by));
+    /// Waves must come in the order of their starts. For one that needs a second choice, this
+    /// returns the draws that were in flight.
+    pub fn first_choice(
+        &mut self,
+        context: &LaunchContext,
+        tokens: WaveTokens,
+    ) -> Result<Choice, Draws> {
+        let proposals = self.proposer.proposals(context);
+        let Some(&(own, by)) = proposals.first() else {
+            let draws = self.draws(context);
+            return self.by_order(context, draws, tokens).ok_or(draws);
+        };
+        match self.follow(&own, tokens) {
+            Ok(fit) if !fit.misses_main => {
+                if let Some(position) = context.position {
+                    self.cursors[own.stage] = position;
+                }
+                Ok(self.as_named((own, by), fit, &proposals, context, self.draws(context), tokens))
             }
-        }
-        if matches!(&proposals[..], [first, second] if first.0.entry.spot == second.0.entry.spot) {
-            proposals.pop();
-        }
-        // Where the two differ on the graphics queue, the register's copy may be late.
-        let queue_first = matches!(sighting.origin, Origin::Stage(_));
-        proposals.sort_by_key(|(it, by)| {
-            (it.entry.spot.is_none(), queue_first != (*by == DecidedBy::Queue))
-        });
-        proposals
-    }
-
-    /// The graphics queue's latest dispatch of a shader.
-    fn dispatch_of(&self, entry: Entry, sighting: &Sighting) -> Option<u32> {
-        let issued = &self.commands.graphics[..sighting.issued as usize];
-        let mut recent =
-            issued.iter().rev().take(64).filter(|_| matches!(sighting.origin, Origin::Stage(_)));
-        let own =
-            |work: u32| self.commands.entry(self.commands.work(work).entries[HwStage::Cs as usize]);
-        recent.find(|&&work| own(work).is_some_and(|own| own.spot == entry.spot)).copied()
-    }
-
-    fn pipeline(&self, candidate: &Candidate) -> Option<u64> {
-        candidate.work.and_then(|work| self.commands.work(work).pipeline)
-    }
-
-    fn follow(&mut self, candidate: &Candidate, trail: Trail) -> Result<Path, Stop> {
-        match self.placed.get(trail.way(&candidate.entry)) {
-            Some(placement) => Ok(placement.path),
-            None => self.walker.follow(&candidate.entry, self.pipeline(candidate), trail),
+            _ => Err(self.draws(context)),
         }
     }
 
-    /// The shader that a wave would have run from this candidate, if one is recorded.
-    fn try_out(&mut self, candidate: &Candidate, trail: Trail) -> Result<Option<FunctionId>, Stop> {
-        if candidate.entry.spot.is_none() && trail.anchors.is_empty() {
+    pub fn second_choice(
+        &mut self,
+        context: &LaunchContext,
+        draws: Draws,
+        tokens: WaveTokens,
+    ) -> Choice {
+        let proposals = self.proposer.proposals(context);
+        let own = proposals.first().copied();
+        let repaired = own.and_then(|own| Some((own, self.repair(&own.0, tokens)?)));
+        let as_repaired = |this: &mut Self, own, fit| {
+            let mut choice = this.as_named(own, fit, &proposals, context, draws, tokens);
+            choice.doubts.repaired = true;
+            choice
+        };
+        match (own, repaired) {
+            (_, Some((own, (fit, ..=SMALL_REPAIR)))) if !is_only_a_hint(&own.0, context) => {
+                return as_repaired(self, own, fit);
+            }
+            // The wave started in a prolog, so no other shader can fit it.
+            (Some(own), _) if own.0.entry.location.is_none() => {
+                if let Some((own, (fit, _))) = repaired {
+                    return as_repaired(self, own, fit);
+                } else if let Ok(fit) = self.follow(&own.0, tokens) {
+                    return self.as_named(own, fit, &proposals, context, draws, tokens);
+                }
+            }
+            _ => {}
+        }
+        let mut survey = self.trials.survey(&proposals, context, draws, tokens);
+        let substitute = self.substitute(&proposals, &mut survey, context, draws, tokens);
+        let doubts = |rivals| Doubts { rivals, is_substitute: true, ..Doubts::default() };
+        if let Ok(Some((candidate, by, rivals))) = substitute {
+            return Choice::new(candidate, self.follow(&candidate, tokens), by, doubts(rivals));
+        } else if let Some((own, (fit, _))) = repaired {
+            return as_repaired(self, own, fit);
+        } else if let Some(&(other, by)) =
+            proposals.get(1).filter(|it| it.0.entry.location.is_none())
+        {
+            return Choice::new(other, self.follow(&other, tokens), by, doubts(Rivals::None));
+        }
+        if own.is_none_or(|own| is_only_a_hint(&own.0, context))
+            && let Some((candidate, fit, rivals)) = self.least_repaired(&survey, tokens)
+        {
+            let doubts = Doubts { repaired: true, ..doubts(rivals) };
+            return Choice::new(candidate, Ok(fit), DecidedBy::Cursor, doubts);
+        }
+        let closest = own.map(|own| own.0).or(survey.failing.first().map(|it| it.0));
+        let outcome = match (closest, substitute) {
+            (Some(closest), _) => self.follow(&closest, tokens),
+            (None, Ok(_)) => self.walker.follow(&Start::default(), tokens),
+            (None, Err(out_of_steps)) => Err(out_of_steps),
+        };
+        let doubts = doubts(Rivals::None);
+        Choice { candidate: closest, outcome, decided_by: None, doubts, event_is_certain: false }
+    }
+
+    /// The candidates that a wave without a first choice should have fitted, the likeliest first.
+    /// There are none if it fits some other recorded shader as it is.
+    pub fn suspects(
+        &mut self,
+        context: &LaunchContext,
+        draws: Draws,
+        tokens: WaveTokens,
+    ) -> Vec<Candidate> {
+        let proposals = self.proposer.proposals(context);
+        let mut survey = self.trials.survey(&proposals, context, draws, tokens);
+        match (self.substitute(&proposals, &mut survey, context, draws, tokens), proposals.first())
+        {
+            (Ok(Some(_)), _) => Vec::new(),
+            (_, Some(own)) => vec![own.0],
+            (_, None) => survey.failing.into_iter().map(|it| it.0).collect(),
+        }
+    }
+
+    /// The choice of the shader that the trace names, with what speaks against it.
+    fn as_named(
+        &mut self,
+        (own, by): (Candidate, DecidedBy),
+        fit: Fit,
+        proposals: &Proposals,
+        context: &LaunchContext,
+        draws: Draws,
+        tokens: WaveTokens,
+    ) -> Choice {
+        // Hardware has confirmed where compute waves start, so other draws do not come into it.
+        let draws = (own.stage != HwStage::Cs).then_some(draws);
+        let mut doubts = Doubts { untried_shaders: true, ..Doubts::default() };
+        if let Some(shader) = fit.shader {
+            let aliases = self.trials.aliases(&own);
+            let mut nearest = proposals.iter().map(|it| &it.0).chain(&aliases);
+            let has_rival = nearest
+                .any(|rival| self.trials.fits_too(rival, (&own, shader), tokens))
+                || draws
+                    .is_some_and(|draws| self.trials.any_fits_too(draws, (&own, shader), tokens));
+            doubts.rivals = match has_rival {
+                false => Rivals::None,
+                true if context.recovering => Rivals::Tied,
+                true => Rivals::Outranked,
+            };
+            doubts.untried_shaders = self.trials.has_untried_shaders(&own, draws, context);
+        }
+        let event_is_certain = own.command == context.sure_head();
+        Choice { event_is_certain, ..Choice::new(own, Ok(fit), by, doubts) }
+    }
+
+    /// Chooses among the draws in flight for a wave whose shader the trace does not name.
+    fn by_order(
+        &mut self,
+        context: &LaunchContext,
+        draws: Draws,
+        tokens: WaveTokens,
+    ) -> Option<Choice> {
+        let survey = self.trials.survey(&Proposals::new(), context, draws, tokens);
+        let Some((best, rivals)) = survey.best(context, draws) else {
+            let candidate = survey.unrecorded.filter(|_| self.proposer.draws_resolve)?;
+            let doubts = Doubts { untried_shaders: true, ..Doubts::default() };
+            let outcome = self.follow(&candidate, tokens);
+            return Some(Choice::new(candidate, outcome, DecidedBy::Cursor, doubts));
+        };
+        let untried_shaders =
+            best.position.is_none() || self.trials.has_untried_shaders(&best, Some(draws), context);
+        let doubts = Doubts { rivals, untried_shaders, ..Doubts::default() };
+        let mut choice = Choice::new(best, self.follow(&best, tokens), DecidedBy::Cursor, doubts);
+        if rivals == Rivals::None && !untried_shaders {
+            choice.event_is_certain = !best.repeated;
+            self.cursors[best.stage] = self.cursors[best.stage].max(best.position.unwrap_or(0));
+        }
+        Some(choice)
+    }
+
+    /// Recorded code that fits as it is, in place of what the trace names: the other proposal, a
+    /// shader in flight, or any shader. The error says that the search ran out of steps.
+    fn substitute(
+        &mut self,
+        proposals: &Proposals,
+        survey: &mut Survey,
+        context: &LaunchContext,
+        draws: Draws,
+        tokens: WaveTokens,
+    ) -> Result<Option<(Candidate, DecidedBy, Rivals)>, Stop> {
+        if let Some(&(other, by)) = proposals.get(1)
+            && matches!(self.trials.try_out(&other, tokens), Ok(Some(_)))
+        {
+            return Ok(Some((other, by, Rivals::Outranked)));
+        } else if let Some((best, rivals)) = survey.best(context, draws) {
+            return Ok(Some((best, DecidedBy::Cursor, rivals)));
+        }
+        // A wave that was restored after a context switch has no start to go by.
+        let before_jump = tokens.before_first_jump().kinds;
+        if !tokens.anchors.is_empty() && before_jump.iter().all(|&kind| kind == pseudo::CONTEXT) {
             return Ok(None);
         }
-        let way = trail.way(&candidate.entry);
-        if let Some(&known) = self.tried.get(way) {
-            return known;
+        let out_of_steps = Stop { record: 0, last_good: None, step: None, out_of_steps: true };
+        let found = self.search.run(&mut self.trials.walker, tokens).ok_or(out_of_steps)?;
+        let (code, stage) = (self.walker.code, context.origin.stage());
+        let stage_of = |id: &FunctionId| code.program.function(*id).hw_stage;
+        let is_foreign = |id: &FunctionId| stage.is_some() && stage_of(id) != stage;
+        let Some(best) = found.iter().min_by_key(|id| is_foreign(id)) else { return Ok(None) };
+        let entry = Start::of(code, *best).entry;
+        let candidate = Candidate::new(entry, stage_of(best).unwrap_or(HwStage::Cs), None);
+        if let Err(stop) = self.trials.try_out(&candidate, tokens) {
+            survey.failing.push((candidate, stop));
+            return Ok(None);
         }
-        let outcome = self.trial.follow(&candidate.entry, self.pipeline(candidate), trail);
-        let outcome = outcome.map(|path| path.shader);
-        self.tried.insert(way, outcome, 0);
-        outcome
+        let equals = found.iter().filter(|id| is_foreign(id) == is_foreign(best)).count();
+        Ok(Some((
+            candidate,
+            DecidedBy::Search,
+            if equals > 1 { Rivals::Tied } else { Rivals::None },
+        )))
     }
 
-    fn draws(&self, sighting: &Sighting) -> Draws {
-        let stage = sighting.origin.stage();
-        // No stage can be behind the pixel stage, but for compute.
-        let own = self.cursors[stage.unwrap_or(HwStage::Ps) as usize];
-        let pixels =
-            if stage == Some(HwStage::Cs) { 0 } else { self.cursors[HwStage::Ps as usize] };
-        Draws::new(sighting, sighting.position.unwrap_or(own.max(pixels)))
-    }
-
-    fn with_window<T>(
+    /// Of the shaders that came furthest, the one that needs the fewest repairs.
+    fn least_repaired(
         &mut self,
-        sighting: &Sighting,
-        draws: Draws,
-        work: impl FnOnce(&mut Self, &Window) -> T,
-    ) -> T {
-        let index = sighting.origin.stage().map_or(5, |stage| stage as usize);
-        let mut window = std::mem::take(&mut self.windows[index]);
-        window.update(self.commands, draws);
-        let result = work(self, &window);
-        self.windows[index] = window;
-        result
+        survey: &Survey,
+        tokens: WaveTokens,
+    ) -> Option<(Candidate, Fit, Rivals)> {
+        let suspects = survey.failing.iter().take(MAX_SUSPECTS);
+        let repairable: Vec<_> =
+            suspects.filter_map(|(it, _)| Some((it, self.repair(it, tokens)?.1))).collect();
+        let &(best, least) = repairable.iter().min_by_key(|it| it.1)?;
+        let is_tied = repairable.iter().filter(|it| it.1 == least).count() > 1;
+        let rivals = if is_tied { Rivals::Tied } else { Rivals::None };
+        Some((*best, self.repair(best, tokens)?.0, rivals))
     }
 
-    pub fn choose(&mut self, sighting: &Sighting, trail: Trail) -> Choice {
-        let proposals = self.proposals(sighting);
-        let mut failure = None;
-        for &(candidate, by) in &proposals {
-            let outcome = self.follow(&candidate, trail);
-            let mut choice = Choice::decided(candidate, outcome, by);
-            if let Ok(path) = outcome {
-                self.weigh(&mut choice, path.shader, &proposals, sighting, trail);
-                return choice;
-            }
-            failure.get_or_insert(choice);
+    /// Walks the wave from a candidate that may become the choice.
+    fn follow(&mut self, candidate: &Candidate, tokens: WaveTokens) -> Result<Fit, Stop> {
+        let key = tokens.key(&candidate.entry);
+        if let Some(placement) = self.placed.get(key).filter(|it| !it.is_repaired) {
+            return Ok(placement.fit);
+        } else if let Some(&Err(stop)) = self.trials.outcomes.get(key) {
+            return Err(stop);
         }
-        self.with_window(sighting, self.draws(sighting), |this, window| {
-            this.among(window, &proposals, sighting, trail, failure)
-        })
-    }
-
-    /// Sets the confidence of a proposal that fits.
-    fn weigh(
-        &mut self,
-        choice: &mut Choice,
-        shader: Option<FunctionId>,
-        proposals: &[(Candidate, DecidedBy)],
-        sighting: &Sighting,
-        trail: Trail,
-    ) {
-        let Some(chosen) = choice.candidate else { return };
-        choice.event_is_certain = chosen.work == sighting.sure_head();
-        if let Some(position) = sighting.position {
-            self.cursors[chosen.stage as usize] = position;
+        let start = candidate.start(self.commands);
+        let outcome = self.walker.follow(&start, tokens);
+        if outcome.is_ok() && !self.walker.code.rules.learned.is_empty() {
+            self.walker.mark_open_readings(&start, tokens, &mut self.trials.walker);
         }
-        let Some(shader) = shader else { return };
-        // Hardware has confirmed where compute waves start, so other draws do not come into it.
-        let draws = (chosen.stage != HwStage::Cs).then(|| self.draws(sighting));
-        let (tenants, fit) = (self.tenants(&chosen), (&chosen, shader));
-        let mut nearest = proposals.iter().map(|it| &it.0).chain(&tenants);
-        choice.contested = nearest.any(|rival| self.fits_too(rival, fit, trail))
-            || draws.is_some_and(|draws| self.any_fits_too(draws, fit, trail));
-        if !choice.contested && self.is_alone(&chosen, draws, sighting) {
-            choice.confidence = Confidence::Exact;
-        } else if choice.contested && sighting.recovering {
-            choice.confidence = Confidence::Ambiguous;
+        outcome.inspect_err(|&stop| self.trials.outcomes.insert(key, Err(stop), 0))
+    }
+
+    /// As [`Self::follow`] for a wave that does not fit, with the weight of its repairs.
+    fn repair(&mut self, candidate: &Candidate, tokens: WaveTokens) -> Option<(Fit, u32)> {
+        let key = tokens.key(&candidate.entry);
+        if self.walker.code.rules.options.strict || self.beyond_repair.get(key).is_some() {
+            return None;
+        } else if let Some(placement) = self.placed.get(key) {
+            return Some((placement.fit, placement.repair_weight));
         }
+        let fit = self.walker.repair(&candidate.start(self.commands), tokens);
+        let Some(fit) = fit.filter(|fit| !fit.misses_main) else {
+            self.beyond_repair.insert(key, (), 0);
+            return None;
+        };
+        Some((fit, self.walker.alignment_of(&fit).repair_weight()))
     }
 
-    fn any_fits_too(&mut self, draws: Draws, fit: (&Candidate, FunctionId), trail: Trail) -> bool {
-        let (commands, way) = (self.commands, trail.way(&fit.0.entry));
-        let rivals = self.rivals.get(way).cloned().unwrap_or_else(|| {
-            let rivals = Rc::new(Rivals::new());
-            self.rivals.insert(way, rivals.clone(), Rivals::SLOTS / 16);
-            rivals
-        });
-        let roster = self.roster.clone();
-        roster.any_fits((commands, &draws), &rivals, |rival| self.fits_too(&rival, fit, trail))
-    }
-
-    /// Whether a rival fits as another shader than the chosen one's.
-    fn fits_too(
-        &mut self,
-        rival: &Candidate,
-        (chosen, shader): (&Candidate, FunctionId),
-        trail: Trail,
-    ) -> bool {
-        let program = self.walker.code.program;
-        let code_of = |spot: Spot| (program.function(spot.function).code_hash, spot.offset);
-        match rival.entry.spot {
-            Some(spot) if spot.function == shader => false,
-            Some(spot) if chosen.entry.spot.map(code_of) == Some(code_of(spot)) => true,
-            Some(spot) if self.trial.parts_at_once(spot, trail) => false,
-            _ => self
-                .try_out(rival, trail)
-                .is_ok_and(|other| other.is_some_and(|other| other != shader)),
-        }
-    }
-
-    /// Other code that was loaded at a candidate's address.
-    fn tenants(&self, candidate: &Candidate) -> Vec<Candidate> {
-        let spots = candidate
-            .entry
-            .spot
-            .map(|spot| self.walker.other_tenants(spot, self.pipeline(candidate)));
-        let tenant =
-            |spot| Candidate { entry: Entry { spot: Some(spot), ..candidate.entry }, ..*candidate };
-        spots.into_iter().flatten().map(tenant).collect()
-    }
-
-    /// Chooses when no proposal fits.
-    fn among(
-        &mut self,
-        window: &Window,
-        proposals: &[(Candidate, DecidedBy)],
-        sighting: &Sighting,
-        trail: Trail,
-        mut failure: Option<Choice>,
-    ) -> Choice {
-        let stage = sighting.origin.stage();
-        let is_own = |candidate: &Candidate| stage.is_none_or(|stage| stage == candidate.stage);
-        let tenants: Vec<_> =
-            proposals.iter().flat_map(|proposal| self.tenants(&proposal.0)).collect();
-        let (mut fitting, mut unrecorded) = (Vec::<(Candidate, FunctionId)>::new(), None);
-        for candidate in tenants.iter().chain(&window.candidates) {
-            match self.try_out(candidate, trail) {
-                Ok(Some(shader)) if fitting.iter().any(|fit| fit.1 == shader) => {}
-                Ok(Some(shader)) => fitting.push((*candidate, shader)),
-                Ok(None)
-                    if is_own(candidate) && !candidate.entry.stale && candidate.work.is_some() =>
-                {
-                    unrecorded.get_or_insert(*candidate);
-                }
-                Err(stop) if proposals.is_empty() && is_own(candidate) => {
-                    let reach = |choice: &Choice| choice.outcome.err().map(|stop| stop.record);
-                    if failure.as_ref().and_then(reach) < Some(stop.record) {
-                        failure = Some(Choice::new(Some(*candidate), Err(stop)));
-                    }
-                }
-                _ => {}
-            }
-        }
-        let rank =
-            |it: &Candidate| (!is_own(it), it.position.is_none_or(|at| at < window.draws.cursor));
-        if let Some(&(best, _)) = fitting.iter().min_by_key(|fit| rank(&fit.0)) {
-            let mut choice = Choice::decided(best, self.follow(&best, trail), DecidedBy::Cursor);
-            choice.contested = fitting.len() > 1;
-            if fitting.iter().filter(|fit| rank(&fit.0) == rank(&best)).count() > 1 {
-                choice.confidence = Confidence::Ambiguous;
-            } else if !choice.contested
-                && best.position.is_some()
-                && self.is_alone(&best, Some(window.draws), sighting)
-            {
-                (choice.confidence, choice.event_is_certain) = (Confidence::Exact, !best.repeated);
-                let cursor = &mut self.cursors[best.stage as usize];
-                *cursor = best.position.unwrap_or(0).max(*cursor);
-            }
-            return choice;
-        }
-        // A wave that fails on the proposed shader is not excused by a neighbour without code.
-        if let Some(candidate) = unrecorded.filter(|_| self.draws_resolve && proposals.is_empty()) {
-            return Choice::decided(candidate, self.follow(&candidate, trail), DecidedBy::Cursor);
-        }
-        self.search(stage, trail, failure)
-    }
-
-    fn search(&mut self, stage: Option<HwStage>, trail: Trail, failure: Option<Choice>) -> Choice {
-        let program = self.walker.code.program;
-        // A wave that was restored after a context switch has no start to go by.
-        let starts_blind = trail.anchors.first().is_some_and(|anchor| {
-            trail.kinds.iter().take(anchor.record as usize).all(|&kind| kind == pseudo::CONTEXT)
-        });
-        let found =
-            if starts_blind { Some(Vec::new()) } else { self.search.run(&mut self.trial, trail) };
-        let is_foreign =
-            |id: &FunctionId| stage.is_some_and(|it| program.function(*id).hw_stage != Some(it));
-        if let Some((found, &best)) =
-            found.as_ref().and_then(|all| Some((all, all.iter().min_by_key(|id| is_foreign(id))?)))
-        {
-            let function = program.function(best);
-            let entry = Entry {
-                address: Some(function.address),
-                spot: Some(Spot::start(best)),
-                ..Entry::default()
-            };
-            let candidate = Candidate::new(entry, function.hw_stage.unwrap_or(HwStage::Cs), None);
-            let mut choice =
-                Choice::decided(candidate, self.follow(&candidate, trail), DecidedBy::Search);
-            if found.iter().filter(|id| is_foreign(id) == is_foreign(&best)).count() > 1 {
-                choice.confidence = Confidence::Ambiguous;
-            }
-            if choice.outcome.is_ok() || failure.is_none() {
-                return choice;
-            }
-        }
-        failure.unwrap_or_else(|| {
-            let out_of_steps = Stop { record: 0, last_good: None, step: None, out_of_steps: true };
-            let outcome = self.walker.follow(&Entry::default(), None, trail);
-            Choice::new(None, if found.is_some() { outcome } else { Err(out_of_steps) })
-        })
-    }
-
-    /// The one stage whose shaders in flight fit a wave, whatever its launcher bits say.
-    pub fn stage_by_fit(&mut self, sighting: &Sighting, trail: Trail) -> Option<HwStage> {
-        let (draws, mut stages) =
-            (Draws::new(sighting, sighting.issued.saturating_sub(24)), Vec::new());
-        self.with_window(sighting, draws, |this, window| {
-            for candidate in &window.candidates {
-                if !stages.contains(&candidate.stage)
-                    && matches!(this.try_out(candidate, trail), Ok(Some(_)))
-                {
-                    stages.push(candidate.stage);
-                }
-            }
-        });
-        (stages.len() == 1).then(|| stages[0])
-    }
-
-    /// Whether every shader that the wave could have run was there to be tried.
-    fn is_alone(&self, chosen: &Candidate, draws: Option<Draws>, sighting: &Sighting) -> bool {
-        let stage = sighting.origin.stage();
-        let counts = |other| other == chosen.stage || stage.is_none_or(|stage| stage == other);
-        let confirmed = chosen.stage == HwStage::Cs && stage == Some(HwStage::Cs);
-        let in_doubt = chosen.entry.stale || sighting.recovering && !confirmed;
-        !in_doubt && draws.is_none_or(|it| !it.clipped && !self.roster.lacks_code(&it, counts))
+    fn draws(&self, context: &LaunchContext) -> Draws {
+        let stage = context.origin.stage();
+        // No graphics stage can be behind the pixel stage.
+        let own = self.cursors[stage.unwrap_or(HwStage::Ps)];
+        let pixels = if stage == Some(HwStage::Cs) { 0 } else { self.cursors[HwStage::Ps] };
+        Draws::new(context, context.position.unwrap_or(own.max(pixels)))
     }
 }

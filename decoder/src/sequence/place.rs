@@ -1,304 +1,263 @@
 //! Puts the lines on one stream's waves, and gives each its verdict.
 
 use super::choose::{Choice, Chooser};
-use super::emissions::Silence;
-use super::memo::{Pairing, Placement};
-use super::path::Trail;
+use super::confidence::Doubts;
+use super::misfits::{Fate, Misfit};
+use super::placement::{self, Placement};
+use super::propose::is_only_a_hint;
+use super::rules::RuleMask;
 use super::search::Search;
 use super::steps::Code;
-use super::walk::{Note, Stop};
+use super::tokens::WaveTokens;
+use super::unrecorded::{Gap, prolog_length};
+use super::window::Draws;
 use crate::code::Line;
-use crate::isa::Class;
-use crate::sqtt::draws::{Commands, Sighting};
-use crate::sqtt::kinds::pseudo;
-use crate::sqtt::{Recording, TimedWave};
-use crate::trace::{
-    Cause, Confidence, Draft, Evidence, Mismatch, OutOfMemory, Store, Timed, Verdict, Wave,
-};
-use crate::{HwStage, Progress};
+use crate::sqtt::TimedStream;
+use crate::sqtt::draws::{Commands, LaunchContext};
+use crate::trace::{Cause, Draft, Observation, OutOfMemory, Store, Verdict, Wave};
+use crate::{PerStage, Progress};
 
-/// How the queues of draws fared against the fit.
-#[derive(Debug, Default)]
-pub(super) struct QueueRecord {
-    /// By stage: waves that fit their queue's head, and waves that fit another shader instead.
-    pub agreed: [u64; 5],
-    pub contradicted: [u64; 5],
-    /// The waves for which only the queue chose between shaders.
-    pub contested: Vec<usize>,
+/// Waves between two reports of progress.
+const PROGRESS_STEP: usize = 64;
+
+/// What placing one stream's waves has found, for the judgements that need the whole capture.
+#[derive(Default)]
+pub(super) struct Findings {
+    /// For each wave.
+    pub doubts: Vec<Doubts>,
+    /// The waves that wait for a second choice, each with the draws that were in flight.
+    pub deferred: Vec<(usize, Draws)>,
+    pub misfits: Vec<Misfit>,
+    /// The waves that needed learned rules.
+    pub explained: Vec<(usize, RuleMask)>,
+    /// Waves that fit the head of their stage's queue, and waves that fit another draw instead.
+    pub agreed: PerStage<u64>,
+    pub contradicted: PerStage<u64>,
 }
 
-pub(super) fn trail<'a>(timed: &'a TimedWave, kinds: &'a [u8]) -> Trail<'a> {
-    let ends = timed.wave.verdict == Verdict::Complete || kinds.last() == Some(&pseudo::END);
-    let anchors = timed.anchors();
-    Trail { kinds, anchors, ends, pattern: anchors.is_empty().then_some(timed.wave.slab.kinds) }
-}
-
-struct Placer<'a> {
+pub(super) struct Placer<'a> {
     chooser: Chooser<'a>,
     commands: &'a Commands,
-    queues: QueueRecord,
-    /// Instructions at open points, by their set and the kind that they took. The last is none.
+    contexts: &'a [LaunchContext],
+    findings: Findings,
+    /// For each set, the instructions that took each kind, and last those that took no token.
     pairings: Vec<[u64; 257]>,
+    /// Room to work in.
+    flags: Vec<bool>,
+    lines: Vec<Line>,
+    draft: Draft,
 }
 
-/// `streams` is how many share the budget for searches.
-pub(super) fn place(
-    recording: &mut Recording,
-    (commands, sightings): (&Commands, &[Sighting]),
-    code: &Code,
-    streams: usize,
-    progress: &Progress,
-) -> QueueRecord {
-    let Recording { waves, stream, evidence, .. } = recording;
-    let records = waves.iter().map(|timed| timed.wave.slab.len() as u64).sum();
-    let chooser = Chooser::new(code, commands, Search::new(streams, records));
-    let mut placer = Placer {
-        chooser,
-        commands,
-        queues: QueueRecord::default(),
-        pairings: vec![[0; 257]; code.emissions.sets.len()],
-    };
-    for (index, (timed, sighting)) in waves.iter_mut().zip(sightings).enumerate() {
-        placer.place(index, timed, sighting, &mut stream.store, evidence);
-        if index % 64 == 63 {
-            progress.placed(64);
-        }
+impl<'a> Placer<'a> {
+    pub fn new(
+        code: &'a Code<'a>,
+        (commands, contexts): (&'a Commands, &'a [LaunchContext]),
+        search: Search,
+        findings: Findings,
+    ) -> Self {
+        let (chooser, (flags, lines, draft)) =
+            (Chooser::new(code, commands, search), Default::default());
+        let pairings = vec![[0; _]; code.emissions.sets.len()];
+        Self { chooser, commands, contexts, findings, pairings, flags, lines, draft }
     }
-    progress.placed(waves.len() % 64);
-    stream.store.trim();
-    for (set, counts) in code.emissions.sets.iter().zip(&placer.pairings) {
-        for (kind, &count) in counts.iter().enumerate().filter(|entry| *entry.1 > 0) {
-            let token =
-                u8::try_from(kind).map_or("no token".to_owned(), |kind| code.kinds.name(kind));
-            evidence.add(
-                "tokens of instructions",
-                format!("{} with {token}", set.class.name()),
-                count,
-            );
-        }
-    }
-    placer.queues
-}
 
-impl Placer<'_> {
-    fn place(
-        &mut self,
-        index: usize,
-        timed: &mut TimedWave,
-        sighting: &Sighting,
-        store: &mut Store,
-        evidence: &mut Evidence,
-    ) {
-        timed.wave.stage = sighting.origin.stage();
-        if timed.wave.verdict == Verdict::Lost {
-            if let Some((candidate, _)) = self.chooser.proposals(sighting).first() {
-                let wave = &mut timed.wave;
-                (wave.shader, wave.entry) =
-                    (candidate.entry.spot.map(|spot| spot.function), candidate.entry.address);
-                wave.event = candidate.work.and_then(|work| self.commands.work(work).event);
+    /// Places the waves that fit their first choice, and defers the others.
+    pub fn place_fitting(mut self, stream: &mut TimedStream, progress: &Progress) -> Findings {
+        self.findings.doubts = vec![Doubts::default(); stream.waves.len()];
+        for index in 0..stream.waves.len() {
+            self.place(stream, index, None);
+            if (index + 1) % PROGRESS_STEP == 0 {
+                progress.placed(PROGRESS_STEP);
             }
+        }
+        progress.placed(stream.waves.len() % PROGRESS_STEP);
+        self.finish(stream)
+    }
+
+    pub fn place_deferred(mut self, stream: &mut TimedStream) -> Findings {
+        for (index, draws) in std::mem::take(&mut self.findings.deferred) {
+            self.place(stream, index, Some(draws));
+        }
+        self.finish(stream)
+    }
+
+    fn finish(self, stream: &mut TimedStream) -> Findings {
+        let code = self.chooser.walker.code;
+        for (set, counts) in code.emissions.sets.iter().zip(&self.pairings) {
+            for (kind, &count) in counts.iter().enumerate().filter(|entry| *entry.1 > 0) {
+                let token = u8::try_from(kind).ok().map(|kind| code.kinds.token_kind(kind));
+                stream
+                    .evidence
+                    .add(Observation::InstructionToken { class: set.class, token }, count);
+            }
+        }
+        self.findings
+    }
+
+    /// `deferred` is given for a second choice.
+    fn place(&mut self, stream: &mut TimedStream, index: usize, deferred: Option<Draws>) {
+        let (code, context) = (self.chooser.walker.code, &self.contexts[index]);
+        if stream.waves[index].wave.verdict == Verdict::Lost {
+            return self.name_lost(&mut stream.waves[index].wave, context);
+        }
+        let flags = code.emissions.has_second_tokens().then_some(&mut self.flags);
+        let tokens = WaveTokens::of(stream, index, flags);
+        let choice = match deferred {
+            Some(draws) => self.chooser.second_choice(context, draws, tokens),
+            None => match self.chooser.first_choice(context, tokens) {
+                Ok(choice) => choice,
+                Err(draws) => return self.findings.deferred.push((index, draws)),
+            },
+        };
+        let key = choice.candidate.and_then(|candidate| tokens.key(&candidate.entry));
+        let has_unknown_tokens = stream.waves[index].has_unknown_tokens;
+        let (records, last_jump) = (tokens.kinds.len(), tokens.anchors.last().copied());
+        let prolog = last_jump.and_then(|_| prolog_length(tokens, code.kinds));
+        let mut new = match choice.outcome {
+            Ok(_) if self.chooser.placed.get(key).is_some() => Ok(None),
+            Ok(fit) => {
+                let alignment = self.chooser.walker.alignment_of(&fit);
+                let fit = (fit, choice.doubts.repaired);
+                Ok(Some(Box::new(Placement::new(fit, alignment, tokens, code))))
+            }
+            Err(stop) => {
+                Err(Box::new(placement::failure(stop, has_unknown_tokens, tokens.kinds, code)))
+            }
+        };
+        let follows_queue = self.judge_queue(&choice, context);
+        if deferred.is_some() {
+            self.note_misfit(&choice, context);
+        }
+
+        let skipped = stream.waves[index].skipped().iter();
+        let skipping_rules = skipped.fold(0, |all, token| all | code.rules.that_ignore(token.kind));
+        let (wave, store) = (&mut stream.waves[index].wave, &mut stream.stream.store);
+        self.name(wave, &choice, context);
+        let placement = match &mut new {
+            Ok(Some(placement)) => &**placement,
+            Ok(None) => self.chooser.placed.get(key).expect("it was found above"),
+            Err(_) => {
+                let (cause, mismatch, observation) = *new.err().expect("it failed");
+                (wave.verdict, wave.cause) = (Verdict::Failed, Some(cause));
+                wave.mismatch = Some(Box::new(mismatch));
+                return stream.evidence.add(observation, 1);
+            }
+        };
+        if !placement.edits.is_empty()
+            && let Err(OutOfMemory) =
+                placement.edits.apply_to_records(wave, (store, code.kinds), &mut self.draft)
+        {
+            (wave.verdict, wave.cause) = (Verdict::Failed, Some(Cause::SearchLimit));
             return;
         }
-        let kinds = store.kinds(&timed.wave.slab);
-        let trail = trail(timed, kinds);
-        let choice = self.chooser.choose(sighting, trail);
-        let way = choice.candidate.and_then(|candidate| trail.way(&candidate.entry));
-        self.judge_queue(index, &choice, sighting);
-        let jumps = !timed.anchors().is_empty();
-        let (wave, code) = (&mut timed.wave, self.chooser.walker.code);
+        let lines = placement.lines.unwrap_or_else(|| {
+            let lines = &self.chooser.walker.alignment_of(&placement.fit).lines[..records];
+            store_lines(placement, lines, &mut self.lines, store)
+        });
+        let needed_rules = placement.needed_rules | skipping_rules;
+        self.findings.doubts[index] = Doubts {
+            follows_queue,
+            guessed_path: placement.fit.guessed,
+            incomplete: has_unknown_tokens || wave.verdict == Verdict::Truncated,
+            learned: placement.passed_rules | skipping_rules != 0,
+            learned_ambiguously: code.rules.any_is_ambiguous(needed_rules),
+            ..choice.doubts
+        };
+        self.findings.explained.extend((needed_rules != 0).then_some((index, needed_rules)));
+        wave.slab.lines = Some(lines);
+        count_records(wave, placement);
+        if let Some(first_record) = placement.fit.gap {
+            let gap = Gap { first_record, last_jump, prolog, start: choice.candidate };
+            gap.explain(wave, self.commands, code.program);
+        }
+        for pairing in &placement.pairings {
+            let kind = pairing.kind.map_or(256, usize::from);
+            self.pairings[usize::from(pairing.set)][kind] += u64::from(pairing.count);
+        }
+        if let Ok(Some(mut placement)) = new {
+            placement.lines = Some(lines);
+            let size = placement.size();
+            self.chooser.placed.insert(key, placement, size);
+        }
+    }
+
+    /// A lost wave has no lines, but the trace may still say whose it is.
+    fn name_lost(&self, wave: &mut Wave, context: &LaunchContext) {
+        wave.stage = context.origin.stage();
+        if let Some((candidate, _)) = self.chooser.proposer.proposals(context).first() {
+            wave.shader = candidate.entry.location.map(|location| location.function);
+            (wave.entry, wave.event) = (candidate.entry.address, candidate.event(self.commands));
+        }
+    }
+
+    /// Gives a wave its stage, shader and event.
+    fn name(&self, wave: &mut Wave, choice: &Choice, context: &LaunchContext) {
+        wave.stage = context.origin.stage();
         if let Some(candidate) = choice.candidate {
             (wave.stage, wave.entry) = (Some(candidate.stage), candidate.entry.address);
-            wave.shader = candidate.entry.spot.map(|spot| spot.function);
-            wave.event = candidate.work.and_then(|work| self.commands.work(work).event);
+            wave.shader = candidate.entry.location.map(|location| location.function);
+            wave.event = candidate.event(self.commands);
+        }
+        if let Ok(fit) = choice.outcome {
+            wave.shader = fit.shader;
         }
         wave.event_is_certain = choice.event_is_certain && wave.event.is_some();
         wave.decided_by = choice.decided_by;
-        let path = match choice.outcome {
-            Ok(path) => path,
-            Err(stop) => return fail(wave, stop, timed.has_unknown_tokens, kinds, code, evidence),
-        };
-        wave.shader = path.shader;
-        let doubtful =
-            path.guessed || timed.has_unknown_tokens || wave.verdict == Verdict::Truncated;
-        wave.confidence =
-            choice.confidence.max(if doubtful { Confidence::Inferred } else { Confidence::Exact });
-        let (known, walker) = (self.chooser.placed.get(way), &self.chooser.walker);
-
-        let instructions = std::mem::take(&mut wave.unresolved);
-        // Only a wave without a way leaves the recorded code, so the walker has its lines.
-        if let Some(gap) = path.gap {
-            let lines = &walker.lines[..kinds.len()];
-            let missing = lines.iter().filter(|line| line.is_none()).count() as u32;
-            wave.unresolved = missing - wave.context_switches;
-            wave.verdict = wave.verdict.max(Verdict::Partial);
-            wave.cause = Some(cause_of_gap(wave, gap, jumps));
-            let last_good =
-                gap.checked_sub(1).map(|last| lines[last]).filter(|line| !line.is_none());
-            let (expected, arrived) = ("recorded code".to_owned(), code.kinds.name(kinds[gap]));
-            let mismatch = Mismatch {
-                record: gap as u32,
-                last_good,
-                line: None,
-                expected,
-                arrived,
-                offset: None,
-            };
-            wave.mismatch = Some(Box::new(mismatch));
-        }
-        wave.resolved = instructions - wave.unresolved;
-
-        let mut count = |pairings: &[Pairing]| {
-            for it in pairings {
-                self.pairings[usize::from(it.set)][usize::from(it.kind)] += u64::from(it.count);
-            }
-        };
-        if let Some(known) = known {
-            wave.slab.lines = Some(known.lines);
-            return count(&known.pairings);
-        }
-        let (notes, pairings) = (&walker.notes, pairings(&walker.notes, kinds, code));
-        count(&pairings);
-        let is_silent_wait = |note: &&Note| {
-            let set = code.emissions.set(note.set);
-            set.class == Class::BarrierWait && set.silence != Silence::Never && !note.took_record
-        };
-        let mut waits: Vec<_> =
-            notes.iter().filter(is_silent_wait).filter(|note| note.record > 0).collect();
-        waits.dedup_by_key(|note| note.record);
-        let lines = &walker.lines[..kinds.len()];
-        if waits.is_empty() || insert_waits(wave, lines, &waits, store).is_err() {
-            // Without memory for its waits, a wave keeps the records that it has.
-            let lines = *wave.slab.lines.insert(store.add_lines(lines));
-            let (size, placement) = (pairings.len(), Placement { path, lines, pairings });
-            let way = way.filter(|_| waits.is_empty());
-            self.chooser.placed.insert(way, placement, size);
-        }
     }
 
-    fn judge_queue(&mut self, index: usize, choice: &Choice, sighting: &Sighting) {
-        let (Some(stage), Some(head), Ok(path)) =
-            (sighting.origin.stage(), sighting.head, choice.outcome)
+    /// Counts whether the wave fits the head of its stage's queue, where that is a fair test.
+    fn judge_queue(&mut self, choice: &Choice, context: &LaunchContext) -> bool {
+        let (Some(stage), Some(head), Some(_), Ok(fit)) =
+            (context.origin.stage(), context.head, context.position, choice.outcome)
         else {
+            return false;
+        };
+        let proposed = self.commands.entry(self.commands.get(head).entries[stage]);
+        if fit.shader.is_none() || proposed.is_some_and(|entry| entry.stale) {
+            return false;
+        }
+        let agrees =
+            choice.candidate.is_some_and(|it| it.command == Some(head) && it.stage == stage);
+        let Findings { agreed, contradicted, .. } = &mut self.findings;
+        (if agrees { agreed } else { contradicted })[stage] += 1;
+        agrees
+    }
+
+    /// Keeps what became of a wave that does not fit the shader that the trace names for it.
+    fn note_misfit(&mut self, choice: &Choice, context: &LaunchContext) {
+        let proposals = self.chooser.proposer.proposals(context);
+        let own = proposals.first().map(|it| it.0).filter(|own| !is_only_a_hint(own, context));
+        let Some((location, own)) = own.and_then(|own| Some((own.entry.location?, own))) else {
             return;
         };
-        let proposed = self.commands.entry(self.commands.work(head).entries[stage as usize]);
-        if path.shader.is_none()
-            || sighting.position.is_none()
-            || proposed.is_some_and(|it| it.stale)
-        {
-            return;
-        }
-        if choice
-            .candidate
-            .is_some_and(|candidate| candidate.work == Some(head) && candidate.stage == stage)
-        {
-            self.queues.agreed[stage as usize] += 1;
-            self.queues.contested.extend(choice.contested.then_some(index));
-        } else {
-            self.queues.contradicted[stage as usize] += 1;
-        }
+        let fate = Fate::of(choice);
+        self.findings.misfits.push(Misfit { shader: location.function, stage: own.stage, fate });
     }
 }
 
-fn pairings(notes: &[Note], kinds: &[u8], code: &Code) -> Box<[Pairing]> {
-    let mut pairings = Vec::<Pairing>::new();
-    for note in notes.iter().filter(|note| code.emissions.set(note.set).class != Class::BarrierWait)
-    {
-        let (set, kind) =
-            (note.set, if note.took_record { kinds[note.record].into() } else { 256 });
-        match pairings.iter_mut().find(|it| (it.set, it.kind) == (set, kind)) {
-            Some(pairing) => pairing.count += 1,
-            None => pairings.push(Pairing { set, kind, count: 1 }),
-        }
-    }
-    pairings.into()
-}
-
-fn cause_of_gap(wave: &Wave, first_record: usize, jumps: bool) -> Cause {
-    match (wave.stage, first_record, jumps) {
-        (Some(HwStage::Vs | HwStage::Gs | HwStage::Hs), 0, true) => Cause::VertexProlog,
-        (Some(HwStage::Vs), 0, false) => Cause::CopyShader,
-        (Some(HwStage::Ps), 1.., _) => Cause::PixelEpilog,
-        _ => Cause::NoCode,
-    }
-}
-
-fn fail(
-    wave: &mut Wave,
-    stop: Stop,
-    unknown_tokens: bool,
-    kinds: &[u8],
-    code: &Code,
-    evidence: &mut Evidence,
-) {
-    let step = stop.step.filter(|step| !step.line.is_none());
-    let instruction = |line: Line| {
-        let (function, index) = code.program.resolve(line)?;
-        code.program.listing(function).instructions().get(index)
-    };
-    let here = step.and_then(|step| instruction(step.line));
-    let is_raw = here.into_iter().chain(stop.last_good.and_then(instruction)).any(|it| it.is_raw());
-    wave.verdict = Verdict::Failed;
-    wave.cause = Some(match () {
-        () if stop.out_of_steps => Cause::SearchLimit,
-        () if unknown_tokens => Cause::UnknownToken,
-        () if is_raw => Cause::UnknownEncoding,
-        () => Cause::Mismatch,
-    });
-    let expected = match step {
-        Some(step) => code.emissions.set(step.set).in_words(),
-        None if stop.out_of_steps => "a shader within the search's limit".to_owned(),
-        None => "nothing, since no instruction is there".to_owned(),
-    };
-    let arrived = code.kinds.name(kinds.get(stop.record).copied().unwrap_or(pseudo::END));
-    let opcode = here.map_or("no instruction", |it| it.mnemonic().unwrap_or("an unknown opcode"));
-    evidence.add("first mismatches", format!("{opcode} met {arrived}"), 1);
-    let (record, line) = (stop.record as u32, step.map(|step| step.line));
-    let mismatch =
-        Mismatch { record, last_good: stop.last_good, line, expected, arrived, offset: None };
-    wave.mismatch = Some(Box::new(mismatch));
-}
-
-/// A gfx12 barrier wait has no token, and lasts from the end of the record before it to the next.
-fn insert_waits(
-    wave: &mut Wave,
-    old_lines: &[Line],
-    waits: &[&Note],
+fn store_lines(
+    placement: &Placement,
+    lines: &[Line],
+    edited: &mut Vec<Line>,
     store: &mut Store,
-) -> Result<(), OutOfMemory> {
-    let old = store.records(wave);
-    let lifetime = wave.lifetime().map(|cycles| cycles as u32);
-    let (mut records, mut lines) = (Draft::default(), Vec::new());
-    records.reset(old.len() + waits.len());
-    let mut waits = waits.iter().peekable();
-    for index in 0..=old.len() {
-        let mut next = (index < old.len()).then(|| old.timed(index));
-        if let Some(wait) = waits.next_if(|wait| wait.record == index)
-            && let Some(last) = records.last()
-            && let Some(mut until) = next.map(|next| next.time).or(lifetime)
-        {
-            let time = last.end().min(until).max(last.time);
-            let after = old.offsets().get(index + 1).copied().or(lifetime);
-            let has_room = after.is_none_or(|after| after > time);
-            if let Some(next) =
-                next.as_mut().filter(|it| it.time == time && it.duration > 1 && has_room)
-            {
-                (next.time, next.duration, until) = (time + 1, next.duration - 1, time + 1);
-            }
-            records.push(Timed {
-                time,
-                stall: 0,
-                duration: until.saturating_sub(time),
-                kind: pseudo::IMMEDIATE,
-            });
-            lines.push(wait.line);
-        }
-        next.into_iter().for_each(|next| records.push(next));
-        lines.extend(old_lines.get(index));
+) -> crate::trace::LinesId {
+    if placement.edits.is_empty() {
+        return store.add_lines(lines);
     }
-    let added = (records.len - old.len()) as u32;
-    store.write(&mut wave.slab, &records, 0)?;
-    wave.slab.lines = Some(store.add_lines(&lines));
-    wave.resolved += added;
-    Ok(())
+    placement.edits.apply_to_lines(lines, edited);
+    store.add_lines(edited)
+}
+
+/// Sets a placed wave's counts, and takes any records without a line for surplus tokens.
+fn count_records(wave: &mut Wave, placement: &Placement) {
+    wave.unresolved = placement.without_line - wave.context_switches;
+    wave.resolved = wave.slab.len() as u32 - placement.without_line;
+    if wave.unresolved > 0 {
+        wave.verdict = wave.verdict.max(Verdict::Partial);
+        (wave.cause, wave.mismatch) = (Some(Cause::Mismatch), placement.gap.clone());
+    }
+    if !placement.repairs.is_empty() || !placement.ambiguous.is_empty() {
+        wave.repairs = placement.repairs.clone();
+        wave.slab.set_ambiguous(&placement.ambiguous);
+    }
 }

@@ -2,80 +2,100 @@
 
 use std::collections::BTreeMap;
 
-use super::choose::Chooser;
-use super::place::{QueueRecord, trail};
-use super::search::Search;
+use super::place::Findings;
 use super::steps::Code;
-use crate::HwStage;
-use crate::sqtt::Recording;
-use crate::sqtt::draws::{Commands, Origin, Origins, Sighting};
-use crate::trace::{Confidence, Verdict};
+use super::tokens::WaveTokens;
+use super::trials::Trials;
+use crate::sqtt::TimedStream;
+use crate::sqtt::draws::{Commands, LaunchContext, Origin, Origins};
+use crate::trace::{Evidence, Observation, Verdict};
+use crate::{HwStage, PerStage};
 
 /// Waves that are tried for each value of the launcher bits, in each stream.
 const SAMPLE: usize = 16;
+/// The share of the votes that a stage needs, in percent.
+const MAJORITY: u64 = 90;
+/// The share of the sample that must vote, in percent. If most waves fit nothing, the few that fit
+/// a shader of another stage do so by chance.
+const QUORUM: u64 = 25;
+/// A stage's queue is disproved if a larger share of its waves fit another draw, in percent.
+const MAX_CONTRADICTED: u64 = 5;
 
-/// For each value of the launcher bits, the sampled waves that fit only one stage, by stage.
+/// The sampled waves with one value of the launcher bits.
 #[derive(Debug, Default)]
-pub(super) struct Votes(pub BTreeMap<u8, [u64; 5]>);
+struct Poll {
+    sampled: u64,
+    /// Those that fit the shaders of only this stage.
+    votes: PerStage<u64>,
+}
 
-impl Votes {
+/// By the value of the launcher bits.
+#[derive(Debug, Default)]
+pub(super) struct StageVotes(BTreeMap<u8, Poll>);
+
+impl StageVotes {
     pub fn cast(
-        recording: &Recording,
+        stream: &TimedStream,
         commands: &Commands,
-        sightings: &[Sighting],
+        contexts: &[LaunchContext],
         code: &Code,
     ) -> Self {
-        let Recording { waves, stream, .. } = recording;
         let mut by_launcher = vec![Vec::new(); 256];
-        for (index, sighting) in sightings.iter().enumerate() {
-            by_launcher[usize::from(sighting.launcher)].push(index);
+        for (index, context) in contexts.iter().enumerate() {
+            by_launcher[usize::from(context.launcher)].push(index);
         }
-        let (mut chooser, mut votes) =
-            (Chooser::new(code, commands, Search::new(1, 0)), Self::default());
+        let (mut trials, mut flags) = (Trials::new(code, commands), Vec::new());
+        let mut polls = BTreeMap::<u8, Poll>::new();
         for (launcher, indices) in (0..=u8::MAX).zip(by_launcher) {
             let sample = indices.iter().step_by(indices.len().div_ceil(SAMPLE).max(1));
-            for &index in sample.filter(|&&index| waves[index].wave.verdict == Verdict::Complete) {
-                let kinds = stream.store.kinds(&waves[index].wave.slab);
-                if let Some(stage) =
-                    chooser.stage_by_fit(&sightings[index], trail(&waves[index], kinds))
-                {
-                    votes.0.entry(launcher).or_default()[stage as usize] += 1;
-                }
+            for &index in sample.filter(|&&it| stream.waves[it].wave.verdict == Verdict::Complete) {
+                let flags = code.emissions.has_second_tokens().then_some(&mut flags);
+                let stage =
+                    trials.stage_by_fit(&contexts[index], WaveTokens::of(stream, index, flags));
+                let poll = polls.entry(launcher).or_default();
+                poll.sampled += 1;
+                stage.into_iter().for_each(|stage| poll.votes[stage] += 1);
             }
         }
-        votes
+        Self(polls)
     }
 
     pub fn merge(mut self, other: Self) -> Self {
-        for (launcher, counts) in other.0 {
-            self.0
-                .entry(launcher)
-                .or_default()
-                .iter_mut()
-                .zip(counts)
-                .for_each(|(sum, count)| *sum += count);
+        for (launcher, other) in other.0 {
+            let poll = self.0.entry(launcher).or_default();
+            poll.sampled += other.sampled;
+            other.votes.iter().for_each(|(stage, votes)| poll.votes[stage] += votes);
         }
         self
+    }
+
+    pub fn add_to(&self, evidence: &mut Evidence) {
+        for (&launcher, poll) in &self.0 {
+            for (stage, &count) in poll.votes.iter().filter(|(_, count)| **count > 0) {
+                evidence.add(Observation::StageFit { launcher, stage }, count);
+            }
+        }
     }
 
     /// Believes the fit over the guess. Returns whether anything changed.
     pub fn correct(&self, origins: &mut Origins) -> bool {
         let assumed = origins.clone();
-        let mut overturned = false;
-        for (&launcher, counts) in &self.0 {
-            let all: u64 = counts.iter().sum();
-            let stage =
-                HwStage::ALL.into_iter().find(|&stage| 10 * counts[stage as usize] >= 9 * all);
+        let (mut overturned, mut tested) = (false, [false; 256]);
+        for (&launcher, Poll { sampled, votes }) in &self.0 {
+            let all: u64 = votes.0.iter().sum();
+            if 100 * all < QUORUM * sampled {
+                continue;
+            }
+            tested[usize::from(launcher)] = true;
+            let stage = HwStage::ALL.into_iter().find(|&it| 100 * votes[it] >= MAJORITY * all);
             if stage != assumed.of(launcher).stage() {
                 origins.by_launcher[usize::from(launcher)] =
                     stage.map_or(Origin::Unknown, Origin::Stage);
                 overturned |= assumed.of(launcher) != Origin::Unknown;
             }
         }
-        // What the guess says about bits that no traced wave had is no better.
-        for launcher in
-            (0..=u8::MAX).filter(|launcher| overturned && !self.0.contains_key(launcher))
-        {
+        // If the guess is wrong about some bits, it cannot be trusted about those that were not tested.
+        for launcher in (0..=u8::MAX).filter(|&it| overturned && !tested[usize::from(it)]) {
             if matches!(assumed.of(launcher), Origin::Stage(_)) {
                 origins.by_launcher[usize::from(launcher)] = Origin::Unknown;
             }
@@ -84,27 +104,16 @@ impl Votes {
     }
 }
 
-/// The stages in which more than one wave in twenty fits another shader than its queue's head.
-pub(super) fn disproved_queues(records: &[QueueRecord]) -> Vec<HwStage> {
-    let is_disproved = |stage: &HwStage| {
-        let sum = |counts: fn(&QueueRecord) -> [u64; 5]| -> u64 {
-            records.iter().map(|record| counts(record)[*stage as usize]).sum()
-        };
-        19 * sum(|record| record.contradicted) > sum(|record| record.agreed)
-    };
-    HwStage::ALL.into_iter().filter(is_disproved).collect()
-}
-
-/// Takes back what rested on the queues of these stages.
-pub(super) fn distrust_queues(recording: &mut Recording, record: &QueueRecord, stages: &[HwStage]) {
-    let is_affected = |stage: Option<HwStage>| stage.is_some_and(|stage| stages.contains(&stage));
-    for timed in recording.waves.iter_mut().filter(|timed| is_affected(timed.wave.stage)) {
-        timed.wave.event_is_certain = false;
-    }
-    for &index in &record.contested {
-        let wave = &mut recording.waves[index].wave;
-        if is_affected(wave.stage) {
-            wave.confidence = Confidence::Ambiguous;
+/// Whether too many of a stage's waves fit another draw than the head of its queue.
+pub(super) fn disproved_queues(streams: &[Findings], evidence: &mut Evidence) -> PerStage<bool> {
+    PerStage::from_fn(|stage| {
+        let agreed: u64 = streams.iter().map(|it| it.agreed[stage]).sum();
+        let contradicted: u64 = streams.iter().map(|it| it.contradicted[stage]).sum();
+        for (fits_head, count) in [(true, agreed), (false, contradicted)] {
+            if !streams.is_empty() {
+                evidence.add(Observation::QueueFit { stage, fits_head }, count);
+            }
         }
-    }
+        100 * contradicted > MAX_CONTRADICTED * (agreed + contradicted)
+    })
 }

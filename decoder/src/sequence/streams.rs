@@ -1,89 +1,138 @@
-//! All streams of a capture, placed under one set of guesses.
+//! All streams of a capture, placed under one set of rules and guesses.
 
 use rayon::prelude::*;
 
-use super::place::{self, QueueRecord};
-use super::probe::{self, Votes};
+use super::confidence::{CaptureDoubts, confidence};
+use super::misfits::{self, Noise};
+use super::place::{Findings, Placer};
+use super::probe::{self, StageVotes};
+use super::search::Search;
 use super::steps::Code;
-use crate::sqtt::Recording;
-use crate::sqtt::draws::{Commands, Flight, Origins};
-use crate::trace::Trace;
-use crate::{HwStage, Problem, Progress};
+use crate::sqtt::TimedStream;
+use crate::sqtt::draws::{Attributions, Commands, Origins};
+use crate::trace::{Confidence, Trace, Verdict};
+use crate::{LearnedRule, PerStage, Problem, ProblemKind, Progress};
 
+/// The streams between the two rounds of placing. All but `origins` are by stream.
 pub(crate) struct Streams<'a> {
-    pub recordings: &'a mut [Recording],
-    pub commands: &'a [Commands],
-    pub origins: Origins,
+    pub(super) timed: &'a mut [TimedStream],
+    pub(super) commands: &'a [Commands],
+    pub(super) attributions: Vec<Attributions>,
+    pub(super) findings: Vec<Findings>,
+    origins: Origins,
 }
 
-impl Streams<'_> {
-    /// Places the waves, correcting on the way each guess that their fit contradicts.
-    pub fn place(&mut self, code: &Code, progress: &Progress, trace: &mut Trace) -> Vec<Flight> {
-        let mut flights = self.follow();
-        let streams = self.recordings.par_iter().zip(self.commands).zip(&flights);
-        let votes = streams
-            .map(|((recording, commands), flight)| {
-                Votes::cast(recording, commands, &flight.sightings, code)
-            })
-            .reduce(Votes::default, Votes::merge);
-        for (launcher, counts) in &votes.0 {
-            for (stage, &count) in HwStage::ALL.iter().zip(counts).filter(|(_, count)| **count > 0)
-            {
-                let item = format!("launcher {launcher:#04x} fits only {} (sampled)", stage.name());
-                trace.evidence.add("stage bits", item, count);
-            }
+impl<'a> Streams<'a> {
+    /// Corrects the stage bits if the waves' fit contradicts them, and then places every wave that
+    /// fits the shader that the trace names for it.
+    pub fn place_fitting(
+        (timed, commands): (&'a mut [TimedStream], &'a [Commands]),
+        code: &Code,
+        progress: &Progress,
+        trace: &mut Trace,
+    ) -> Self {
+        let origins = Origins::assumed(code.kinds.generation, commands.iter());
+        let mut streams =
+            Self { timed, commands, attributions: Vec::new(), findings: Vec::new(), origins };
+        streams.attribute();
+        let votes = (streams.timed.par_iter().zip(commands).zip(&streams.attributions))
+            .map(|((timed, commands), it)| StageVotes::cast(timed, commands, &it.contexts, code))
+            .reduce(StageVotes::default, StageVotes::merge);
+        votes.add_to(&mut trace.evidence);
+        if votes.correct(&mut streams.origins) {
+            let message = "the waves' stage bits are not as assumed, so stages were taken from the \
+                           shaders that fit";
+            trace.problems.push(Problem::of_kind(ProblemKind::StageBits, message));
+            streams.attribute();
         }
-        if votes.correct(&mut self.origins) {
-            trace.problems.push(Problem::new(
-                "the waves' stage bits are not as assumed, so stages were taken from the shaders that \
-                 fit; `unresolved --evidence` has the counts",
-            ));
-            flights = self.follow();
-        }
-
-        let count = self.recordings.len();
-        let streams =
-            self.recordings.par_iter_mut().zip(self.commands).zip(&flights).with_max_len(1);
-        let place = |((recording, commands), flight): ((_, _), &Flight)| {
-            place::place(recording, (commands, &flight.sightings), code, count, progress)
+        let each = streams.timed.par_iter_mut().zip(commands).zip(&streams.attributions);
+        let place = |((timed, commands), attributions): ((_, _), &Attributions)| {
+            let (launches, search) = ((commands, &attributions.contexts[..]), Search::new(1, 0));
+            Placer::new(code, launches, search, Findings::default()).place_fitting(timed, progress)
         };
-        let queues: Vec<QueueRecord> = streams.map(place).collect();
-        for (record, stage) in
-            queues.iter().flat_map(|record| HwStage::ALL.map(|stage| (record, stage)))
-        {
-            let (name, index) = (stage.name(), stage as usize);
-            trace.evidence.add(
-                "draw queues",
-                format!("{name} waves that fit the head"),
-                record.agreed[index],
-            );
-            trace.evidence.add(
-                "draw queues",
-                format!("{name} waves that fit another"),
-                record.contradicted[index],
-            );
-        }
-        let disproved = probe::disproved_queues(&queues);
-        for stage in &disproved {
-            self.origins.queues_hold[*stage as usize] = false;
-            trace.problems.push(Problem::new(format!(
-                "{} waves do not start in the order of their draws, so their events are uncertain",
-                stage.name().to_uppercase()
-            )));
-        }
-        if disproved.is_empty() {
-            return flights;
-        }
-        for (recording, record) in self.recordings.iter_mut().zip(&queues) {
-            probe::distrust_queues(recording, record, &disproved);
-        }
-        self.follow()
+        streams.findings = each.with_max_len(1).map(place).collect();
+        streams
     }
 
-    fn follow(&mut self) -> Vec<Flight> {
-        let streams = self.recordings.par_iter_mut().zip(self.commands);
-        streams
-            .map(|(recording, commands)| Flight::follow(recording, commands, &self.origins))
-            .collect()
+    /// Places the remaining waves, and settles everything that depends on the whole capture.
+    pub fn finish(mut self, code: &Code, trace: &mut Trace) -> Vec<Attributions> {
+        let count = self.timed.len();
+        let each = self.timed.par_iter_mut().zip(self.commands).zip(&self.attributions);
+        each.zip(&mut self.findings).with_max_len(1).for_each(
+            |(((timed, commands), it), found)| {
+                if !found.deferred.is_empty() {
+                    let records =
+                        timed.waves.iter().map(|timed| timed.wave.slab.len() as u64).sum();
+                    let (launches, search) =
+                        ((commands, &it.contexts[..]), Search::new(count, records));
+                    *found = Placer::new(code, launches, search, std::mem::take(found))
+                        .place_deferred(timed);
+                }
+                timed.stream.store.trim();
+            },
+        );
+
+        let disproved = probe::disproved_queues(&self.findings, &mut trace.evidence);
+        for (stage, _) in disproved.iter().filter(|(_, is_disproved)| **is_disproved) {
+            self.origins.queues_hold[stage] = false;
+            let message = format!(
+                "{} waves do not start in the order of their draws, so their events are uncertain",
+                stage.name().to_uppercase()
+            );
+            trace.problems.push(Problem::of_kind(ProblemKind::DrawOrder(stage), message));
+        }
+        let misfits = self.findings.iter().flat_map(|findings| &findings.misfits);
+        let waves = self.timed.iter().flat_map(|stream| &stream.waves).map(|timed| &timed.wave);
+        trace.problems.extend(misfits::report(misfits, waves, disproved, code));
+        self.judge_waves(disproved);
+        trace.learned = self.learned_rules(code);
+        if disproved != PerStage::all(false) {
+            self.attribute();
+        }
+        self.attributions
+    }
+
+    /// Ties each launch to its draw, by the present guesses.
+    fn attribute(&mut self) {
+        let each = self.timed.par_iter_mut().zip(self.commands);
+        let follow = |(timed, commands)| Attributions::follow(timed, commands, &self.origins);
+        self.attributions = each.map(follow).collect();
+    }
+
+    fn judge_waves(&mut self, disproved: PerStage<bool>) {
+        let waves = self.timed.iter().zip(&self.findings).flat_map(|(stream, findings)| {
+            stream.waves.iter().zip(&findings.doubts).filter(|(_, doubts)| doubts.repaired)
+        });
+        let noise = Noise::of(waves.map(|(timed, _)| &timed.wave));
+        self.timed.par_iter_mut().zip(&self.findings).for_each(|(stream, findings)| {
+            for (timed, &doubts) in stream.waves.iter_mut().zip(&findings.doubts) {
+                let wave = &mut timed.wave;
+                let capture = CaptureDoubts {
+                    queue_is_disproved: wave.stage.is_some_and(|stage| disproved[stage]),
+                    tokens_are_unreliable: noise.reaches(wave.shader),
+                };
+                wave.event_is_certain &= !capture.queue_is_disproved;
+                wave.confidence = match wave.verdict {
+                    Verdict::Lost | Verdict::Failed => Confidence::Inferred,
+                    _ => confidence(doubts, capture),
+                };
+            }
+        });
+    }
+
+    /// Each with the waves that needed it. Waves are numbered through the streams in order.
+    fn learned_rules(&self, code: &Code) -> Vec<LearnedRule> {
+        let rule = |(lesson, bit): (&super::rules::Lesson, u32)| {
+            let (mut waves, mut first) = (Vec::new(), 0);
+            for (stream, findings) in self.timed.iter().zip(&self.findings) {
+                let explained =
+                    findings.explained.iter().filter(|(_, rules)| rules >> bit & 1 == 1);
+                waves.extend(explained.map(|(index, _)| (first + index) as u32));
+                first += stream.waves.len();
+            }
+            waves.sort_unstable();
+            LearnedRule { rule: lesson.rule.clone(), waves, is_ambiguous: lesson.is_ambiguous }
+        };
+        code.rules.learned.iter().zip(0..).map(rule).collect()
     }
 }

@@ -1,4 +1,7 @@
 //! The markers that a driver writes into the trace, one word at a time, through two registers.
+//!
+//! The layouts are those of Mesa's `src/amd/common/ac_sqtt.h` and AMDVLK's
+//! `icd/api/sqtt/sqtt_rgp_annotations.h`. These markers are not the hardware's trace markers.
 
 use super::field;
 use crate::printable;
@@ -6,22 +9,81 @@ use crate::printable;
 /// A word that is out of step can claim a label of gigabytes.
 const MAX_LABEL_BYTES: u32 = 1 << 16;
 
+/// The identifiers of markers, in the low four bits of the first word.
+mod id {
+    pub const EVENT: u32 = 0;
+    pub const BUFFER_START: u32 = 1;
+    pub const BUFFER_END: u32 = 2;
+    pub const BARRIER_START: u32 = 3;
+    pub const BARRIER_END: u32 = 4;
+    pub const USER_EVENT: u32 = 5;
+    pub const API_CALL: u32 = 6;
+    pub const SYNC: u32 = 7;
+    pub const PRESENT: u32 = 8;
+    pub const LAYOUT_TRANSITION: u32 = 9;
+    pub const RENDER_PASS: u32 = 10;
+    pub const BIND_PIPELINE: u32 = 12;
+    /// This one is written to a register of its own.
+    pub const DRAW_SIZE: u32 = 15;
+}
+
+/// The types of a user event.
+mod user_event {
+    pub const POINT: u32 = 0;
+    pub const POP: u32 = 1;
+    pub const PUSH: u32 = 2;
+    pub const OBJECT_NAME: u32 = 3;
+}
+
+/// The first word of a marker.
+#[derive(Clone, Copy)]
+struct Header(u32);
+
+impl Header {
+    fn field(self, start: u32, count: u32) -> u32 {
+        field(self.0.into(), start, count)
+    }
+
+    fn id(self) -> u32 {
+        self.field(0, 4)
+    }
+
+    /// Words beyond the marker's usual length. No open-source driver writes any.
+    fn extra_words(self) -> u32 {
+        self.field(4, 3)
+    }
+
+    /// Whether an event marker ends with the three dimensions of a dispatch.
+    fn has_dimensions(self) -> bool {
+        self.field(31, 1) == 1
+    }
+
+    fn user_event(self) -> u32 {
+        self.field(12, 8)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Marker {
     Event(EventMarker),
+    /// The command buffer with this id starts.
     BufferStart(u32),
     BufferEnd(u32),
     BarrierStart {
         reason: u32,
     },
-    /// Both words, the first in the low half.
+    /// Both words, the first in the low half. Their bits say what the barrier did.
     BarrierEnd(u64),
+    /// A bit for each operation on an image.
     LayoutTransition(u32),
+    /// A debug label opens.
     Push(String),
     Pop,
+    /// A debug label that encloses nothing.
     Point(String),
     /// The name of the kernel that the next event launches.
     ObjectName(String),
+    /// The pipeline with this API hash is bound.
     Bind {
         compute: bool,
         hash: u64,
@@ -33,8 +95,10 @@ pub(crate) enum Marker {
 /// Comes just before the draw or dispatch that it describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct EventMarker {
+    /// The API call that caused it. Each API has its own numbers.
     pub call: u32,
     pub command_buffer: u32,
+    /// It rises by one with each event of a command buffer.
     pub number: u32,
     pub dimensions: Option<[u32; 3]>,
 }
@@ -42,14 +106,18 @@ pub(crate) struct EventMarker {
 /// Joins the words of one queue into markers.
 #[derive(Debug, Default)]
 pub(super) struct Assembler {
+    /// The marker so far.
     words: Vec<u32>,
+    /// The cycle of its first word.
     begin: u64,
     /// Words were lost, so the next may be from the middle of a marker.
     out_of_step: bool,
+    /// The first half of a draw's size.
     instances: Option<u32>,
 }
 
 impl Assembler {
+    /// Drops the unfinished marker, because words may be missing.
     pub fn lose(&mut self) {
         *self = Self { out_of_step: true, ..Self::default() };
     }
@@ -57,7 +125,7 @@ impl Assembler {
     /// Returns the marker that this word completes, with the time of its first word.
     ///
     /// Markers start in the first register and normally alternate, but commands generated on the
-    /// GPU use the first alone. So alternation is demanded only while finding the way back.
+    /// GPU use the first alone. So alternation is demanded only after a loss, to find a first word.
     pub fn word(&mut self, clock: u64, word: u32, second_register: bool) -> Option<(u64, Marker)> {
         let second_expected = self.words.len() % 2 == 1;
         if second_register && !second_expected {
@@ -68,7 +136,7 @@ impl Assembler {
             self.words.clear();
         }
         if self.words.is_empty() {
-            if self.out_of_step && field(word.into(), 4, 3) != 0 {
+            if self.out_of_step && Header(word).extra_words() != 0 {
                 return None;
             }
             self.begin = clock;
@@ -82,6 +150,7 @@ impl Assembler {
             return None;
         }
         let marker = parse(&self.words);
+        // Any word can pass for a marker of one word, so only a longer one ends the doubt.
         self.out_of_step &= length == 1;
         self.words.clear();
         marker.map(|marker| (self.begin, marker))
@@ -92,59 +161,65 @@ impl Assembler {
         if let Some(instances) = self.instances.take() {
             return Some((clock, Marker::DrawSize([word, instances])));
         }
-        self.instances = (word & 15 == 15).then_some(word >> 4);
+        self.instances = (Header(word).id() == id::DRAW_SIZE).then_some(word >> 4);
         None
     }
 }
 
-/// The words in a marker, as far as its first words tell. `None` if it is no marker.
+/// How many words a marker has, as far as its first words tell. `None` if it is no marker.
 fn length(words: &[u32]) -> Option<usize> {
-    let first = u64::from(words[0]);
-    let fixed = match first & 15 {
-        0 => 3 + 3 * field(first, 31, 1),
-        1 => 4,
-        2 | 10 | 12 => 3,
-        3 | 4 | 9 => 2,
-        6..=8 => 1,
-        5 => {
+    let header = Header(words[0]);
+    let usual = match header.id() {
+        id::EVENT if header.has_dimensions() => 6,
+        id::BUFFER_START => 4,
+        id::EVENT | id::BUFFER_END | id::RENDER_PASS | id::BIND_PIPELINE => 3,
+        id::BARRIER_START | id::BARRIER_END | id::LAYOUT_TRANSITION => 2,
+        id::API_CALL | id::SYNC | id::PRESENT => 1,
+        id::USER_EVENT => {
+            use user_event::*;
             let bytes = words.get(1).copied().unwrap_or(0);
-            return match field(first, 12, 8) {
-                1 => Some(1),
-                0 | 2 | 3 if bytes <= MAX_LABEL_BYTES => Some(2 + bytes.div_ceil(4) as usize),
+            return match header.user_event() {
+                POP => Some(1),
+                POINT | PUSH | OBJECT_NAME if bytes <= MAX_LABEL_BYTES => {
+                    Some(2 + bytes.div_ceil(4) as usize)
+                }
                 _ => None,
             };
         }
         _ => return None,
     };
-    Some((fixed + field(first, 4, 3)) as usize)
+    Some((usual + header.extra_words()) as usize)
 }
 
+/// Reads a whole marker. `None` if it says nothing that is shown.
 fn parse(words: &[u32]) -> Option<Marker> {
-    let first = u64::from(words[0]);
+    let header = Header(words[0]);
     let pair = |low: usize| u64::from(words[low]) | u64::from(words[low + 1]) << 32;
     let text = || {
         let bytes: Vec<u8> = words[2..].iter().flat_map(|word| word.to_le_bytes()).collect();
         printable(&bytes[..words[1] as usize])
     };
-    Some(match (first & 15, field(first, 12, 8)) {
-        (0, _) => Marker::Event(EventMarker {
-            // The bit above says how a ray-tracing pipeline was compiled.
-            call: field(first, 7, 23),
+    Some(match header.id() {
+        id::EVENT => Marker::Event(EventMarker {
+            // The bit above this field says how a ray-tracing pipeline was compiled.
+            call: header.field(7, 23),
             command_buffer: field(words[1].into(), 0, 20),
             number: words[2],
-            dimensions: (first >> 31 == 1).then(|| [words[3], words[4], words[5]]),
+            dimensions: header.has_dimensions().then(|| [words[3], words[4], words[5]]),
         }),
-        (1, _) => Marker::BufferStart(field(first, 7, 20)),
-        (2, _) => Marker::BufferEnd(field(first, 7, 20)),
-        (3, _) => Marker::BarrierStart { reason: words[1] },
-        (4, _) => Marker::BarrierEnd(pair(0)),
-        (5, 0) => Marker::Point(text()),
-        (5, 1) => Marker::Pop,
-        (5, 2) => Marker::Push(text()),
-        (5, _) => Marker::ObjectName(text()),
-        (9, _) => Marker::LayoutTransition(field(first, 7, 8)),
-        // Drivers disagree on the bits above this one.
-        (12, _) => Marker::Bind { compute: field(first, 7, 1) == 1, hash: pair(1) },
+        id::BUFFER_START => Marker::BufferStart(header.field(7, 20)),
+        id::BUFFER_END => Marker::BufferEnd(header.field(7, 20)),
+        id::BARRIER_START => Marker::BarrierStart { reason: words[1] },
+        id::BARRIER_END => Marker::BarrierEnd(pair(0)),
+        id::USER_EVENT => match header.user_event() {
+            user_event::POINT => Marker::Point(text()),
+            user_event::POP => Marker::Pop,
+            user_event::PUSH => Marker::Push(text()),
+            _ => Marker::ObjectName(text()),
+        },
+        id::LAYOUT_TRANSITION => Marker::LayoutTransition(header.field(7, 8)),
+        // Drivers disagree on the bits above the bind point's lowest.
+        id::BIND_PIPELINE => Marker::Bind { compute: header.field(7, 1) == 1, hash: pair(1) },
         _ => return None,
     })
 }

@@ -1,47 +1,113 @@
 //! Bytes to tokens, tokens to waves with timed records, and markers to events. It knows no
 //! instruction: code only tells it which addresses are shaders.
+//!
+//! `docs/token-format.md` describes the tokens, and says what confirms each.
 
+mod clock_check;
+mod command_token;
 pub(crate) mod draws;
 mod gfx9;
+mod kind_tables;
 pub(crate) mod kinds;
 mod marker;
-mod parts;
+mod pairing;
+mod raw_stream;
 mod rdna;
 mod recorder;
-mod signal;
 mod timeline;
 
 use foldhash::HashSet;
 
-pub(crate) use parts::{Part, split};
-pub(crate) use recorder::{Recording, TimedWave};
+pub(crate) use clock_check::correct_clocks;
+pub(crate) use raw_stream::{RawStream, split};
+pub(crate) use recorder::{TimedStream, TimedWave};
 pub(crate) use timeline::Anchor;
 
 use crate::container::Capture;
-use crate::trace::Stream;
+use crate::trace::{Corrections, Stream, Variant};
 use crate::{Generation, Progress};
-use parts::Dialect;
+use raw_stream::Encoding;
+use rdna::Format;
 
 /// Damage can claim any step of time. This leaves the clock room to count on within 48 bits.
 const MAX_CLOCK: u64 = 1 << 47;
+/// The length of a stream's header, in either family.
+const HEADER_BYTES: usize = 8;
 
 #[inline]
 fn field(bits: u64, start: u32, count: u32) -> u32 {
     (bits >> start & ((1 << count) - 1)) as u32
 }
 
-/// `entries` holds bits 8 to 39 of every shader's address.
+/// The clock after the token at `offset`, which claims a step of `cycles`.
+fn after_step(clock: u64, cycles: u64, offset: usize, corrections: &Corrections) -> u64 {
+    let cycles = corrections.steps.get(&offset).copied().unwrap_or(cycles);
+    // A step that reached `MAX_CLOCK` would hide all later ones from the checks.
+    (clock + cycles.min(2 * clock_check::LONGEST_STEP)).min(MAX_CLOCK).max(clock)
+}
+
+/// A run of bits in a token: the first, and how many.
+#[derive(Clone, Copy, Debug)]
+struct Bits(u32, u32);
+
+impl Bits {
+    #[inline(always)]
+    fn of(self, token: u64) -> u32 {
+        field(token, self.0, self.1)
+    }
+
+    /// For a field of more than 32 bits.
+    const fn wide(self, token: u64) -> u64 {
+        token >> self.0 & ((1 << self.1) - 1)
+    }
+
+    #[inline]
+    fn is_set(self, token: u64) -> bool {
+        self.of(token) != 0
+    }
+}
+
+/// The two families of tokens, which have nothing in common.
+#[derive(Clone, Copy, Debug)]
+enum Family {
+    Gfx9,
+    Rdna(&'static Format),
+}
+
+impl Family {
+    fn of(generation: Generation) -> Self {
+        match generation {
+            Generation::Gfx9 => Self::Gfx9,
+            Generation::Gfx10_1 | Generation::Gfx10_3 => Self::Rdna(&rdna::GFX10),
+            Generation::Gfx11 | Generation::Gfx11_5 => Self::Rdna(&rdna::GFX11),
+            Generation::Gfx12 => Self::Rdna(&rdna::GFX12),
+        }
+    }
+}
+
+/// Times the waves of one stream. `entries` holds bits 8 to 39 of every shader's address.
 pub(crate) fn read(
-    part: &Part,
+    raw: &RawStream,
     kinds: &kinds::Kinds,
     entries: &HashSet<u32>,
     progress: &Progress,
-) -> Recording {
-    let recorder = recorder::Recorder::new(part, kinds, entries);
-    match part.dialect {
-        Dialect::Rdna(header) => rdna::scan(&part.bytes, header, kinds, recorder, progress),
-        Dialect::Gfx9 { traced_cu } => {
-            gfx9::scan(&part.bytes, traced_cu, kinds, recorder, progress)
+) -> TimedStream {
+    let recorder = |variant| recorder::Recorder::new(raw, variant, kinds, entries);
+    match raw.encoding {
+        Encoding::Rdna(format, header) => {
+            // Only the first pass over a stream counts as progress.
+            let (mut first, retry) = (Some(progress), Progress::default());
+            let mut scan = |variant| {
+                let (format, progress) = (format.variant(variant), first.take().unwrap_or(&retry));
+                rdna::scan(&raw.bytes, format, header, kinds, recorder(variant), progress)
+            };
+            match format.variants {
+                Some(_) => rdna::choose_variant(raw, format, header, scan),
+                None => scan(Variant::Documented).0,
+            }
+        }
+        Encoding::Gfx9 { traced_cu } => {
+            gfx9::scan(raw, traced_cu, kinds, recorder(Variant::Documented), progress)
         }
     }
 }
@@ -60,13 +126,16 @@ pub struct RawToken {
     /// A bit for each wave slot that it can make a record for.
     pub(crate) slots: u32,
     generation: Generation,
-    describe: fn(&Self) -> String,
+    family: Family,
 }
 
 impl RawToken {
     /// Its fields, as `name=value` pairs.
     pub fn detail(&self) -> String {
-        (self.describe)(self)
+        match self.family {
+            Family::Gfx9 => gfx9::describe(self.bits as u64),
+            Family::Rdna(format) => rdna::describe(self, format),
+        }
     }
 }
 
@@ -82,7 +151,15 @@ pub fn tokens(capture: &Capture, stream: &Stream) -> impl Iterator<Item = RawTok
     tokens_from(capture, stream, Checkpoint::default())
 }
 
-/// gfx9 streams have no checkpoint but their start.
+/// The time of the token that ended a wave. A gfx9 wave ends one step of the clock after it.
+pub(crate) fn time_of_end_token(generation: Generation, end: u64) -> u64 {
+    match Family::of(generation) {
+        Family::Gfx9 => end - u64::from(gfx9::STEP),
+        Family::Rdna(_) => end,
+    }
+}
+
+/// The tokens from a checkpoint on. gfx9 streams have no checkpoint but their start.
 pub(crate) fn tokens_from(
     capture: &Capture,
     stream: &Stream,
@@ -91,9 +168,11 @@ pub(crate) fn tokens_from(
     let payload = capture.streams.get(stream.payload).and_then(|payload| payload.data.bytes().ok());
     let payload = payload.filter(|payload| payload.len() >= stream.bytes.end);
     let bytes = payload.map(|payload| payload.slice(stream.bytes.clone())).unwrap_or_default();
-    let tokens: Box<dyn Iterator<Item = RawToken> + Send> = match stream.generation {
-        Generation::Gfx9 => Box::new(gfx9::tokens(bytes, stream.bytes.start)),
-        generation => Box::new(rdna::tokens(bytes, stream.bytes.start, generation, from)),
+    let tokens: Box<dyn Iterator<Item = RawToken> + Send> = match Family::of(stream.generation) {
+        Family::Gfx9 => Box::new(gfx9::tokens(bytes, stream)),
+        Family::Rdna(format) => {
+            Box::new(rdna::tokens(bytes, stream, format.variant(stream.variant), from))
+        }
     };
     tokens
 }

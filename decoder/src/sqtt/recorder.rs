@@ -2,78 +2,127 @@
 
 use foldhash::HashSet;
 
+use super::clock_check::{ClockLog, LONG_STEP, Sample, Step};
+use super::command_token::{At, CommandToken, CommandTokens, QueueId};
 use super::kinds::Kinds;
 use super::marker::Assembler;
-use super::signal::{At, QueueId, Signal, Signals};
-use super::timeline::{Anchor, Anchors, Timeline};
+use super::pairing;
+use super::timeline::{Anchor, Anchors, SkippedToken, Timeline};
 use crate::WaveSize;
 use crate::trace::{
-    Cause, ClockSample, Confidence, Evidence, Fault, FaultKind, LaunchLog, LaunchWriter,
-    OutOfMemory, Residents, Slab, Store, Stream, Verdict, Wave, large_vec,
+    Cause, Confidence, Evidence, Fault, FaultKind, LaunchLog, LaunchWriter, Observation,
+    OutOfMemory, Slab, SlotTable, Store, Stream, Unpaired, Variant, Verdict, Wave, large_vec,
 };
 
 const MAX_FAULTS: usize = 1000;
 
+// Drivers write their markers to these thread-trace USERDATA registers (Mesa's `ac_sqtt.c`).
+const USERDATA_2: u16 = 0xc342;
+const USERDATA_3: u16 = 0xc343;
+const USERDATA_7: u16 = 0xc347;
+
+// The fewest bytes of a stream that each of these is expected to take. They only size the first
+// allocations: room that is never touched costs nothing, and growing would leave copies behind.
+const BYTES_PER_RECORD: usize = 2;
+const BYTES_PER_LAUNCH: usize = 6;
+const BYTES_PER_COMMAND: usize = 128;
+const BYTES_PER_TRACED_WAVE: usize = 256;
+
 /// A stream with its waves timed, but not yet placed.
-pub(crate) struct Recording {
+pub(crate) struct TimedStream {
     pub stream: Stream,
     /// In order of start.
     pub waves: Vec<TimedWave>,
-    pub signals: Signals,
+    pub command_tokens: CommandTokens,
     pub checkpoints: Vec<super::Checkpoint>,
+    /// Whether a real wait at a gfx12 barrier goes without a token.
     pub hides_barrier_waits: bool,
+    /// By kind, the cycles that a token takes without the wave64 flag. A record that executes for
+    /// longer had the flag. `u32::MAX` for the kinds, and on the generations, that have no flag.
+    pub unflagged_cycles: Box<[u32; 256]>,
     pub evidence: Evidence,
     /// The stream was read only as far as memory allowed.
     pub out_of_memory: bool,
+    pub(super) clock_log: ClockLog,
 }
 
+/// A traced wave with its records timed, but not yet placed.
 pub(crate) struct TimedWave {
     /// Its verdict is `Lost`, `Truncated` or else `Complete`, until the walk finds otherwise.
     pub wave: Wave,
     /// Index into the stream's launches.
     pub launch: u32,
-    /// Few waves jump.
-    anchors: Option<Box<Anchors>>,
+    /// Few waves jump, or have tokens that make no record.
+    extras: Option<Box<Extras>>,
     pub has_unknown_tokens: bool,
+}
+
+#[derive(Default)]
+struct Extras {
+    anchors: Anchors,
+    skipped: Vec<SkippedToken>,
 }
 
 impl TimedWave {
     pub fn anchors(&self) -> &[Anchor] {
-        self.anchors.as_ref().map_or(&[], |anchors| &anchors.list)
+        self.extras.as_ref().map_or(&[], |extras| &extras.anchors.list)
+    }
+
+    /// In order of time.
+    pub fn skipped(&self) -> &[SkippedToken] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.skipped)
     }
 }
 
 /// A wave on the traced SIMD that has not ended.
 #[derive(Clone, Copy, Debug)]
-pub(super) struct Live {
+pub(super) struct LiveWave {
     pub start: u64,
     pub launch: u32,
     pub simd: u8,
     pub slot: u8,
     pub wave_size: WaveSize,
     pub lanes: u8,
-    pub lost: bool,
+    /// Why its records cannot be trusted.
+    pub lost: Option<Cause>,
     /// It came back from a context switch, so the trace lacks its beginning.
     pub restored: bool,
 }
 
+impl LiveWave {
+    /// The first cause stays.
+    pub fn lose(&mut self, cause: Cause) {
+        self.lost.get_or_insert(cause);
+    }
+}
+
+/// Builds a [`TimedStream`] from what a scan reports.
 pub(super) struct Recorder<'a> {
-    pub recording: Recording,
+    pub timed: TimedStream,
     /// Bits 8 to 39 of every shader's address, as a register would hold them.
     entries: &'a HashSet<u32>,
-    residents: Box<Residents>,
+    slots: Box<SlotTable>,
     markers: [Assembler; QueueId::COUNT],
     skipped_kinds: [u64; 256],
     stalled_since: Option<u64>,
+    /// The cycle of each loss of data.
+    losses: Vec<u64>,
+    /// The launches before the last sample of the wall clock.
+    sampled_launches: usize,
 }
 
 impl<'a> Recorder<'a> {
-    pub fn new(part: &super::Part, kinds: &Kinds, entries: &'a HashSet<u32>) -> Self {
+    pub fn new(
+        raw: &super::RawStream,
+        variant: Variant,
+        kinds: &Kinds,
+        entries: &'a HashSet<u32>,
+    ) -> Self {
         let stream = Stream {
-            shader_engine: part.shader_engine,
-            recording: part.recording,
-            payload: part.payload,
-            bytes: part.range.clone(),
+            shader_engine: raw.shader_engine,
+            recording: raw.recording,
+            payload: raw.payload,
+            bytes: raw.range.clone(),
             cycles: 0,
             waves_on_traced_simd: 0,
             has_instruction_tokens: false,
@@ -86,55 +135,74 @@ impl<'a> Recorder<'a> {
             stray_tokens: 0,
             stalled_cycles: 0,
             generation: kinds.generation,
-            launches: LaunchLog::expecting(part.range.len() / 6),
-            store: Store::new(part.range.len() / 2, kinds.tokens),
+            variant,
+            corrections: raw.corrections.clone(),
+            launches: LaunchLog::expecting(raw.range.len() / BYTES_PER_LAUNCH),
+            store: Store::new(raw.range.len() / BYTES_PER_RECORD, kinds.tokens),
         };
-        let recording = Recording {
+        let timed = TimedStream {
             stream,
-            // Room that is never touched costs nothing, and growing would leave copies behind.
-            waves: large_vec((part.range.len() / 256).min(1 << 16)),
-            signals: Signals(Vec::with_capacity((part.range.len() / 128).min(1 << 17))),
+            waves: large_vec((raw.range.len() / BYTES_PER_TRACED_WAVE).min(1 << 16)),
+            command_tokens: CommandTokens(Vec::with_capacity(
+                (raw.range.len() / BYTES_PER_COMMAND).min(1 << 17),
+            )),
             checkpoints: Vec::new(),
             hides_barrier_waits: false,
+            unflagged_cycles: Box::new([u32::MAX; _]),
             evidence: Evidence::default(),
             out_of_memory: false,
+            clock_log: ClockLog::default(),
         };
 
         Self {
-            recording,
+            timed,
             entries,
-            residents: Box::default(),
+            slots: Box::default(),
             markers: Default::default(),
             skipped_kinds: [0; 256],
             stalled_since: None,
+            losses: Vec::new(),
+            sampled_launches: 0,
         }
     }
 
-    /// For up to `most` starts and ends, from `clock` on.
+    /// A writer for up to `most` starts and ends, whose times count from `clock`.
     #[inline]
     pub fn launches(&mut self, clock: u64, most: usize) -> Result<LaunchWriter<'_>, OutOfMemory> {
-        self.recording.stream.launches.writer(&mut self.residents, clock, most)
+        self.timed.stream.launches.writer(&mut self.slots, clock, most)
     }
 
-    /// This cycle, after all launches so far.
+    /// The starts and ends so far that do not pair. The scan must give each its offset.
+    pub fn unpaired(&mut self) -> &mut [Unpaired] {
+        &mut self.slots.unpaired
+    }
+
+    /// The position in the stream of a token at this cycle that follows all launches so far.
     pub fn now(&self, cycle: u64) -> At {
-        At { cycle, launches: self.recording.stream.launches.len() as u32 }
+        At { cycle, launches: self.timed.stream.launches.len() as u32 }
     }
 
     /// Stores a traced wave, unless it has no records.
     pub fn keep(
         &mut self,
-        live: Live,
+        mut live: LiveWave,
         end: Option<u64>,
         timeline: &Timeline,
     ) -> Result<(), OutOfMemory> {
-        let Recording { stream, waves, .. } = &mut self.recording;
-        stream.waves_on_traced_simd += 1;
+        self.timed.stream.waves_on_traced_simd += 1;
         let Some(last) = timeline.records.last() else { return Ok(()) };
-        stream.has_instruction_tokens = true;
         let lifetime = end.map_or(last.end().into(), |end| end - live.start);
         // Only a damaged clock gives a wave such a life.
-        let lost = live.lost || !(last.time.into()..Timeline::MAX_CYCLES).contains(&lifetime);
+        if live.lost.is_none() && !(last.time.into()..Timeline::MAX_CYCLES).contains(&lifetime) {
+            live.lose(Cause::ImpossibleTime);
+            let steps = &self.timed.clock_log.steps;
+            let during = &steps[steps.partition_point(|step| step.from < live.start)..];
+            let longest = during.iter().max_by_key(|step| step.cycles);
+            let (cycle, offset) = longest.map_or((live.start, 0), |step| (step.from, step.offset));
+            self.fault(FaultKind::ImpossibleTime, cycle + 1, offset);
+        }
+        let (TimedStream { stream, waves, .. }, lost) = (&mut self.timed, live.lost.is_some());
+        stream.has_instruction_tokens = true;
         let verdict = match end {
             _ if lost => Verdict::Lost,
             Some(_) if !timeline.suspended && !live.restored => Verdict::Complete,
@@ -160,71 +228,91 @@ impl<'a> Recorder<'a> {
             event_is_certain: false,
             verdict,
             confidence: Confidence::Inferred,
-            cause: lost.then_some(Cause::LostData),
+            cause: live.lost,
             decided_by: None,
             mismatch: None,
+            repairs: Box::default(),
             resolved: 0,
             unresolved: slab.len() as u32 - context_switches,
             context_switches,
             slab,
         };
-        let Timeline { ref anchors, has_unknown_tokens, .. } = *timeline;
-        let anchors = (!anchors.list.is_empty()).then(|| Box::new(anchors.clone()));
+        let Timeline { ref anchors, ref skipped, has_unknown_tokens, .. } = *timeline;
+        let extras = (!anchors.list.is_empty() || !skipped.is_empty())
+            .then(|| Box::new(Extras { anchors: anchors.clone(), skipped: skipped.clone() }));
         // Only the few waves that were alive at a wave's end can be put before it.
         let later = waves.iter().rev().take_while(|other| other.launch > live.launch).count();
-        let timed = TimedWave { wave, launch: live.launch, anchors, has_unknown_tokens };
+        let timed = TimedWave { wave, launch: live.launch, extras, has_unknown_tokens };
         waves.insert(waves.len() - later, timed);
         Ok(())
     }
 
     /// The address of a wave's last jump can arrive after its end.
     pub fn late_address(&mut self, launch: u32, address: Option<u64>) {
-        let waves = &mut self.recording.waves;
+        let waves = &mut self.timed.waves;
         if let Ok(index) = waves.binary_search_by_key(&launch, |timed| timed.launch) {
-            let TimedWave { wave, anchors, .. } = &mut waves[index];
-            anchors.get_or_insert_default().resolve(wave.slab.len(), address);
+            let TimedWave { wave, extras, .. } = &mut waves[index];
+            extras.get_or_insert_default().anchors.resolve(wave.slab.len(), address);
         }
     }
 
-    pub fn signal(&mut self, at: At, queue: QueueId, signal: Signal) {
-        self.recording.signals.push(at, queue, signal);
+    pub fn command_token(&mut self, at: At, queue: QueueId, token: CommandToken) {
+        if matches!(token, CommandToken::Dispatch | CommandToken::Draw(_)) {
+            self.timed.clock_log.commands.push(at.cycle);
+        }
+        self.timed.command_tokens.push(at, queue, token);
     }
 
     /// `address` is the register's dword address. `flagged` writes come through the compute pipe.
     pub fn register(&mut self, at: At, queue: QueueId, address: u16, flagged: bool, value: u32) {
         let assembler = &mut self.markers[queue.index()];
         let marker = match address {
-            0xc342 | 0xc343 => assembler.word(at.cycle, value, address == 0xc343),
-            0xc347 => assembler.draw_size(at.cycle, value),
+            USERDATA_2 | USERDATA_3 => assembler.word(at.cycle, value, address == USERDATA_3),
+            USERDATA_7 => assembler.draw_size(at.cycle, value),
             _ => {
-                if let Some(signal) = Signal::of_register(address, flagged, value, self.entries) {
-                    self.signal(at, queue, signal);
+                if let Some(token) =
+                    CommandToken::of_register(address, flagged, value, self.entries)
+                {
+                    self.command_token(at, queue, token);
                 }
                 None
             }
         };
         if let Some((cycle, marker)) = marker {
-            self.signal(At { cycle, ..at }, queue, Signal::Marker(Box::new(marker)));
+            self.command_token(At { cycle, ..at }, queue, CommandToken::Marker(Box::new(marker)));
         }
     }
 
-    pub fn wall_clock(&mut self, cycle: u64, ticks: u64) {
-        let stream = &mut self.recording.stream;
-        let wrap = 1 << stream.clock_bits;
-        let last = stream.clock_samples.last().copied().unwrap_or(ClockSample { cycle, ticks });
-        let step = ticks.wrapping_sub(last.ticks) & (wrap - 1);
-        let advances = cycle > last.cycle && (1..wrap / 2).contains(&step);
-        if ticks != 0 && (advances || stream.clock_samples.is_empty()) {
-            stream
-                .clock_samples
-                .push(ClockSample { cycle, ticks: last.ticks.saturating_add(step) });
+    /// Notes a token that moves the clock. Returns whether it is known to be damaged: the caller
+    /// then marks its running waves.
+    pub fn step(&mut self, step: Step) -> bool {
+        if step.cycles.unsigned_abs() >= LONG_STEP {
+            self.timed.clock_log.steps.push(step);
         }
+        let is_damaged = self.timed.stream.corrections.steps.contains_key(&step.offset);
+        if is_damaged {
+            // A wave that ended at `from` is sound, and one that started there is not.
+            self.fault(FaultKind::ImpossibleTime, step.from + 1, step.offset);
+        }
+        is_damaged
+    }
+
+    pub fn wall_clock(&mut self, cycle: u64, ticks: u64, offset: usize) {
+        let stream = &mut self.timed.stream;
+        if ticks == 0 || stream.corrections.ignored_samples.contains(&offset) {
+            return;
+        }
+        let launches = stream.launches.len();
+        let is_busy = std::mem::replace(&mut self.sampled_launches, launches) < launches
+            || launches.checked_sub(1).is_some_and(|last| stream.launches.end(last).is_none());
+        self.timed.clock_log.samples.push(Sample { offset, cycle, ticks, is_busy });
+        stream.add_clock_sample(cycle, ticks);
     }
 
     /// The trace began or stopped holding shaders back.
     pub fn stall(&mut self, clock: u64, begins: bool) {
         if let Some(since) = std::mem::replace(&mut self.stalled_since, begins.then_some(clock)) {
-            self.recording.stream.stalled_cycles += clock.saturating_sub(since);
+            self.timed.stream.stalled_cycles += clock.saturating_sub(since);
         }
     }
 
@@ -238,7 +326,7 @@ impl<'a> Recorder<'a> {
         offset: impl FnOnce() -> usize,
     ) {
         self.skipped_kinds[usize::from(kind)] += 1;
-        self.recording.stream.unknown_tokens += u64::from(unknown);
+        self.timed.stream.unknown_tokens += u64::from(unknown);
         if unknown && self.skipped_kinds[usize::from(kind)] == 1 {
             self.fault(FaultKind::UnknownKind(kind), clock, offset());
         }
@@ -248,40 +336,63 @@ impl<'a> Recorder<'a> {
     #[cold]
     pub fn lose(&mut self, kind: FaultKind, clock: u64, offset: usize) {
         match kind {
-            FaultKind::LostData => self.recording.stream.losses += 1,
-            FaultKind::UnknownPrefix(_) => self.recording.stream.unknown_tokens += 1,
+            FaultKind::LostData => self.timed.stream.losses += 1,
+            FaultKind::UnknownPrefix(_) => self.timed.stream.unknown_tokens += 1,
             _ => {}
         }
         self.fault(kind, clock, offset);
+        self.losses.push(clock);
         self.markers.iter_mut().for_each(Assembler::lose);
-        self.signal(self.now(clock), QueueId::GRAPHICS, Signal::Loss);
+        self.command_token(self.now(clock), QueueId::GRAPHICS, CommandToken::Loss);
     }
 
     /// `offset` counts from the start of this recording.
     pub fn fault(&mut self, kind: FaultKind, cycle: u64, offset: usize) {
-        let stream = &mut self.recording.stream;
+        let stream = &mut self.timed.stream;
         if stream.faults.len() < MAX_FAULTS {
             stream.faults.push(Fault { kind, cycle, offset: (stream.bytes.start + offset) as u64 });
         }
     }
 
-    pub fn finish(mut self, clock: u64, outcome: Result<(), OutOfMemory>) -> Recording {
+    /// Reports the starts and ends that do not pair, and leaves their waves out.
+    fn check_pairs(&mut self) {
+        let findings = pairing::check(&self.timed.stream.launches, &self.slots, &self.losses);
+        for (kind, Unpaired { cycle, offset, .. }) in findings.faults {
+            self.fault(kind, cycle, offset);
+        }
+        let TimedStream { stream, waves, .. } = &mut self.timed;
+        stream.faults.sort_by_key(|fault| (fault.cycle, fault.offset));
+        // The scan has already reported a second start on the traced SIMD.
+        stream.faults.dedup();
+        for launch in &findings.doubtful {
+            if let Ok(index) = waves.binary_search_by_key(launch, |timed| timed.launch) {
+                let wave = &mut waves[index].wave;
+                (wave.verdict, wave.end) = (Verdict::Lost, None);
+                wave.cause.get_or_insert(Cause::LostData);
+            }
+        }
+        stream.launches.unpaired = findings.doubtful;
+    }
+
+    pub fn finish(mut self, clock: u64, outcome: Result<(), OutOfMemory>) -> TimedStream {
         self.stall(clock, false);
-        let mut recording = self.recording;
-        recording.stream.cycles = clock;
-        recording.stream.launches.trim();
-        recording.stream.store.trim_times();
-        recording.out_of_memory = outcome.is_err();
+        self.check_pairs();
+        let mut timed = self.timed;
+        timed.stream.cycles = clock;
+        timed.stream.launches.trim();
+        timed.stream.store.trim_times();
+        timed.out_of_memory = outcome.is_err();
 
         for (kind, &count) in self.skipped_kinds.iter().enumerate().filter(|entry| *entry.1 > 0) {
-            recording.evidence.add("tokens without a record", format!("kind {kind}"), count);
+            timed.evidence.add(Observation::SkippedKind(kind as u8), count);
         }
-        let prefixes = recording.stream.faults.iter().filter_map(|fault| match fault.kind {
-            FaultKind::UnknownPrefix(bits) => Some(format!("{bits:#04x}")),
+        let prefixes = timed.stream.faults.iter().filter_map(|fault| match fault.kind {
+            FaultKind::UnknownPrefix(bits) => Some(bits),
             _ => None,
         });
-        recording.evidence.add("unassigned prefixes", "all", prefixes.clone().count() as u64);
-        prefixes.for_each(|prefix| recording.evidence.add("unassigned prefixes", prefix, 1));
-        recording
+        timed.evidence.add(Observation::UnassignedPrefix(None), prefixes.clone().count() as u64);
+        prefixes
+            .for_each(|prefix| timed.evidence.add(Observation::UnassignedPrefix(Some(prefix)), 1));
+        timed
     }
 }

@@ -33,11 +33,21 @@ impl Anchors {
     }
 }
 
+/// An instruction token that made no record, because its kind is unknown or a rule says that it is
+/// no instruction. The sequencer may yet find that it is one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct SkippedToken {
+    /// From the wave's start.
+    pub time: u32,
+    pub kind: u8,
+}
+
 /// One wave's records before they are stored.
 #[derive(Default)]
 pub(super) struct Timeline {
     pub records: Draft,
     pub anchors: Anchors,
+    pub skipped: Vec<SkippedToken>,
     pub lane_changes: Vec<LaneChange>,
     pub barrier_signals: u32,
     /// Records of traps and context switches.
@@ -54,6 +64,7 @@ impl Timeline {
     pub fn reset(&mut self, room: usize) {
         self.records.reset(room);
         self.anchors = Anchors::default();
+        self.skipped.clear();
         self.lane_changes.clear();
         (self.barrier_signals, self.context_switches) = (0, 0);
         (self.suspended, self.has_unknown_tokens) = (false, false);

@@ -293,14 +293,12 @@ impl Elf {
                     about(vec![(".shader_subtype", subtype.into())]),
                 ));
             }
-            // Mesa gives even a lone function's object a compute stage, whose entry point is absent.
+            // Mesa gives even a lone function's object a compute stage, with it as the entry point.
             let lone = is_mesa && self.shaders.len() == 1;
             let Some(hw_stage) = shader.hw_stage.or(lone.then_some(HwStage::Cs)) else { continue };
             let key = format!(".{}", hw_stage.name());
-            let entry = match is_mesa {
-                true => (".entry_point", format!("_amdgpu_{}_main", hw_stage.name()).into()),
-                false => (".entry_point_symbol", shader.symbol.as_str().into()),
-            };
+            let entry_key = if is_mesa { ".entry_point" } else { ".entry_point_symbol" };
+            let entry = (entry_key, shader.symbol.as_str().into());
             let size =
                 (".threadgroup_dimensions", dimensions(shader.workgroup_size.filter(|_| !is_mesa)));
             hw_stages

@@ -6,7 +6,9 @@ use std::sync::OnceLock;
 use super::assembler::assemble;
 use super::container::Rdf;
 use super::elf::{Elf, Shader};
+use super::surprise::{Deviation, Surprise, Surprised, Written};
 use super::tokens::Encoder;
+use super::workload::{OPCODES, Workload};
 use super::{Decoded, Scenario, export_rules};
 use crate::code::Program;
 use crate::container::Capture;
@@ -16,7 +18,7 @@ use crate::{HwStage, Progress, Target, WaveSize, isa};
 /// A parser's name, a function that runs it, and one that makes valid inputs.
 pub type Exercise = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
 
-pub const ALL: [Exercise; 7] = [
+pub const ALL: [Exercise; 8] = [
     ("b00p", container, || scenarios().map(|scenario| scenario.bytes()).collect()),
     ("rdf", container, rdf_seeds),
     ("code_object", code_object, code_object_seeds),
@@ -24,6 +26,7 @@ pub const ALL: [Exercise; 7] = [
     ("markers", markers, marker_seeds),
     ("disassembler", disassembler, disassembler_seeds),
     ("sequencer", sequencer, sequencer_seeds),
+    ("learner", learner, learner_seeds),
 ];
 
 const TARGETS: [&str; 7] =
@@ -247,6 +250,49 @@ pub fn sequencer(bytes: &[u8]) {
     check(&scenario.script(&script).decode());
 }
 
+fn learner_seeds() -> Vec<Vec<u8>> {
+    let seed = |seed: u8| {
+        (0..400_u32)
+            .map(|at| (at * at / 3 + at * u32::from(seed) + u32::from(seed)) as u8)
+            .collect()
+    };
+    [1, 7, 22, 101].map(seed).into()
+}
+
+/// Each byte makes one choice: of a few surprises, of some shaders and the paths of their waves, and
+/// of the runs that a surprise applies to. So the waves nearly fit, and are learned from and repaired.
+pub fn learner(bytes: &[u8]) {
+    let mut bytes = bytes.iter().cycle();
+    let mut roll = |below: u32| {
+        let byte = u32::from(bytes.next().copied().unwrap_or(0));
+        if below > 256 { byte * below / 256 } else { byte % below }
+    };
+    let mut surprises = Vec::new();
+    for _ in 0..=roll(4) {
+        let groups = ["", "v_", "s_", "s_cbranch", "s_cbranch_execz", "s_delay_alu"];
+        let opcodes: Vec<_> = groups.into_iter().chain(OPCODES.iter().map(|it| it.0)).collect();
+        let opcodes = opcodes[roll(opcodes.len() as u32) as usize].into();
+        let token = if roll(4) == 0 { Written::Immediate } else { Written::Kind(roll(128) as u8) };
+        let deviations = [
+            Deviation::Silent,
+            Deviation::As(token),
+            Deviation::After(token),
+            Deviation::Timed,
+            Deviation::Twice,
+        ];
+        let (deviation, permille) =
+            (deviations[roll(5) as usize], [1000, 500, 100, 20][roll(4) as usize]);
+        surprises.push(Surprise { opcodes, deviation, permille });
+    }
+    let (target, size) = (TARGETS[2 + roll(5) as usize], [1 + roll(3), 1 + roll(4), 1 + roll(4)]);
+    let mut workload = Workload::new(target, size, &mut roll);
+    if roll(4) == 3 {
+        workload.without("stage-markers");
+    }
+    let file = Surprised::new(&workload.scenario().decode(), &surprises, &mut roll).file;
+    check(&Decoded::new(file, &export_rules()));
+}
+
 fn assert_printable(text: &str) {
     assert!(!text.contains(char::is_control), "{text:?}");
 }
@@ -277,6 +323,18 @@ pub fn check(Decoded { capture, program, trace }: &Decoded) {
             wave.end.is_none_or(|end| end >= wave.start)
                 && (wave.unresolved == 0 || wave.cause.is_some())
         );
+        for (cause, count) in wave.causes() {
+            let own = records.iter().filter(|it| wave.status(it) == Status::Unresolved(cause));
+            assert_eq!(own.count(), count as usize, "{wave:?}");
+        }
+        let lines = records.lines();
+        assert!(wave.ambiguous_records().is_sorted_by(|a, b| a < b), "{wave:?}");
+        assert!(wave.ambiguous_records().iter().all(|&record| !lines[record as usize].is_none()));
+        assert!(wave.repairs.is_sorted_by_key(|repair| repair.record), "{wave:?}");
+        for repair in &wave.repairs {
+            assert!(wave.confidence != Confidence::Exact && repair.record as usize <= lines.len());
+            assert!(!repair.is_surplus() || lines[repair.record as usize].is_none(), "{wave:?}");
+        }
         match wave.verdict {
             Verdict::Complete => assert!(wave.unresolved == 0 && wave.end.is_some()),
             Verdict::Partial => assert!(wave.unresolved > 0 && wave.end.is_some()),
@@ -288,6 +346,9 @@ pub fn check(Decoded { capture, program, trace }: &Decoded) {
                 records.iter().map(|record| u64::from(record.latency.unwrap())).sum();
             assert_eq!(latencies + u64::from(records.offsets()[0]), lifetime, "{wave:?}");
         }
+    }
+    for &number in trace.learned.iter().flat_map(|rule| &rule.waves) {
+        assert_ne!(trace.waves[number as usize].confidence, Confidence::Exact);
     }
     for stream in &trace.streams {
         assert!(stream.launches().all(|launch| launch.event().is_none_or(is_event)));

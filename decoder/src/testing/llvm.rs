@@ -57,11 +57,16 @@ fn ask(target: Target, wave_size: WaveSize, instructions: &[&[u32]]) -> io::Resu
 
 /// The listing of an ELF object, and whether LLVM got to its end without a crash.
 pub fn objdump(target: Target, wave_size: WaveSize, object: &[u8]) -> io::Result<(String, bool)> {
+    // LLVM 22 names 16-bit register halves by default on gfx11, but on gfx12 only when asked.
+    let halves = if target.generation() >= Generation::Gfx12 { ",+real-true16" } else { "" };
+    // gfx9 has no wave32, and asking for it crashes LLVM on gfx908's matrix instructions.
+    let is_gfx9 = target.generation() == Generation::Gfx9;
+    let wave_size = if is_gfx9 { WaveSize::Wave64 } else { wave_size };
     let mut listing = tempfile::tempfile()?;
     let mut child = Command::new("llvm-objdump-22")
         .args(["--disassemble", "--disassemble-zeroes", "-"])
         .arg(format!("--mcpu={}", target.name()))
-        .arg(format!("--mattr=+wavefrontsize{}", wave_size.lanes()))
+        .arg(format!("--mattr=+wavefrontsize{}{halves}", wave_size.lanes()))
         .envs([("LLVM_DISABLE_SYMBOLIZATION", "1"), ("LLVM_DISABLE_CRASH_REPORT", "1")])
         .stdin(Stdio::piped())
         .stdout(listing.try_clone()?)

@@ -10,6 +10,8 @@ pub mod llvm;
 mod put;
 mod scenario;
 mod script;
+pub mod surprise;
 pub mod tokens;
+pub mod workload;
 
 pub use scenario::{Decoded, Scenario, export_rules};

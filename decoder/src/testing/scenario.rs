@@ -8,7 +8,9 @@ use crate::code::Program;
 use crate::container::Capture;
 use crate::isa::Class;
 use crate::trace::{Token, Trace};
-use crate::{ApiStage, Effect, Emission, Generation, HwStage, Progress, Rule, Subject, Target};
+use crate::{
+    ApiStage, Effect, Emission, Generation, HwStage, Options, Progress, Rule, Subject, Target,
+};
 
 /// A modelled capture.
 ///
@@ -29,7 +31,7 @@ use crate::{ApiStage, Effect, Emission, Generation, HwStage, Progress, Rule, Sub
 /// |---|---|
 /// | `draw ps=SHADER gs=SHADER …` | A bind of the first, each register, the marker, the draw and a trace marker |
 /// | `dispatch SHADER`, `launch SHADER` | The same for a dispatch on the graphics queue, on a compute queue |
-/// | `pass STAGE…`, `drain` | The oldest trace marker passes these stages; all pass all |
+/// | `pass STAGE…`, `drain` | The oldest trace marker passes these stages; all pass all. The pixel stage's other numbers are `ps7`, `ps8` and `ps9` |
 /// | `start ORIGIN [slot=N] [wave32] [untraced]` | A wave of a stage, of `queue` (after `launch`), or with these launcher bits |
 /// | `run ORIGIN TOKEN…` | `start`, the tokens, `end` |
 /// | `TOKEN…` | For the current slot. `valu*3` repeats one |
@@ -37,6 +39,10 @@ use crate::{ApiStage, Effect, Emission, Generation, HwStage, Progress, Rule, Sub
 /// | `mute`, `lose` | A loss, of everything since `mute` |
 /// | `without initiator markers trace-markers stage-markers` | None of these from here on |
 /// | `wall-clock TICKS`, `register ADDRESS VALUE`, `raw BITS COUNT` | That token |
+///
+/// `draw`, `dispatch` and `launch` take options: `draws=N` for N draws under one trace marker, or
+/// with 0 the driver's marker alone; `indirect=N` for N draws with a trace marker each; `call=N` for
+/// the marker's call number; `no-bind`; and `no-trace-marker`.
 ///
 /// Tokens: `salu smem valu valu64 vmem flat lds bvh export taken not-taken message barrier signal
 /// imm ready end save restore`, `jump[=SHADER]`, `pc=SHADER`, `kind=N`, `kind64=N`, `lanes=N`,
@@ -144,9 +150,13 @@ pub struct Decoded {
 
 impl Decoded {
     pub fn new(file: Vec<u8>, rules: &[Rule]) -> Self {
+        Self::with(file, &Options { rules: rules.into(), ..Options::default() })
+    }
+
+    pub fn with(file: Vec<u8>, options: &Options) -> Self {
         let capture = Capture::parse(file.into()).expect("a readable capture");
         let program = Program::from_capture(&capture);
-        let trace = crate::decode(&capture, &program, rules, &Progress::default());
+        let trace = crate::decode_with(&capture, &program, options, &Progress::default());
         Self { capture, program, trace }
     }
 

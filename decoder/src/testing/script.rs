@@ -8,7 +8,10 @@ use crate::Generation;
 /// A shader's name to its address and its pipeline's hash.
 pub(super) type Symbols = HashMap<String, (u64, u64)>;
 
-const STAGES: [(&str, u8); 5] = [("ps", 0), ("vs", 1), ("gs", 2), ("hs", 4), ("cs", 6)];
+/// The trace hardware's number for each stage. The pixel stage has three more.
+const STAGES: [(&str, u8); 8] =
+    [("ps", 0), ("vs", 1), ("gs", 2), ("hs", 4), ("cs", 6), ("ps7", 7), ("ps8", 8), ("ps9", 9)];
+const FIRST_EXTRA_PIXEL_STAGE: u8 = 7;
 
 pub(super) struct Script<'a> {
     generation: Generation,
@@ -22,7 +25,9 @@ pub(super) struct Script<'a> {
     /// By engine.
     events: [u32; 2],
     /// By stage number: the trace markers that have yet to pass it.
-    pending: [u32; 7],
+    pending: [u32; 10],
+    /// A marker has passed one of the stage numbers 7 to 9, so `drain` serves those too.
+    has_extra_pixel_stages: bool,
     losing: Option<(usize, u64)>,
 }
 
@@ -36,10 +41,57 @@ fn stage(name: &str) -> u8 {
     STAGES.iter().find(|stage| stage.0 == name).unwrap_or_else(|| panic!("no stage {name}")).1
 }
 
+/// How a driver records one call.
+struct Call {
+    number: u32,
+    draws: u64,
+    /// Each draw has a trace marker of its own, in place of one after the last.
+    is_indirect: bool,
+    binds: bool,
+    sends_trace_marker: bool,
+}
+
+impl Call {
+    const DRAW: u32 = 0;
+    const DRAW_INDIRECT: u32 = 2;
+    const DISPATCH: u32 = 6;
+
+    /// Returns the words that are no options too.
+    fn parse<'w>(number_by_default: u32, words: &[&'w str]) -> (Self, Vec<&'w str>) {
+        let mut call = Self {
+            number: number_by_default,
+            draws: 1,
+            is_indirect: false,
+            binds: true,
+            sends_trace_marker: true,
+        };
+        let mut rest = Vec::new();
+        for &word in words {
+            match word.split_once('=').unwrap_or((word, "")) {
+                ("call", value) => call.number = number(value) as u32,
+                ("draws", value) => call.draws = number(value),
+                ("indirect", value) => {
+                    (call.number, call.draws) = (Self::DRAW_INDIRECT, number(value));
+                    call.is_indirect = true;
+                }
+                ("no-bind", "") => call.binds = false,
+                ("no-trace-marker", "") => call.sends_trace_marker = false,
+                _ => rest.push(word),
+            }
+        }
+        (call, rest)
+    }
+
+    /// Whether a trace marker follows the draw with this index.
+    fn is_marked_after(&self, draw: u64) -> bool {
+        self.sends_trace_marker && (self.is_indirect || draw + 1 == self.draws)
+    }
+}
+
 impl<'a> Script<'a> {
     pub fn run(generation: Generation, symbols: &'a Symbols, text: &'a str) -> Vec<u8> {
         let out = Encoder::new(generation);
-        let (without, events, pending) = (Vec::new(), [0; 2], [0; 7]);
+        let (without, events, pending) = (Vec::new(), [0; 2], [0; _]);
         let mut script = Self {
             generation,
             symbols,
@@ -50,6 +102,7 @@ impl<'a> Script<'a> {
             without,
             events,
             pending,
+            has_extra_pixel_stages: false,
             losing: None,
         };
         for statement in text.split([';', '\n']) {
@@ -82,11 +135,14 @@ impl<'a> Script<'a> {
         match (*first, rest) {
             ("without", _) => self.without.extend(rest),
             ("draw", _) => self.draw(rest),
-            ("dispatch", [shader]) => self.dispatch(0, shader),
-            ("launch", [shader]) => self.dispatch(1, shader),
+            ("dispatch", [shader, options @ ..]) => self.dispatch(0, shader, options),
+            ("launch", [shader, options @ ..]) => self.dispatch(1, shader, options),
             ("pass", _) => rest.iter().for_each(|name| self.pass(stage(name))),
             ("drain", []) => {
-                for (_, stage) in STAGES {
+                let has_extra = self.has_extra_pixel_stages;
+                for (_, stage) in
+                    STAGES.into_iter().filter(|it| has_extra || it.1 < FIRST_EXTRA_PIXEL_STAGE)
+                {
                     (0..self.pending[usize::from(stage)]).for_each(|_| self.pass(stage));
                 }
             }
@@ -165,10 +221,11 @@ impl<'a> Script<'a> {
         self.pending.iter_mut().for_each(|pending| *pending += 1);
     }
 
-    fn draw(&mut self, writes: &[&str]) {
+    fn draw(&mut self, words: &[&str]) {
+        let (call, writes) = Call::parse(Call::DRAW, words);
         let writes: Vec<_> =
             writes.iter().map(|write| write.split_once('=').expect("STAGE=SHADER")).collect();
-        self.announce(0, writes.first().map(|write| write.1), false);
+        self.announce(0, writes.first().map(|write| write.1).filter(|_| call.binds), false);
         for (stage, shader) in writes {
             let register = match (stage, self.generation) {
                 ("ps", _) => 0x2c08,
@@ -183,15 +240,21 @@ impl<'a> Script<'a> {
             };
             self.out.register(0, register, (self.address(shader) >> 8) as u32);
         }
-        self.event_marker(0, 0, &[]);
-        if self.has("initiator") {
-            self.out.draw();
+        self.event_marker(0, call.number << 7, &[]);
+        for draw in 0..call.draws {
+            if self.has("initiator") {
+                self.out.draw();
+            }
+            if call.is_marked_after(draw) {
+                self.trace_marker();
+            }
         }
-        self.trace_marker();
     }
 
-    fn dispatch(&mut self, engine: u8, shader: &str) {
-        self.announce(engine, Some(shader), true);
+    fn dispatch(&mut self, engine: u8, shader: &str, options: &[&str]) {
+        let (call, rest) = Call::parse(Call::DISPATCH, options);
+        assert!(rest.is_empty(), "no options {rest:?}");
+        self.announce(engine, call.binds.then_some(shader), true);
         let address = self.address(shader);
         for (offset, value) in [(0xd, address >> 40), (0xc, address >> 8)] {
             if engine == 0 {
@@ -199,14 +262,17 @@ impl<'a> Script<'a> {
             }
             self.out.compute_register(engine, offset, value as u32);
         }
-        self.event_marker(engine, 0x8000_0300, &[4, 2, 1]);
-        self.out.dispatch(engine);
-        if engine == 0 {
-            self.trace_marker();
+        self.event_marker(engine, 1 << 31 | call.number << 7, &[4, 2, 1]);
+        for dispatch in 0..call.draws {
+            self.out.dispatch(engine);
+            if engine == 0 && call.is_marked_after(dispatch) {
+                self.trace_marker();
+            }
         }
     }
 
     fn pass(&mut self, stage: u8) {
+        self.has_extra_pixel_stages |= stage >= FIRST_EXTRA_PIXEL_STAGE;
         self.pending[usize::from(stage)] -= 1;
         self.tick(0);
         if self.has("stage-markers") {
@@ -265,7 +331,7 @@ impl<'a> Script<'a> {
             "kind" | "kind64" => (number(value) as u8, number(value) as u8),
             "valu" | "valu64" => return self.out.valu(slot, name == "valu64"),
             "imm" | "immediate" => return self.out.immediate(slot),
-            "immediates" => return self.out.immediates(number(value) as u16),
+            "immediates" => return self.out.immediates(number(value) as u32),
             "ready" => return self.out.ready(slot),
             "pc" => return self.out.new_pc(slot, self.address(value)),
             "lanes" => return self.out.lanes(slot, number(value) as u8),

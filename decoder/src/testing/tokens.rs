@@ -11,11 +11,14 @@ pub struct Encoder {
     /// Move it forward between tokens. On gfx9, by multiples of 4.
     pub clock: u64,
     written: u64,
+    /// The length of IMMED_MASK and WAVE_READY.
+    mask_bits: u32,
 }
 
 impl Encoder {
     pub fn new(generation: Generation) -> Self {
-        let mut encoder = Self { generation, nibbles: Vec::new(), clock: 0, written: 0 };
+        let mut encoder =
+            Self { generation, nibbles: Vec::new(), clock: 0, written: 0, mask_bits: 24 };
         let header: u64 = match generation {
             Generation::Gfx9 => return encoder,
             Generation::Gfx10_1 => 1 << 7 | 5 << 28,
@@ -25,6 +28,17 @@ impl Encoder {
         };
         encoder.raw((header | 0x11).into(), 64);
         encoder
+    }
+
+    /// Writes masks for 20 slots, as gfx10 is reported to.
+    pub fn with_long_masks(self) -> Self {
+        Self { mask_bits: 28, ..self }
+    }
+
+    /// Sets bit 32 of the header, which may announce such masks.
+    pub fn with_20_slot_flag(mut self) -> Self {
+        self.nibbles[32 / 4] |= 1;
+        self
     }
 
     /// Pads the stream as the hardware does.
@@ -154,15 +168,15 @@ impl Encoder {
     }
 
     /// An immediate in each of several slots.
-    pub fn immediates(&mut self, slots: u16) {
-        self.token(0x04 | u128::from(slots) << 8, 24, 5);
+    pub fn immediates(&mut self, slots: u32) {
+        self.token(0x04 | u128::from(slots) << 8, self.mask_bits, 5);
     }
 
     pub fn ready(&mut self, slot: u8) {
         if self.is_gfx9() {
             return self.gfx9_issue(slot, 1);
         }
-        self.token(0x14 | 1 << (8 + slot), 24, 5);
+        self.token(0x14 | 1 << (8 + slot), self.mask_bits, 5);
     }
 
     pub fn new_pc(&mut self, slot: u8, address: u64) {
@@ -171,6 +185,18 @@ impl Encoder {
             return self.token(11 | slot << 5 | address, 64, 4);
         }
         self.token(0x21 | slot << 11 | address, self.pick([64, 64, 72]), 8);
+    }
+
+    /// The token that gfx10 is reported to have at the prefix 0x41. It takes 86 bits of `payload`.
+    pub fn prefix_41(&mut self, payload: u128) {
+        self.token(0x41 | payload << 10, 96, 7);
+    }
+
+    /// gfx9 only: sets the clock by an absolute time.
+    pub fn reset_time(&mut self, absolute: u64) {
+        self.written = self.clock;
+        self.raw(1 << 13, 16);
+        self.raw((1 | absolute << 16).into(), 64);
     }
 
     /// gfx12 only.

@@ -31,6 +31,7 @@ impl Trace {
     /// Events and launches stay, and so does what the tokens say of a wave's stage and event.
     /// The lines are not checked, so none is better than inferred.
     pub fn replace_waves(&mut self, program: &Program, mut waves: Vec<ForeignWave>) {
+        self.learned.clear();
         let ours = std::mem::take(&mut self.waves).into_iter();
         let ours: HashMap<_, _> =
             ours.map(|it| ((it.stream, it.simd, it.slot, it.start), it)).collect();
@@ -131,6 +132,7 @@ fn adopt(
         cause: (unresolved > 0).then_some(if gave_up { Cause::GivenUp } else { Cause::NoCode }),
         decided_by: Some(DecidedBy::Library),
         mismatch: None,
+        repairs: Box::default(),
         resolved,
         unresolved,
         context_switches,

@@ -1,6 +1,6 @@
 //! Every wave of a shader engine, traced or not. A frame has millions, so they are packed.
 
-use super::lives::{LifeWriter, Lives, Residents};
+use super::launch_times::{LaunchTimes, SlotTable, TimesWriter};
 use super::{Buffer, OutOfMemory};
 use crate::HwStage;
 
@@ -12,10 +12,12 @@ pub(crate) const RESTORED: u8 = 0x80;
 pub struct Launch {
     start: u64,
     end: Option<u64>,
+    is_paired: bool,
     origin: Origin,
 }
 
 impl Launch {
+    /// In its stream's clock.
     pub fn start(&self) -> u64 {
         self.start
     }
@@ -26,10 +28,18 @@ impl Launch {
         self.end
     }
 
+    /// False if damage has left its start without an end that surely belongs to it. It then ends
+    /// where it starts, which is the earliest that it can have ended.
+    pub fn is_paired(&self) -> bool {
+        self.is_paired
+    }
+
+    /// `None` if its start token names no known stage.
     pub fn stage(&self) -> Option<HwStage> {
         self.origin.stage
     }
 
+    /// The number of its draw or dispatch, if the trace tells for certain.
     pub fn event(&self) -> Option<u32> {
         self.origin.event
     }
@@ -52,37 +62,43 @@ pub(crate) struct Attribution {
 
 /// A wave starts or ends in any slot of the shader engine.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Turnover {
-    /// After its writer's clock.
+pub(crate) struct SlotEvent {
+    /// The cycles since the clock that its writer was made with.
     pub cycles: u16,
-    /// Below 4,096.
-    pub place: usize,
+    /// The slot's number in the shader engine, below [`WAVE_SLOTS`](super::WAVE_SLOTS).
+    pub slot: usize,
     pub starts: bool,
     pub launcher: u8,
 }
 
-/// In order of start.
+/// The launches of one stream, in order of start.
 #[derive(Debug)]
 pub(crate) struct LaunchLog {
-    lives: Lives,
-    /// The bits of each start token that say who launched the wave, in step with `lives`.
+    times: LaunchTimes,
+    /// The bits of each start token that say who launched the wave, in step with `times`.
     launchers: Buffer<u8>,
     /// In order of `first`.
     pub attributions: Vec<Attribution>,
+    /// The launches that are not [paired](Launch::is_paired), in order.
+    pub unpaired: Vec<u32>,
 }
 
 impl LaunchLog {
     pub fn expecting(launches: usize) -> Self {
-        let (lives, launchers) = (Lives::expecting(launches), Buffer::expecting(launches));
-        Self { lives, launchers, attributions: Vec::new() }
+        let (times, launchers) = (LaunchTimes::expecting(launches), Buffer::expecting(launches));
+        Self { times, launchers, attributions: Vec::new(), unpaired: Vec::new() }
     }
 
     pub fn len(&self) -> usize {
-        self.lives.len()
+        self.times.len()
+    }
+
+    pub fn start(&self, launch: usize) -> u64 {
+        self.times.get(launch).0
     }
 
     pub fn end(&self, launch: usize) -> Option<u64> {
-        self.lives.get(launch).1
+        self.times.get(launch).1
     }
 
     pub fn launchers(&self) -> &[u8] {
@@ -93,32 +109,33 @@ impl LaunchLog {
     #[inline]
     pub fn writer<'a>(
         &'a mut self,
-        residents: &'a mut Residents,
+        slots: &'a mut SlotTable,
         clock: u64,
         most: usize,
     ) -> Result<LaunchWriter<'a>, OutOfMemory> {
-        let launchers = self.launchers.resize(self.lives.len() + most)?;
-        Ok(LaunchWriter { lives: self.lives.writer(residents, clock, most)?, launchers })
+        let launchers = self.launchers.resize(self.times.len() + most)?;
+        Ok(LaunchWriter { times: self.times.writer(slots, clock, most)?, launchers })
     }
 
     pub fn trim(&mut self) {
-        self.lives.trim();
+        self.times.trim();
         self.launchers.trim();
     }
 
     pub fn iter(&self) -> Launches<'_> {
         Launches {
-            lives: &self.lives,
+            times: &self.times,
             launchers: self.launchers(),
             next: 0,
             attributions: &self.attributions,
+            unpaired: &self.unpaired,
             origins: [Origin::default(); 256],
         }
     }
 }
 
 pub(crate) struct LaunchWriter<'a> {
-    lives: LifeWriter<'a>,
+    times: TimesWriter<'a>,
     launchers: &'a mut [u8],
 }
 
@@ -126,28 +143,34 @@ impl LaunchWriter<'_> {
     /// The stream's launches so far.
     #[inline]
     pub fn len(&self) -> u32 {
-        self.lives.len()
+        self.times.len()
     }
 
     #[inline]
-    pub fn push(&mut self, Turnover { cycles, place, starts, launcher }: Turnover) {
-        self.launchers[self.lives.len() as usize] = launcher;
-        self.lives.push(cycles, place, starts);
+    pub fn push(&mut self, SlotEvent { cycles, slot, starts, launcher }: SlotEvent) {
+        self.launchers[self.times.len() as usize] = launcher;
+        self.times.push(cycles, slot, starts);
+    }
+
+    /// Notes a step of a context switch in a slot.
+    pub fn switch(&mut self, slot: usize) {
+        self.times.switch(slot);
     }
 
     /// Keeps what was pushed, and returns the stream's launches so far.
     #[inline]
     pub fn finish(self) -> u32 {
-        self.lives.finish()
+        self.times.finish()
     }
 }
 
 pub(crate) struct Launches<'a> {
-    lives: &'a Lives,
+    times: &'a LaunchTimes,
     launchers: &'a [u8],
     next: usize,
-    /// Those that are not in `origins` yet.
+    /// The attributions that have not been applied to `origins` yet.
     attributions: &'a [Attribution],
+    unpaired: &'a [u32],
     /// By launcher.
     origins: [Origin; 256],
 }
@@ -157,7 +180,7 @@ impl Iterator for Launches<'_> {
 
     #[inline]
     fn next(&mut self) -> Option<Launch> {
-        let (&launcher, (start, end)) = (self.launchers.get(self.next)?, self.lives.get(self.next));
+        let (&launcher, (start, end)) = (self.launchers.get(self.next)?, self.times.get(self.next));
         while let [Attribution { first, launcher, stage, event }, ref later @ ..] =
             *self.attributions
             && first as usize <= self.next
@@ -165,8 +188,10 @@ impl Iterator for Launches<'_> {
             self.origins[usize::from(launcher)] = Origin { stage, event };
             self.attributions = later;
         }
+        let is_paired = self.unpaired.binary_search(&(self.next as u32)).is_err();
+        let end = if is_paired { end } else { Some(start) };
         self.next += 1;
-        Some(Launch { start, end, origin: self.origins[usize::from(launcher)] })
+        Some(Launch { start, end, is_paired, origin: self.origins[usize::from(launcher)] })
     }
 
     fn nth(&mut self, skipped: usize) -> Option<Launch> {
@@ -175,7 +200,7 @@ impl Iterator for Launches<'_> {
     }
 
     fn size_hint(&self) -> (usize, Option<usize>) {
-        let left = self.lives.len() - self.next;
+        let left = self.times.len() - self.next;
         (left, Some(left))
     }
 }

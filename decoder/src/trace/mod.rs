@@ -4,8 +4,8 @@ mod buffer;
 mod event;
 mod evidence;
 mod foreign;
+mod launch_times;
 mod launches;
-mod lives;
 mod pool;
 mod records;
 mod store;
@@ -16,18 +16,19 @@ use std::collections::BTreeMap;
 
 pub(crate) use buffer::{Buffer, OutOfMemory, large_vec};
 pub use event::{Barrier, CommandBuffer, Event, Label, LabelId, Moment, Queue};
-pub use evidence::Evidence;
+pub use evidence::{Boundary, Evidence, Observation};
 pub use foreign::{ForeignRecord, ForeignWave};
+pub(crate) use launch_times::{SlotTable, Unpaired, WAVE_SLOTS};
 pub use launches::Launch;
-pub(crate) use launches::{Attribution, LaunchLog, LaunchWriter, RESTORED, Turnover};
-pub(crate) use lives::Residents;
-pub use records::{Execution, LaneChange, Record, Records, Token};
+pub(crate) use launches::{Attribution, LaunchLog, LaunchWriter, RESTORED, SlotEvent};
+pub use records::{Execution, LaneChange, Record, Records, Token, TokenKind};
 pub(crate) use store::{Draft, KindsId, LONG, LinesId, Slab, Store, Timed};
 pub use stream::{ClockSample, Fault, FaultKind, Stream};
-pub use wave::{Cause, Confidence, DecidedBy, Mismatch, Status, Verdict, Wave};
+pub(crate) use stream::{Corrections, Variant};
+pub use wave::{Cause, Confidence, DecidedBy, Mismatch, Repair, RepairKind, Status, Verdict, Wave};
 
 use crate::code::FunctionId;
-use crate::{Generation, Problem};
+use crate::{Generation, LearnedRule, PerStage, Problem};
 
 /// Everything that a capture's token streams say. Times are shader clock cycles.
 #[derive(Debug, Default)]
@@ -46,9 +47,13 @@ pub struct Trace {
     pub command_buffers: Vec<CommandBuffer>,
     pub evidence: Evidence,
     pub problems: Vec<Problem>,
+    /// The rules that had to be learned to make the waves fit. Most captures need none.
+    pub learned: Vec<LearnedRule>,
+    /// The API that the driver's markers belong to.
+    pub(crate) api: Option<crate::container::ApiKind>,
     pub(crate) launched: BTreeMap<FunctionId, Option<u64>>,
-    /// Stages with launches that could not be traced back to a shader, by `HwStage as usize`.
-    pub(crate) unattributed: [bool; 5],
+    /// Stages with launches that could not be traced back to a shader.
+    pub(crate) unattributed: PerStage<bool>,
 }
 
 impl Trace {
@@ -59,7 +64,7 @@ impl Trace {
 
     /// How many waves of a shader were launched on all SIMDs, if the trace tells.
     pub fn waves_launched(&self, shader: FunctionId, stage: crate::HwStage) -> Option<u64> {
-        let known = !self.unattributed[stage as usize];
+        let known = !self.unattributed[stage];
         self.launched.get(&shader).copied().unwrap_or(Some(0)).filter(|_| known)
     }
 

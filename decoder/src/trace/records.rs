@@ -57,6 +57,22 @@ impl Token {
     }
 }
 
+/// A token as the hardware wrote it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TokenKind {
+    pub token: Token,
+    /// Its number. `None` for the tokens that have none: VALU, the immediates and a wave's end.
+    pub kind: Option<u8>,
+}
+
+impl std::fmt::Display for TokenKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str(self.token.name())?;
+        self.kind.map_or(Ok(()), |kind| write!(f, " (kind {kind})"))
+    }
+}
+
 /// One executed instruction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -74,6 +90,8 @@ pub struct Record {
     /// [`Line::NONE`] if it is unresolved.
     pub line: Line,
     pub token: Token,
+    /// Among its wave's records.
+    pub(crate) index: u32,
 }
 
 /// The part of a [`Record`] that depends on no other record.
@@ -146,6 +164,7 @@ impl<'a> Records<'a> {
                 latency: next.map(|next| next.saturating_sub(time)),
                 line,
                 token: records.tokens[usize::from(kind)],
+                index: index as u32,
             }
         })
     }

@@ -1,5 +1,5 @@
 //! How records are stored: 8 bytes for the times of each, and 5 more for its kind and its line
-//! unless an earlier wave took the same way.
+//! unless an earlier wave took the same path.
 
 use super::pool::Pool;
 use super::{Buffer, LaneChange, OutOfMemory, Records, Token, Wave};
@@ -126,6 +126,10 @@ struct Extras {
     /// Record index, stall and duration, where those do not fit their column.
     long: Box<[[u32; 3]]>,
     lane_changes: Box<[LaneChange]>,
+    /// The indices of the records that equally good repairs put on different lines.
+    ambiguous: Box<[u32]>,
+    /// How many of the first records ran in a vertex prolog, if the wave's cause is another.
+    prolog: u32,
 }
 
 impl Slab {
@@ -137,7 +141,7 @@ impl Slab {
         self.extras.as_ref().map_or(&[], |extras| &extras.long)
     }
 
-    pub(super) fn lane_changes(&self) -> &[LaneChange] {
+    pub fn lane_changes(&self) -> &[LaneChange] {
         self.extras.as_ref().map_or(&[], |extras| &extras.lane_changes)
     }
 
@@ -145,6 +149,25 @@ impl Slab {
         if !changes.is_empty() {
             self.extras.get_or_insert_default().lane_changes = changes.into();
         }
+    }
+
+    pub(super) fn ambiguous(&self) -> &[u32] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.ambiguous)
+    }
+
+    /// `records` must rise, and have lines.
+    pub fn set_ambiguous(&mut self, records: &[u32]) {
+        if !records.is_empty() {
+            self.extras.get_or_insert_default().ambiguous = records.into();
+        }
+    }
+
+    pub(super) fn prolog(&self) -> u32 {
+        self.extras.as_ref().map_or(0, |extras| extras.prolog)
+    }
+
+    pub fn set_prolog(&mut self, records: u32) {
+        self.extras.get_or_insert_default().prolog = records;
     }
 
     /// Times, and then spans.

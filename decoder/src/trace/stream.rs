@@ -1,5 +1,7 @@
 //! One recording of one shader engine.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use super::{Launch, LaunchLog, RESTORED, Store};
 
 /// One recording of one shader engine. Each has its own clock, which starts at 0.
@@ -24,7 +26,7 @@ pub struct Stream {
     pub clock_samples: Vec<ClockSample>,
     /// The wall clock wraps at this many bits.
     pub clock_bits: u32,
-    /// The first 1,000 faults.
+    /// Up to 1,000 faults, in order of time.
     pub faults: Vec<Fault>,
     /// How often the hardware said that it dropped tokens.
     pub losses: u64,
@@ -35,11 +37,25 @@ pub struct Stream {
     /// Cycles during which the trace held shaders back because its buffer was behind.
     pub stalled_cycles: u64,
     pub(crate) generation: crate::Generation,
+    /// Whatever reads the stream again must do so with these two.
+    pub(crate) variant: Variant,
+    pub(crate) corrections: Corrections,
     pub(crate) launches: LaunchLog,
     pub(crate) store: Store,
 }
 
 impl Stream {
+    /// Keeps a sample if both clocks have advanced since the last. The wall clock can wrap.
+    pub(crate) fn add_clock_sample(&mut self, cycle: u64, ticks: u64) {
+        let wrap = 1 << self.clock_bits;
+        let last = self.clock_samples.last().copied().unwrap_or(ClockSample { cycle, ticks });
+        let step = ticks.wrapping_sub(last.ticks) & (wrap - 1);
+        let advances = cycle > last.cycle && (1..wrap / 2).contains(&step);
+        if advances || self.clock_samples.is_empty() {
+            self.clock_samples.push(ClockSample { cycle, ticks: last.ticks.saturating_add(step) });
+        }
+    }
+
     /// Every wave that started in this shader engine, traced or not, in order of start. A wave
     /// that comes back from a context switch starts again, with no stage and no event.
     pub fn launches(&self) -> impl ExactSizeIterator<Item = Launch> {
@@ -50,6 +66,26 @@ impl Stream {
     pub fn waves_launched(&self) -> u64 {
         (self.launches.len() - bytecount::count(self.launches.launchers(), RESTORED)) as u64
     }
+}
+
+/// The ways to read a gfx10 stream. Other generations have only the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Variant {
+    /// As AMD's decoder reads it.
+    Documented,
+    /// With a token of 96 bits at the prefix 0x41, as the parser `ishitatsuyuki/sqttv5` has it.
+    Prefix41,
+    /// With that token, and with that parser's masks for 20 wave slots instead of 16.
+    LongMasks,
+}
+
+/// The damaged tokens of a stream's clock, each by its offset in bytes from the stream's start.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Corrections {
+    /// The cycles that a step is taken to have, in place of those that it claims.
+    pub steps: BTreeMap<usize, u64>,
+    /// Samples of the wall clock.
+    pub ignored_samples: BTreeSet<usize>,
 }
 
 /// A reading of the GPU's wall clock, which all shader engines share.
@@ -81,6 +117,21 @@ pub enum FaultKind {
     UnknownKind(u8),
     /// Tokens that cannot both be true, such as two waves in one slot.
     Contradiction,
+    /// A wave ends in a slot that has none, and no loss of data explains it.
+    EndWithoutStart,
+    /// A step of the clock that other clocks contradict. Its length is replaced by an estimate.
+    ImpossibleTime,
+}
+
+impl FaultKind {
+    /// Whether no wave that was running at the time can be trusted. The other faults concern only
+    /// a few waves, which are marked themselves.
+    pub fn spoils_running_waves(self) -> bool {
+        match self {
+            Self::LostData | Self::UnknownPrefix(_) | Self::ImpossibleTime => true,
+            Self::UnknownKind(_) | Self::Contradiction | Self::EndWithoutStart => false,
+        }
+    }
 }
 
 impl std::fmt::Display for FaultKind {
@@ -90,6 +141,8 @@ impl std::fmt::Display for FaultKind {
             Self::UnknownPrefix(bits) => write!(f, "unknown token {bits:#04x}"),
             Self::UnknownKind(kind) => write!(f, "unknown instruction token of kind {kind}"),
             Self::Contradiction => f.write_str("tokens contradict each other"),
+            Self::EndWithoutStart => f.write_str("a wave ends that never started"),
+            Self::ImpossibleTime => f.write_str("the clock takes an impossible step"),
         }
     }
 }

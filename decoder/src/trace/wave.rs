@@ -1,8 +1,8 @@
 //! A traced wave, and how far its records can be trusted.
 
-use super::{Record, Slab, Token};
+use super::{Record, Slab, Token, TokenKind};
 use crate::code::{FunctionId, Line};
-use crate::{GpuAddress, HwStage, WaveSize};
+use crate::{Emission, GpuAddress, HwStage, WaveSize};
 
 /// A wave that ran on the traced SIMD and left timed records.
 #[derive(Clone, Debug)]
@@ -29,13 +29,16 @@ pub struct Wave {
     /// False if a neighbouring event with the same shader is possible too.
     pub event_is_certain: bool,
     pub verdict: Verdict,
-    /// Of the records that have a line.
+    /// Of the records that have a line. Beside a repair, some may be ambiguous although the rest
+    /// are not: see [`Wave::status`].
     pub confidence: Confidence,
-    /// Why the other records have none.
+    /// Why the other records have none. A few may have another cause: see [`Wave::causes`].
     pub cause: Option<Cause>,
     pub decided_by: Option<DecidedBy>,
-    /// Where the walk of a failed wave stopped.
+    /// Where the walk of a failed wave stopped, or where a wave left the recorded code.
     pub mismatch: Option<Box<Mismatch>>,
+    /// What had to be overlooked to align its tokens with its code, in order of record.
+    pub repairs: Box<[Repair]>,
     /// Instruction records that have a line.
     pub resolved: u32,
     /// Instruction records that have none.
@@ -53,11 +56,77 @@ impl Wave {
     /// The status of one of this wave's records.
     pub fn status(&self, record: &Record) -> Status {
         if !record.line.is_none() {
-            Status::Resolved(self.confidence)
+            let is_ambiguous = self.ambiguous_records().binary_search(&record.index).is_ok();
+            Status::Resolved(if is_ambiguous { Confidence::Ambiguous } else { self.confidence })
         } else if record.token == Token::ContextSwitch {
             Status::ContextSwitch
+        } else if self.repairs_at(record.index).iter().any(Repair::is_surplus) {
+            Status::Unresolved(Cause::Mismatch)
+        } else if record.index < self.slab.prolog() {
+            Status::Unresolved(Cause::VertexProlog)
         } else {
             Status::Unresolved(self.cause.unwrap_or(Cause::NoCode))
+        }
+    }
+
+    /// Each cause of its unresolved records, with their count. Beside [`Wave::cause`] there can be
+    /// surplus tokens, and a vertex prolog before a shader that is not recorded either.
+    pub fn causes(&self) -> impl Iterator<Item = (Cause, u32)> + use<> {
+        let (own, prolog) = (self.cause.unwrap_or(Cause::NoCode), self.slab.prolog());
+        let surplus = self.repairs.iter().filter(|it| it.is_surplus() && own != Cause::Mismatch);
+        let surplus = surplus.count() as u32;
+        let rest = self.unresolved - prolog - surplus;
+        let all = [(own, rest), (Cause::VertexProlog, prolog), (Cause::Mismatch, surplus)];
+        all.into_iter().filter(|&(_, records)| records > 0)
+    }
+
+    /// The indices of the records that equally good repairs put on different lines, in order. They
+    /// are ambiguous, whatever the confidence of the others.
+    pub fn ambiguous_records(&self) -> &[u32] {
+        self.slab.ambiguous()
+    }
+
+    /// The repairs at the record with this index, and just before it.
+    pub fn repairs_at(&self, record: u32) -> &[Repair] {
+        let later = &self.repairs[self.repairs.partition_point(|repair| repair.record < record)..];
+        &later[..later.partition_point(|repair| repair.record == record)]
+    }
+}
+
+/// One place at which a wave's tokens and its code disagree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Repair {
+    pub kind: RepairKind,
+    /// Index into the wave's records. For a missing token, that of the next record.
+    pub record: u32,
+    /// The instruction. For a surplus token, the one that the wave had yet to run.
+    pub line: Line,
+}
+
+impl Repair {
+    pub fn is_surplus(&self) -> bool {
+        self.kind == RepairKind::Surplus
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[non_exhaustive]
+pub enum RepairKind {
+    /// The instruction ran, but has no token and so no record.
+    Missing,
+    /// The token belongs to no instruction. Its record is unresolved.
+    Surplus,
+    /// The instruction has a token that it cannot emit, in the place of its own.
+    Replaced,
+}
+
+impl RepairKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Missing => "missing",
+            Self::Surplus => "surplus",
+            Self::Replaced => "replaced",
         }
     }
 }
@@ -66,7 +135,7 @@ impl Wave {
 pub enum Verdict {
     /// Every token was placed, and the walk ended on `s_endpgm`.
     Complete,
-    /// It fits, but passes through code that was not recorded.
+    /// It fits, but passes through code that was not recorded, or has surplus tokens.
     Partial,
     /// It fitted until the stream ended.
     Truncated,
@@ -112,6 +181,8 @@ pub enum Cause {
     LostData,
     /// Another decoder placed less of the wave than the capture has code for.
     GivenUp,
+    /// The wave's times contradict those of its dispatch or its capture.
+    ImpossibleTime,
 }
 
 impl Cause {
@@ -127,6 +198,7 @@ impl Cause {
             Self::SearchLimit => "search-limit",
             Self::LostData => "lost-data",
             Self::GivenUp => "given-up",
+            Self::ImpossibleTime => "impossible-time",
         }
     }
 }
@@ -184,6 +256,13 @@ pub struct Mismatch {
     /// The tokens that it could have emitted, in words.
     pub expected: String,
     pub arrived: String,
+    /// `expected` as data. It is empty where there is no instruction.
+    pub expected_tokens: Vec<Emission>,
+    /// `arrived` as data.
+    pub arrived_token: TokenKind,
     /// Of that token, in bytes from the start of the payload.
     pub offset: Option<u64>,
+    /// Where the wave's shader starts, if the capture lacks it. After a prolog, this is not the
+    /// wave's entry. It has only its low 40 bits if the trace never sets the others.
+    pub missing_shader: Option<GpuAddress>,
 }

@@ -88,8 +88,26 @@ fn a_dpp8_pattern_that_looks_like_a_literal_code_adds_no_word() {
 }
 
 #[test]
-fn a_high_half_that_llvm_rejects_on_gfx12_is_named() {
-    check("gfx1201", &[0x7f02_b902], "v_ceil_f16_e32 v1.h, v2");
+fn halves_are_named_on_gfx12_as_on_gfx11() {
+    for chip in ["gfx1100", "gfx1201"] {
+        check(chip, &[0x7f02_b902], "v_ceil_f16_e32 v1.h, v2.l");
+        check(chip, &[0x7e5c_39ac], "v_mov_b16_e32 v46.l, v44.h");
+        check(chip, &[0x7e10_cd89], "v_swap_b16 v8.l, v9.h");
+        check(chip, &[0xd532_5000, 0x0002_0501], "v_add_f16_e64 v0.h, v1.l, v2.h op_sel:[0,1,1]");
+    }
+}
+
+#[test]
+fn a_comparison_that_writes_exec_has_an_sdwa_form_on_gfx10() {
+    let text = "v_cmpx_ne_i32_sdwa s7, v15 src0_sel:DWORD src1_sel:WORD_1";
+    for chip in ["gfx1010", "gfx1030"] {
+        check(chip, &[0x7d2a_1ef9, 0x0586_0007], text);
+    }
+}
+
+#[test]
+fn gfx908_has_its_matrix_instructions() {
+    check("gfx908", &[0xd3c2_0000, 0x0402_0300], "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]");
 }
 
 #[test]

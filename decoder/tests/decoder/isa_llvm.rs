@@ -45,7 +45,8 @@ fn open(path: &Path) -> Program {
 #[test]
 #[ignore = "needs the corpus and LLVM 22"]
 fn every_capture_reads_as_in_llvm() {
-    let folders = ["radv", "tinygrad", "modelled"].map(|folder| corpus(folder).read_dir().unwrap());
+    let folders =
+        ["radv", "tinygrad", "more", "modelled"].map(|folder| corpus(folder).read_dir().unwrap());
     let paths = folders.into_iter().flatten().map(|entry| entry.unwrap().path());
     let captures: Vec<_> =
         paths.filter(|path| path.extension().is_some_and(|end| end == "rgp")).collect();
@@ -54,6 +55,26 @@ fn every_capture_reads_as_in_llvm() {
         let (accepted, rejected) =
             compare(&open(&path), &path.file_name().unwrap().to_string_lossy());
         assert!(accepted > rejected, "{}", path.display());
+    }
+}
+
+/// Agreeing with LLVM is not enough here. If it is asked in the wrong way, it rejects what we reject
+/// and makes the remarks that we make, and a compiler writes neither.
+#[test]
+#[ignore = "needs the corpus and LLVM 22"]
+fn every_instruction_of_real_programs_is_named_and_reads_as_in_llvm() {
+    let paths = corpus("apps").read_dir().unwrap().map(|entry| entry.unwrap().path());
+    let captures: Vec<_> = paths.filter(|path| path.extension() == Some("rgp".as_ref())).collect();
+    assert!(captures.len() >= 15);
+    for path in captures {
+        let (program, name) = (open(&path), path.file_name().unwrap().to_string_lossy());
+        let (accepted, rejected) = compare(&program, &name);
+        // ACO loads sixteen registers that end in `vcc`, which LLVM has no name for.
+        assert!(accepted > 1000 * rejected, "{name}");
+        for instruction in program.iter().flat_map(|(id, _)| program.listing(id).instructions()) {
+            let is_named = !instruction.is_raw() && !instruction.to_string().contains("/*Invalid");
+            assert!(is_named, "{name}: {instruction:?}");
+        }
     }
 }
 

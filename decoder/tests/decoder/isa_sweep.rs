@@ -1,9 +1,12 @@
-//! Every form of every opcode with random operands, against `llvm-objdump-22`.
+//! Every form of every opcode with random operands, and every form that the tables lack, against
+//! `llvm-objdump-22`.
 
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
-use rgp_decoder::isa::internals::{Encoding, Family, Form, Kind, LITERAL, Operand, Words};
+use rgp_decoder::isa::internals::{
+    Encoding, Family, Form, Kind, LITERAL, Operand, Table, Words, encodings,
+};
 use rgp_decoder::isa::{self, Instruction};
 use rgp_decoder::testing::assembler::forms;
 use rgp_decoder::testing::llvm::{self, Answer};
@@ -122,12 +125,64 @@ fn sweep(target: Target, wave_size: WaveSize, count: usize) -> bool {
     wrong_lengths.is_empty() && accepted > count / 2 && share >= 99.9
 }
 
+/// Tries with each variant of an opcode number for which the tables have no form.
+const TRIES_PER_ABSENT_FORM: usize = 12;
+
+/// [`sweep`] starts from the forms that the tables have, so it cannot find a form that they lack.
+/// This starts from all the others, first with no operand bit set and then with a few.
+fn lacks_no_form(target: Target) -> bool {
+    let (table, mut random) = (Table::of(target), Rng::with_seed(target.machine().into()));
+    let mut unknown = Vec::new();
+    for encoding in encodings(target.generation()).iter().filter(|it| it.family != Family::VopdY) {
+        for number in 0..1 << encoding.opcode.width() {
+            let opcode = table.opcode(encoding.family, number);
+            for (variant, blank) in encoding.variants(number).into_iter().enumerate() {
+                if opcode.is_some_and(|opcode| opcode.form(variant).is_some()) {
+                    continue;
+                }
+                for bits in 0..TRIES_PER_ABSENT_FORM {
+                    let mut words = blank;
+                    for _ in 0..bits {
+                        words[random.usize(..encoding.length(&blank))] |= 1 << random.u32(..32);
+                    }
+                    let is_same_form = encoding.matches(&words)
+                        && encoding.opcode.get(&words) == number
+                        && encoding.variant(&words) == variant;
+                    let bytes = words.map(u32::to_le_bytes).concat();
+                    let ours = isa::decode(target, WaveSize::Wave64, &bytes);
+                    unknown.extend((is_same_form && ours.is_raw()).then_some(ours));
+                }
+            }
+        }
+    }
+    let words: Vec<_> = unknown.iter().map(Instruction::words).collect();
+    let answers = llvm::disassemble(target, WaveSize::Wave64, &words).unwrap();
+    let mut lacking = BTreeMap::new();
+    for (ours, answer) in unknown.iter().zip(answers) {
+        if let Answer::Accepted { text, words } = answer
+            && words == ours.words().len()
+        {
+            let mnemonic = text.split(' ').next().unwrap().to_owned();
+            lacking.entry(mnemonic).or_insert_with(|| format!("ours {ours:?}\nLLVM {text}"));
+        }
+    }
+    lacking.values().for_each(|both| println!("a form that the tables lack\n{both}"));
+    println!(
+        "{}: LLVM names {} opcodes in {} unknown words",
+        target.name(),
+        lacking.len(),
+        words.len()
+    );
+    lacking.is_empty()
+}
+
 /// `count` instructions for each chip in each of its wave sizes.
 fn sweep_chips(chips: &[&str], count: usize) {
     let mut holds = true;
     for chip in chips.iter().map(|chip| target(chip)) {
         holds &= chip.generation() == Generation::Gfx9 || sweep(chip, WaveSize::Wave32, count);
         holds &= sweep(chip, WaveSize::Wave64, count);
+        holds &= lacks_no_form(chip);
     }
     assert!(holds, "too many instructions differ from LLVM's");
 }

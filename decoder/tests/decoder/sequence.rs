@@ -233,7 +233,8 @@ fn the_main_part_after_a_prolog_lands_on_its_recorded_copy() {
 fn an_epilog_and_a_copy_shader_keep_their_timing() {
     let decoded = Scenario::new("gfx1030")
         .shader("ps", Ps, "v_nop; s_setpc_b64")
-        .script("draw ps=ps vs=0x7000; run vs vmem export; run ps valu jump=0x9000 +6 export")
+        .custom("gs", "s_endpgm", |code| Shader::new(Gs, &[ApiStage::Gs], code))
+        .script("draw ps=ps gs=gs vs=0x7000; run vs vmem export; run ps valu jump=0x9000 +6 export")
         .decode();
     assert_eq!(decoded.path(1), "1 v_nop; 2 s_setpc_b64; 8 ?; 9 ?");
     let [copy, pixel] = &decoded.trace.waves[..] else { panic!() };

@@ -9,7 +9,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, Line, Program};
-use rgp_decoder::trace::{Confidence, Token, Trace, Wave};
+use rgp_decoder::trace::{Confidence, Status, Token, Trace, Wave};
 
 pub(super) use meter::{Meter, Reading};
 pub use metric::{Measured, Metric, Statistic};
@@ -134,6 +134,13 @@ impl Figures {
         self.share(&self.line(line)?.measured, Metric::Latency)
     }
 
+    /// The share of a metric's sum that one function's own lines have, from 0 to 1.
+    pub fn function_share(&self, function: FunctionId, metric: Metric) -> f64 {
+        let own = self.iter().filter(|line| line.0 == function);
+        let total: u64 = own.map(|(.., line)| line.measured.total(metric)).sum();
+        total as f64 / self.sum(metric).max(1) as f64
+    }
+
     /// Costliest first.
     pub fn functions(&self) -> Vec<FunctionCost> {
         let cost = |(function, lines): (FunctionId, &[Option<Box<LineFigures>>])| {
@@ -165,7 +172,6 @@ impl Gathered {
         reading: &Reading,
         wanted: Range<usize>,
     ) {
-        let ambiguous = u64::from(wave.confidence == Confidence::Ambiguous);
         let counts_lanes = trace.streams[wave.stream as usize].has_population_tokens;
         let mut lanes = counts_lanes.then_some(wave.lanes);
         let mut changes = trace.records(wave).lane_changes().iter().peekable();
@@ -181,7 +187,8 @@ impl Gathered {
             let line = line.get_or_insert_default();
             line.measured.add(values);
             line.taken += u64::from(record.token == Token::BranchTaken);
-            line.ambiguous += ambiguous;
+            line.ambiguous +=
+                u64::from(wave.status(record) == Status::Resolved(Confidence::Ambiguous));
             if let Some(&cover) = reading.covers.get(index) {
                 line.cover += cover;
             }

@@ -55,6 +55,9 @@ fn warn_of(session: &Session, source: &Source) {
     if let Some(library) = &session.library {
         exit::say("note", format_args!("the waves are those of {library}, not of our own decoder"));
     }
+    if let Some(note) = session.note() {
+        exit::say("note", format_args!("{source}: {note}; `rgp-tui unresolved` has the details"));
+    }
     let warnings = session.warnings();
     for warning in warnings.iter().take(MAX_WARNINGS) {
         exit::warn(format_args!("{source}: {warning}"));
@@ -69,7 +72,10 @@ pub struct Decoding {
     /// Add token rules, which override the built-in ones; may be repeated
     #[arg(long, value_name = "FILE", help_heading = "Decoding")]
     patch: Vec<PathBuf>,
-    /// Drop the built-in token rules that hardware has not confirmed
+    /// Neither learn token rules from the capture nor repair waves that do not fit
+    #[arg(long, help_heading = "Decoding")]
+    strict: bool,
+    /// Drop the built-in token rules that hardware has not confirmed; implies --strict
     #[arg(long, help_heading = "Decoding")]
     no_patches: bool,
     /// Take the waves from your copy of AMD's rocprof-trace-decoder
@@ -83,6 +89,7 @@ impl Decoding {
             source,
             patch_files: self.patch.clone(),
             built_in_patches: !self.no_patches,
+            strict: self.strict,
             decoder_lib: self.decoder_lib.clone(),
             with_trace: true,
         }

@@ -28,9 +28,14 @@ pub fn one_of<T: Copy + Send + Sync + 'static>(
 
 /// Prints the first few warnings, and counts the rest.
 pub fn warn_of_many(warnings: impl IntoIterator<Item = impl std::fmt::Display>) {
-    let mut warnings = warnings.into_iter();
-    warnings.by_ref().take(MAX_WARNINGS).for_each(exit::warn);
-    if let more @ 1.. = warnings.count() {
-        exit::warn(format_args!("{more} more of that kind"));
+    say_many("warning", warnings);
+}
+
+/// The same for messages of any kind.
+pub fn say_many(kind: &str, messages: impl IntoIterator<Item = impl std::fmt::Display>) {
+    let mut messages = messages.into_iter();
+    messages.by_ref().take(MAX_WARNINGS).for_each(|message| exit::say(kind, message));
+    if let more @ 1.. = messages.count() {
+        exit::say(kind, format_args!("{more} more of that kind"));
     }
 }

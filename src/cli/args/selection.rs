@@ -5,7 +5,8 @@ use clap::Args;
 use rgp_decoder::{ApiStage, HwStage};
 
 use super::one_of;
-use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::analysis::events::EventRange;
+use crate::analysis::shaders::ShaderRow;
 use crate::analysis::waves::{Lifetimes, Pick, WaveFilter};
 use crate::exit::{self, wrong_call};
 use crate::session::Session;
@@ -29,18 +30,12 @@ pub struct Shaders {
 }
 
 impl Shaders {
-    /// The one that `--shader` names. The stages help to tell several matches apart.
-    pub fn named(&self, session: &Session) -> Result<Option<ShaderKey>> {
-        let find = |query| session.find_shader_among(query, |row| self.has_stage(row));
-        self.shader.as_deref().map(find).transpose()
-    }
-
-    /// Costliest first.
+    /// Costliest first. The stages help to tell several matches of `--shader` apart.
     pub fn rows<'a>(&self, session: &'a Session) -> Result<Vec<&'a ShaderRow>> {
-        Ok(match self.named(session)? {
-            Some(key) => Vec::from_iter(session.shader(key)),
-            None => session.shaders().iter().filter(|row| self.has_stage(row)).collect(),
-        })
+        match &self.shader {
+            Some(query) => session.find_shaders_among(query, |row| self.has_stage(row)),
+            None => Ok(session.shaders().iter().filter(|row| self.has_stage(row)).collect()),
+        }
     }
 
     pub fn has_stage(&self, row: &ShaderRow) -> bool {
@@ -69,6 +64,15 @@ impl Waves {
             session.find_wave(number)?;
         }
         let event = self.event.map(|event| session.find_event(event)).transpose()?;
+        let mixed = event.and_then(|it| EventRange::mixed_with(&session.trace.events[it as usize]));
+        if let Some(EventRange(first, last)) = mixed {
+            exit::say(
+                "note",
+                format_args!(
+                    "the waves of events {first} to {last} may be mixed, so some of these may be a neighbour's"
+                ),
+            );
+        }
         Ok(WaveFilter { event, pick: self.wave })
     }
 
@@ -95,19 +99,19 @@ impl Waves {
 
     /// Blames the first flag that leaves none of `waves`, which are those of `rows`.
     fn why_none(&self, session: &Session, rows: &[&ShaderRow], waves: &[u32]) -> String {
-        const UNTRACED: &str = "only one SIMD of each shader engine is traced";
         let trace = &session.trace;
+        let untraced = format!("this capture timed {}", session.timed_engines());
         let in_event = WaveFilter { event: self.event, pick: Pick::All }.apply(trace, waves);
         if let (Some(event), false, true) = (self.event, waves.is_empty(), in_event.is_empty()) {
             return if trace.waves.iter().any(|wave| wave.event == self.event) {
                 format!("those of event {event} ran other shaders; `rgp-tui events` lists them")
             } else {
-                format!("event {event} has none, and {UNTRACED}")
+                format!("event {event} has none, and {untraced}")
             };
         }
         if waves.is_empty() {
             let only = if let [row] = rows { row.key.function() } else { None };
-            return only.and_then(|id| session.why_no_timing(Some(id))).unwrap_or(UNTRACED.into());
+            return only.and_then(|id| session.why_no_timing(Some(id))).unwrap_or(untraced);
         }
         let lifetimes = Lifetimes::new(trace, &in_event).0;
         match lifetimes.first().zip(lifetimes.last()) {

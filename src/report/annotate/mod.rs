@@ -16,6 +16,7 @@ use crate::analysis::lines::{Figures, LineFigures, Metric, Statistic};
 use crate::analysis::liveness::Liveness;
 use crate::analysis::mix::Mix;
 use crate::analysis::shaders::ShaderRow;
+use crate::analysis::token_sequence::TokenSequence;
 use crate::session::Session;
 use crate::source_files::SourceFiles;
 
@@ -36,6 +37,8 @@ pub struct Annotated<'a> {
     paths: Paths,
     /// Its own, and then those that it called, each with its live registers if they are wanted.
     functions: Vec<(FunctionId, Option<Liveness>)>,
+    /// For a shader whose code is not known.
+    tokens: Option<TokenSequence>,
 }
 
 impl<'a> Annotated<'a> {
@@ -53,7 +56,9 @@ impl<'a> Annotated<'a> {
         let live = |id| (id, options.live_regs.then(|| Liveness::of(program.listing(id))));
         let functions = own.into_iter().chain(others).map(live).collect();
         let (blame, paths) = (Blame::new(program, trace, waves), Paths::new(program, trace, waves));
-        Self { session, shader, waves, figures, blame, paths, functions }
+        let tokens =
+            own.is_none().then(|| TokenSequence::most_common(program, trace, waves)).flatten();
+        Self { session, shader, waves, figures, blame, paths, functions, tokens }
     }
 
     fn mix(&self) -> Mix {

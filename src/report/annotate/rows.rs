@@ -2,6 +2,7 @@
 
 use std::io::{self, Write};
 
+use rgp_decoder::code::Line;
 use serde_json::to_writer;
 
 use super::{Annotated, Options, Place};
@@ -70,6 +71,29 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
     cells
 }
 
+/// The rows of a shader whose code is not known. They have no function, block or address.
+fn token_rows<'a>(
+    shader: &'a Annotated,
+    options: &Options,
+) -> impl Iterator<Item = Vec<Cell>> + use<'a> {
+    let (metric, width) = (options.metric, columns(options).len());
+    shader.tokens.iter().flat_map(|tokens| &tokens.steps).map(move |step| {
+        let (measured, none) = (Some(&step.measured), || Cell::Unknown);
+        let mut cells = vec![shader.shader.id.as_str().into(), none(), none(), none()];
+        cells.push(format!("no code: {}", step.token.name()).into());
+        cells.push(Category::of(None, step.token).name().into());
+        cells.resize(PLACE.len(), none());
+        cells.extend([step.measured.waves.into(), step.measured.hits.into(), none()]);
+        cells.push(Cell::percent(step.cost));
+        cells.resize(PLACE.len() + COUNTS.len(), none());
+        cells.extend(Metric::ALL.map(|metric| measured::cell(measured, metric, Statistic::Total)));
+        cells.push(metric.name().into());
+        cells.extend(measured::spread(measured, metric));
+        cells.resize(width, none());
+        cells
+    })
+}
+
 fn rows<'a>(shader: &'a Annotated, metric: Metric) -> impl Iterator<Item = (Place<'a>, Vec<Cell>)> {
     shader.functions.iter().flat_map(move |(function, liveness)| {
         shader.places(*function).map(move |place| {
@@ -87,7 +111,8 @@ pub fn write_csv<'a>(
 ) -> io::Result<()> {
     let layout = columns(options).into_iter().map(|name| Layout { name, width: 0, right: false });
     let rows = shaders.flat_map(|shader| {
-        rows(&shader, options.metric).map(|(_, cells)| cells).collect::<Vec<_>>()
+        let lines = rows(&shader, options.metric).map(|(_, cells)| cells);
+        token_rows(&shader, options).chain(lines).collect::<Vec<_>>()
     });
     write_rows(&layout.collect::<Vec<_>>(), rows, Format::Csv, out)
 }
@@ -118,12 +143,14 @@ pub fn write_json<'a>(
     let (columns, mut summaries, mut separator) = (columns(options), Vec::new(), "\n");
     write!(out, "{{\"schema_version\":{SCHEMA_VERSION},\"rows\":[")?;
     for shader in shaders {
-        for (place, cells) in rows(&shader, options.metric) {
+        let tokens = token_rows(&shader, options).map(|cells| (Line::NONE, cells));
+        let lines = rows(&shader, options.metric).map(|(place, cells)| (place.line, cells));
+        for (line, cells) in tokens.chain(lines) {
             out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
             let cells = Object(columns.iter().zip(&cells));
             to_writer(
                 &mut *out,
-                &JsonRow { cells, causes: causes(&place), targets: targets(&place) },
+                &JsonRow { cells, causes: causes(&shader, line), targets: targets(&shader, line) },
             )?;
         }
         summaries.push(summary(&shader));
@@ -133,12 +160,12 @@ pub fn write_json<'a>(
     writeln!(out, "}}")
 }
 
-fn causes(place: &Place) -> Table {
+fn causes(shader: &Annotated, line: Line) -> Table {
     let mut table =
         Table::new(["pc", "operation", "hits", "cycles", "share_percent", "distance", "uncertain"]);
-    for link in place.of.blame.causes(place.line) {
+    for link in shader.blame.causes(line) {
         table.push(vec![
-            place.of.locate(link.cause).map(|(pc, _)| pc).into(),
+            shader.locate(link.cause).map(|(pc, _)| pc).into(),
             keyword(link.operation.name()).into(),
             link.hits.into(),
             link.cycles.into(),
@@ -150,11 +177,10 @@ fn causes(place: &Place) -> Table {
     table
 }
 
-fn targets(place: &Place) -> Table {
+fn targets(shader: &Annotated, line: Line) -> Table {
     let mut table = Table::new(["pc", "count"]);
-    for target in place.of.paths.targets(place.line) {
-        table
-            .push(vec![place.of.locate(target.line).map(|(pc, _)| pc).into(), target.count.into()]);
+    for target in shader.paths.targets(line) {
+        table.push(vec![shader.locate(target.line).map(|(pc, _)| pc).into(), target.count.into()]);
     }
     table
 }

@@ -14,6 +14,7 @@ use crate::analysis::liveness::Liveness;
 use crate::analysis::range;
 use crate::analysis::resources;
 use crate::analysis::source::SourceMap;
+use crate::analysis::token_sequence::{Step, TokenSequence};
 use crate::report::measured;
 use crate::report::table::{Cell, Format, Table};
 
@@ -28,6 +29,9 @@ pub fn write<'a>(
         }
         for line in heading(&shader, options) {
             writeln!(out, "{}", printable(line.as_bytes()))?;
+        }
+        if let Some(tokens) = &shader.tokens {
+            write_tokens(&shader, tokens, options, out)?;
         }
         for (function, liveness) in &shader.functions {
             for line in function_heading(&shader, *function, liveness.as_ref()) {
@@ -65,13 +69,20 @@ fn heading(annotated: &Annotated, options: &Options) -> Vec<String> {
         launched.text(),
         options.statistic.name(),
     ));
+    if let Some(called) = shader.key.called_function(&session.program) {
+        let cost = percent(figures.function_share(called, Metric::Latency));
+        lines.push(format!(
+            "cost: {cost} of these waves' latency; the next lines count their callers too"
+        ));
+    }
     let mix = annotated.mix();
     let counts = mix.counts.iter().map(|(category, count)| format!("{} {count}", category.name()));
     lines.push(format!("instructions: {} = {}", mix.total, Vec::from_iter(counts).join(" + ")));
     let units =
         mix.utilisation.iter().map(|&(unit, busy)| format!("{} {}", unit.name(), percent(busy)));
     lines.push(format!("utilisation: {}", Vec::from_iter(units).join(", ")));
-    if let Some(cost) = figures.share(&figures.unplaced, Metric::Latency) {
+    let unlisted = figures.share(&figures.unplaced, Metric::Latency);
+    if let Some(cost) = unlisted.filter(|_| annotated.tokens.is_none()) {
         let (hits, cost) = (figures.unplaced.hits, percent(cost));
         lines.push(format!("not listed: {hits} records with no line, which cost {cost}"));
     }
@@ -116,6 +127,33 @@ fn function_heading(
     lines
 }
 
+fn metrics(options: &Options) -> Vec<Metric> {
+    let mut metrics = vec![Metric::Stall, Metric::Latency];
+    metrics.extend(Some(options.metric).filter(|metric| !metrics.contains(metric)));
+    metrics
+}
+
+fn write_tokens(
+    shader: &Annotated,
+    tokens: &TokenSequence,
+    options: &Options,
+    out: &mut dyn Write,
+) -> io::Result<()> {
+    writeln!(out, "no code: in place of instructions, {}", tokens.description())?;
+    writeln!(out, "why: {}\n", shader.session.advice(tokens.cause))?;
+    let metrics = metrics(options);
+    let figures = metrics.iter().map(|metric| metric.name());
+    let mut table =
+        Table::new(["hits", "cost%"].into_iter().chain(figures).chain(["seq", "token"]));
+    for Step { number, token, measured, cost } in &tokens.steps {
+        let mut row = vec![measured.hits.into(), Cell::percent(*cost)];
+        row.extend(metrics.iter().map(|&it| measured::cell(Some(measured), it, options.statistic)));
+        row.extend([(*number).into(), token.name().into()]);
+        table.push(row);
+    }
+    table.write(Format::Text, out)
+}
+
 fn write_listing(
     shader: &Annotated,
     function: FunctionId,
@@ -124,8 +162,7 @@ fn write_listing(
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let (program, figures) = (&shader.session.program, &shader.figures);
-    let mut metrics = vec![Metric::Stall, Metric::Latency];
-    metrics.extend(Some(options.metric).filter(|metric| !metrics.contains(metric)));
+    let metrics = metrics(options);
     let has_lanes = figures.iter().any(|(.., line)| line.lanes().is_some());
     let mut names = vec!["hits", "cost%"];
     names.extend(metrics.iter().map(|metric| metric.name()));

@@ -64,6 +64,11 @@ impl Table {
         self.rows.iter().filter(|row| row[column] == *value).count()
     }
 
+    /// The rows that have any value in a column.
+    pub fn count_known(&self, column: usize) -> usize {
+        self.rows.len() - self.count(column, &Cell::Unknown)
+    }
+
     pub fn truncate(&mut self, rows: usize) {
         self.rows.truncate(rows);
     }

@@ -66,7 +66,12 @@ fn shell(mut cx: Context, comparison: Comparison) -> Shell {
         );
     }
     match &warnings[..] {
-        [] => {}
+        [] => {
+            if let Some((name, note)) = sessions.iter().find_map(|it| Some((&it.name, it.note()?)))
+            {
+                cx.say(format!("Note: {name}: {note}"));
+            }
+        }
         [only] => cx.complain(format!("Warning: {only}")),
         [first, rest @ ..] => {
             cx.complain(format!("Warning: {first} (the report lists {} more)", rest.len()));

@@ -59,7 +59,7 @@ impl Shell {
                 let event = selection.event().map(|event| format!("-event{event}"));
                 let is_whole = selection.filter.pick == Pick::All;
                 let count = if is_whole { String::new() } else { waves.len().to_string() };
-                format!("{}{}-{count}waves", shader.id(&session.program), event.unwrap_or_default())
+                format!("{}{}-{count}waves", session.shader_id(shader), event.unwrap_or_default())
             }
             _ => format!("{}waves", waves.len()),
         };

@@ -14,11 +14,16 @@ use crate::tui::view::Context;
 /// The file's name gives way to nothing once it is this short.
 const LEAST_NAME: usize = 12;
 
-/// Says the first warning, so that damage is not found only by those who look for it.
+/// Says the first warning, so that damage is not found only by those who look for it. With no
+/// warning, it says what was learned and repaired.
 pub fn greet(cx: &mut Context) {
     let warnings = cx.session.warnings();
     match &warnings[..] {
-        [] => {}
+        [] => {
+            if let Some(note) = cx.session.note() {
+                cx.say(format!("Note: {note}; 6 has the details"));
+            }
+        }
         [only] => cx.complain(format!("Warning: {only}")),
         [first, rest @ ..] => {
             cx.complain(format!("Warning: {first} (7 shows {} more)", rest.len()))
@@ -60,7 +65,7 @@ fn source(session: &Session, brevity: u8, theme: &Theme) -> Line<'static> {
     let gpu = capture.and_then(|capture| capture.gpu.as_ref());
     let target = session.program.target().map(|target| target.name());
     let target = target.or(gpu.map(|gpu| gpu.generation_name.as_str()));
-    let api = capture.and_then(|capture| capture.api.as_ref()).map(|api| api.kind.name());
+    let api = capture.and_then(|capture| session.trace.api(capture)).map(|api| api.kind.name());
     let facts = [
         (
             session

@@ -30,7 +30,7 @@ const FIGURES: &[(&str, &str)] = &[
     ("lanes", "mean active lanes, where the trace counts them (gfx12)"),
     ("live", "VGPRs and SGPRs that hold a value that is still to be read"),
     ("occupancy", "waves per SIMD that the shader's registers and LDS leave room for"),
-    ("waves", "traced, of launched. One SIMD per shader engine is traced and waves overlap, so summed cycles are not frame time"),
+    ("waves", "traced, of launched. At most one SIMD per engine is traced and waves overlap, so summed cycles are not frame time"),
     ("lifetime", "cycles from a wave's start to its end. A wave marked ! is incomplete, and enters no statistics"),
     ("wait", "the share of a wave's latency at waits and barriers"),
     ("exact", "no other code fits the wave's tokens"),

@@ -67,22 +67,14 @@ impl Timing {
         }
     }
 
-    fn draw_no_code(&self, area: Rect, buffer: &mut Buffer, cx: &Context) {
-        let name = cx.selection.shader.map(|key| key.id(&cx.session.program)).unwrap_or_default();
-        let inner =
-            pane::frame(area, buffer, &cx.theme, &name, self.arrangement.focus == Focus::Listing);
-        let message = match (self.position.function, cx.session.why_no_timing(None)) {
-            (Some(_), _) => "This function has no instructions.".into(),
-            (None, Some(reason)) => {
-                format!("No listing: {reason}.\n\n6 says more, and 3 shows a wave's timeline.")
-            }
-            (None, None) => {
-                "These waves have timing but no listing: their code was not recorded, or none \
-                             fits their tokens.\n\n6 says which, and 3 shows a wave's timeline."
-                    .into()
-            }
-        };
-        pane::notice(inner, buffer, &message, cx.theme.warning);
+    fn draw_no_code(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
+        let focused = matches!(self.arrangement.focus, Focus::Listing | Focus::Details);
+        if self.shows_tokens(cx) {
+            return self.tokens.draw(area, buffer, cx, focused);
+        }
+        let name = cx.selection.shader.map(|key| cx.session.shader_id(key)).unwrap_or_default();
+        let inner = pane::frame(area, buffer, &cx.theme, &name, focused);
+        pane::notice(inner, buffer, "This function has no instructions.", cx.theme.warning);
     }
 
     /// Returns the first row that it shows.

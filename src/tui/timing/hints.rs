@@ -31,6 +31,16 @@ impl Timing {
                 (ByHeat(Next), "next hot"),
                 (Metric, "metric"),
             ],
+            _ if self.shows_tokens(cx) => vec![
+                (Hottest, "hottest"),
+                (ByHeat(Next), "next"),
+                (Wave(Next), "wave"),
+                (Shader(Next), "shader"),
+                (Left, "pane"),
+                (Statistic, "statistic"),
+                (Metric, "metric"),
+                (ExportWaves, "export"),
+            ],
             _ if position.links.is_some() => vec![choose, (Open, "go there"), (Back, "close")],
             _ if position.anchor.is_some() => {
                 vec![

@@ -10,6 +10,7 @@ use rgp_decoder::trace::Status;
 
 use super::position::{Iteration, Position};
 use crate::analysis::blame::Blame;
+use crate::analysis::breakdown::add_by_confidence;
 use crate::analysis::dependencies::{self, Writer};
 use crate::analysis::flow::Paths;
 use crate::analysis::lines::{Figures, Measured, Metric};
@@ -43,13 +44,15 @@ pub struct Measurements {
     pub by_confidence: [u64; 3],
     /// The latency in `figures` of unresolved records. The rest that has no line is context switches'.
     pub unresolved_latency: u64,
-    /// For each metric, the lines of every function that have any of it, hottest first.
+    /// For each metric, the lines that have any of it, hottest first. A shader has those of every
+    /// function that its waves ran, and a called function only its own.
     rankings: [Vec<Line>; Metric::ALL.len()],
 }
 
 impl Measurements {
-    fn new(session: &Session, waves: Vec<u32>, iteration: Option<Iteration>) -> Self {
-        let (program, trace) = (&session.program, &session.trace);
+    fn new(session: &Session, selection: &Selection, iteration: Option<Iteration>) -> Self {
+        let (program, trace, waves) = (&session.program, &session.trace, selection.waves(session));
+        let called = selection.shader.and_then(|key| key.called_function(program));
         let is_iteration = iteration.is_some();
         let records = iteration.as_ref().map_or(0..usize::MAX, |it| it.records.clone());
         let figures = match iteration {
@@ -57,7 +60,8 @@ impl Measurements {
             None => Figures::new(program, trace, &waves, &Metric::ALL),
         };
         let rankings = Metric::ALL.map(|metric| {
-            let totals = figures.iter().map(|(function, index, line)| {
+            let lines = figures.iter().filter(|line| called.is_none_or(|called| called == line.0));
+            let totals = lines.map(|(function, index, line)| {
                 (Reverse(line.measured.total(metric)), program.line(function, index))
             });
             let mut totals: Vec<_> = totals.filter(|(total, _)| total.0 > 0).collect();
@@ -68,7 +72,12 @@ impl Measurements {
         let (paths, mix) = (Paths::new(program, trace, &waves), Mix::new(program, trace, &waves));
         let (mut by_confidence, mut unresolved_latency) = ([0; 3], 0);
         for wave in Sample::new(trace, &waves).waves {
-            by_confidence[wave.confidence as usize] += u64::from(wave.resolved);
+            add_by_confidence(
+                &mut by_confidence,
+                wave,
+                wave.resolved,
+                wave.ambiguous_records().len() as u32,
+            );
             if wave.unresolved > 0 {
                 let all = trace.records(wave);
                 unresolved_latency += (all.iter().take(records.end).skip(records.start))
@@ -166,7 +175,7 @@ impl Analyses {
     pub fn measure(&mut self, iteration: Option<Iteration>, cx: &Context) {
         let (session, selection) = (Arc::clone(&cx.session), cx.selection.clone());
         let key = (wave_set(&selection), iteration.clone());
-        let measure = move || Measurements::new(&session, selection.waves(&session), iteration);
+        let measure = move || Measurements::new(&session, &selection, iteration);
         let measurements = self.measuring.get(&cx.jobs, "measuring lines", key, measure);
         self.results = Results { measurements, ..Results::default() };
     }

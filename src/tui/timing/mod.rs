@@ -19,6 +19,7 @@ mod shader_list;
 mod source;
 #[cfg(test)]
 mod tests;
+mod token_list;
 mod wave_list;
 
 use std::collections::BTreeSet;
@@ -42,9 +43,11 @@ use position::Position;
 use scene::Scene;
 use shader_list::ShaderList;
 use source::Source;
+use token_list::TokenList;
 use wave_list::WaveList;
 
 const ROWS_PER_WHEEL_STEP: usize = 3;
+const NARROWED: &str = "no complete wave is in this set; { and } change the event, f the pick, and :waves all the range";
 
 #[derive(Default)]
 pub struct Timing {
@@ -53,6 +56,7 @@ pub struct Timing {
     with_registers: bool,
     shaders: ShaderList,
     waves: WaveList,
+    tokens: TokenList,
     details: Details,
     source: Source,
     analyses: Analyses,
@@ -208,7 +212,7 @@ impl Timing {
         let mut order = vec![Focus::Shaders, Focus::Waves, Focus::Listing, Focus::Details];
         order.retain(|&focus| match focus {
             Focus::Waves => !cx.session.trace.waves.is_empty(),
-            Focus::Details => !self.drawn.panes.details.is_empty(),
+            Focus::Details => !self.drawn.panes.details.is_empty() && !self.shows_tokens(cx),
             _ => true,
         });
         let here = order.iter().position(|&focus| focus == self.arrangement.focus).unwrap_or(0);
@@ -232,6 +236,17 @@ impl Timing {
                 cx.remember(self.place());
                 (self.arrangement.focus, self.arrangement.widened) = (Focus::Listing, false);
             }
+            (
+                _,
+                Action::Move(_)
+                | Action::Hottest
+                | Action::ByHeat(_)
+                | Action::Sort
+                | Action::ReverseSort,
+            ) if self.shows_tokens(cx) => {
+                self.tokens.table.act(action);
+                self.arrangement.focus = Focus::Listing;
+            }
             (_, Action::Sort | Action::ReverseSort) => {
                 cx.say("The listing keeps its order: Tab goes by heat, and h leads to the lists that sort");
             }
@@ -246,7 +261,10 @@ impl Timing {
         let panes = [(shaders, Focus::Shaders), (waves, Focus::Waves), (details, Focus::Details)];
         let over = panes.into_iter().find(|(area, _)| area.contains(at));
         let focus = over.map_or(Focus::Listing, |(_, focus)| focus);
+        let is_token = self.shows_tokens(cx) && self.tokens.table.mouse(mouse);
+        let focus = if is_token { Focus::Listing } else { focus };
         match (focus, mouse) {
+            _ if is_token => {}
             (Focus::Listing, _) if !listing.contains(at) && !source.contains(at) => return,
             (Focus::Shaders, _) => {
                 self.shaders.table.mouse(mouse);
@@ -284,8 +302,7 @@ fn why_untimed(cx: &Context, measured: Option<&Measurements>) -> Option<String> 
             "wave {wave} is {verdict}, and none of its records has a line; 3 shows its timeline, and 6 the cause"
         ));
     }
-    let narrowed = "no complete wave is in this set; { and } change the event, f the pick, and :waves all the range";
-    session.why_no_timing(shader.and_then(ShaderKey::function)).or(Some(narrowed.into()))
+    session.why_no_timing(shader.and_then(ShaderKey::function)).or(Some(NARROWED.into()))
 }
 
 impl View for Timing {
@@ -293,6 +310,9 @@ impl View for Timing {
         self.update_lists(cx);
         self.follow_selection(cx);
         self.update_outline(cx);
+        if self.shows_tokens(cx) {
+            self.tokens.update(cx);
+        }
         self.analyses.look_around(&self.position, cx);
         let mut source = std::mem::take(&mut self.source);
         if let Some(scene) = self.scene(cx).filter(|scene| scene.with_source) {
@@ -349,6 +369,7 @@ impl View for Timing {
         let found = match self.arrangement.focus {
             Focus::Shaders => self.shaders.table.search(query, direction),
             Focus::Waves => self.waves.table.search(query, direction),
+            _ if self.shows_tokens(cx) => self.tokens.table.search(query, direction),
             _ => self.search_listing(query, direction, cx),
         };
         self.await_list();
@@ -360,6 +381,7 @@ impl View for Timing {
         let has_rows = match self.arrangement.focus {
             Focus::Shaders => self.shaders.table.filter(query),
             Focus::Waves => self.waves.table.filter(query),
+            _ if self.shows_tokens(cx) => self.tokens.table.filter(query),
             _ => self.filter_listing(query, cx),
         };
         self.await_list();
@@ -370,6 +392,7 @@ impl View for Timing {
     fn command(&mut self, command: &str, cx: &mut Context) -> bool {
         let is_known = match self.arrangement.focus {
             Focus::Waves => self.waves.table.command(command, cx),
+            Focus::Listing if self.shows_tokens(cx) => self.tokens.table.command(command, cx),
             _ => self.shaders.table.command(command, cx),
         } || self.go_to(command, cx);
         self.publish(cx);
@@ -380,6 +403,7 @@ impl View for Timing {
         match self.arrangement.focus {
             Focus::Shaders => self.shaders.table.rows("shaders", cx),
             Focus::Waves => self.waves.table.rows("waves", cx),
+            _ if self.shows_tokens(cx) => self.tokens.table.rows("tokens", cx),
             _ => self.scene(cx).map(|scene| rows::of_listing(&scene)),
         }
     }

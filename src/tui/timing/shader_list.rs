@@ -79,7 +79,7 @@ impl ShaderList {
 }
 
 fn sheet(session: &Arc<Session>, selection: &Selection) -> Sheet<ShaderKey> {
-    let rows = session.shaders().iter().chain(session.called()).filter(|row| selection.shows(row));
+    let rows = session.shaders_and_called().into_iter().filter(|row| selection.shows(row));
     let is_timed = !session.trace.waves.is_empty();
     // Without timing, what the compiler says is all there is.
     let rank = |timed, untimed| if is_timed { timed } else { untimed };
@@ -156,6 +156,10 @@ fn resource(name: &'static str, amount: fn(&Resources) -> Option<u32>) -> Column
 }
 
 fn occupancy(session: &Session, key: &ShaderKey) -> Cell {
+    // A called function runs in waves whose number its caller's registers have decided.
+    if key.called_function(&session.program).is_some() {
+        return Cell::blank();
+    }
     let limits = key.function().and_then(|id| Limits::of(session.program.function(id)));
     let cell = Cell::count(limits.map(|limits| limits.waves.into()));
     if limits.is_some_and(|limits| limits.is_upper_bound) { cell.prefix("≤") } else { cell }

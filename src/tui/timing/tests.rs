@@ -381,3 +381,42 @@ fn mesas_register_counts_are_not_called_used() {
     viewer.row_with("VGPRs     ≤36 used, 36 allocated");
     viewer.row_with("SGPRs     108 allocated");
 }
+
+/// Three waves of a pixel shader that the capture lacks, two of which give the same tokens.
+fn without_code() -> Harness {
+    view(Scenario::new("gfx1100").shader("blit", HwStage::Ps, "v_nop; s_endpgm").script(
+        "draw ps=blit; run ps valu; drain; draw ps=0x9000
+        run ps salu vmem +100 valu export; run ps salu vmem +300 valu export; run ps lds +900 export",
+    ))
+}
+
+#[test]
+fn a_shader_without_code_lists_its_most_common_tokens() {
+    let mut viewer = without_code();
+    insta::assert_snapshot!("no_code_80x24", viewer.screen());
+    assert!(viewer.cursor().contains("vmem") && viewer.cursor().contains("200"));
+    assert!(viewer.press("j").cursor().contains("valu"));
+    assert!(viewer.press("Ht").cursor().contains("vmem"));
+    viewer.press("y");
+    assert!(viewer.clipboard().unwrap().contains("latency_per_wave"));
+
+    viewer.press(":wave 3<Enter>").row_with("the tokens of one wave");
+    assert!(viewer.press("H").cursor().contains("lds"));
+}
+
+#[test]
+fn a_ray_tracing_stage_has_its_timing_and_comes_before_unused_shaders() {
+    let launch = |code: &[u8]| Shader::new(HwStage::Cs, &[rgp_decoder::ApiStage::Rt], code);
+    let scenario = Scenario::new("gfx1100")
+        .custom("launch", "s_setpc_b64", launch)
+        .shader("unused", HwStage::Ps, "s_endpgm")
+        .function("traversal", "v_nop; s_setpc_b64")
+        .function("miss_1", "s_mov_b32 s0, 0; v_rcp_f32 v0, v1; s_mov_b32 s1, 0; s_endpgm")
+        .script("dispatch launch; run cs jump=traversal valu +900 jump=miss_1 salu valu +90 salu");
+    let go_to_address = format!(":{:#x}<Enter>", scenario.address("traversal"));
+    let mut viewer = view(scenario);
+    assert!(viewer.cursor().contains("v_nop") && viewer.cursor().contains("900"));
+    // Each function opens on the hottest line of its own.
+    assert!(viewer.press(">>").cursor().contains("v_rcp_f32"));
+    assert!(viewer.press(&go_to_address).cursor().contains("900"));
+}

@@ -195,8 +195,15 @@ impl View for Hot {
         }
         let stages = stage.map_or("all stages".into(), |stage| stage.name().to_uppercase());
         let title = &format!("Hottest instructions by {} · {stages}", metric.name());
+        let timed =
+            || cx.session.shaders().iter().filter(|row| row.waves > 0 && cx.selection.shows(row));
+        let lacks_code =
+            || timed().next().is_some() && timed().all(|row| row.key.function().is_none());
         let if_empty = &match self.table.sheet().filter(|sheet| sheet.rows.is_empty()) {
             None => String::new(),
+            Some(_) if lacks_code() => format!(
+                "No code is known for the traced waves of {stages}. 1 lists their tokens, and 6 says why."
+            ),
             Some(_) if cx.session.why_no_timing(None).is_some() => naming::no_trace(&cx.session),
             Some(_) => format!(
                 "No traced line of {stages} has {} cycles. S changes the stage, and m the metric.",

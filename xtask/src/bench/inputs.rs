@@ -7,6 +7,7 @@ use bytes::Bytes;
 use rgp_decoder::code::Program;
 use rgp_decoder::container::Capture;
 use rgp_decoder::testing::container::CaptureBuilder;
+use rgp_decoder::testing::{Decoded, export_rules};
 
 /// Only a path: a process that holds gigabytes is slow to start another.
 pub struct Input {
@@ -43,6 +44,34 @@ impl Input {
                 stream.shader_engine,
                 stream.detail_unit.unwrap_or(0),
                 &long,
+            );
+        }
+        Self::write(&builder, path)
+    }
+
+    /// The same capture from a GPU that gives other kinds of token. It must be from gfx10 or gfx11.
+    pub fn with_kinds(&self, path: &Path, mut change: impl FnMut(u8) -> u8) -> Result<Self> {
+        /// The first bit of the kind in an INST token, whose last seven bits it is.
+        const KIND: usize = 13;
+        let Decoded { capture, trace, .. } =
+            Decoded::new(std::fs::read(&self.path)?, &export_rules());
+        let mut payloads: Vec<_> = self.streams()?.iter().map(|bytes| bytes.to_vec()).collect();
+        for stream in &trace.streams {
+            for token in rgp_decoder::tokens(&capture, stream).filter(|token| token.name == "INST")
+            {
+                let (kind, shift) =
+                    ((token.bits >> KIND) as u8, KIND + 4 * usize::from(token.high_nibble));
+                let flipped = (u32::from(kind ^ change(kind)) << shift).to_le_bytes();
+                let bytes = &mut payloads[stream.payload][token.offset as usize..];
+                bytes.iter_mut().zip(flipped).for_each(|(byte, flipped)| *byte ^= flipped);
+            }
+        }
+        let mut builder = CaptureBuilder::rewrite(&capture).edit(|capture| capture.streams.clear());
+        for (stream, bytes) in capture.streams.iter().zip(&payloads) {
+            builder = builder.stream_from_unit(
+                stream.shader_engine,
+                stream.detail_unit.unwrap_or(0),
+                bytes,
             );
         }
         Self::write(&builder, path)

@@ -90,6 +90,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     println!("| Measure | Result | Goal |\n|---|---|---|");
     decoding(&program, &compute, &frame, options)?;
+    surprises(&program, &frame, folder.path(), options.runs)?;
     after_a_pause(&program, &compute, &frame, options.runs)?;
     for (name, input) in [("compute", &compute), ("frame", &frame)] {
         let summary = program.json(&["summary", "--json"], &input.path)?;
@@ -174,6 +175,40 @@ fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options
     row("Time against the scan, two cores", two.over(&scan), "x", Goal::AtMost(2.7));
     row("Time against the scan, one core", one.over(&scan), "x", Goal::AtMost(5.4));
     row("`summary`, frame against compute", of_frame.over(&two), "x", Goal::AtMost(1.5));
+    Ok(())
+}
+
+/// The frame from a GPU that breaks one rule in every pixel shader, and from one that fits no rule.
+fn surprises(program: &Program, frame: &Input, folder: &Path, runs: u16) -> Result<()> {
+    const SCALAR: u8 = 0;
+    const EXPORT: u8 = 21;
+    /// Scalar arithmetic and loads, both ways of a branch, a message, a transcendental, LDS and a buffer load.
+    const COMMON: [u8; 8] = [SCALAR, 1, 3, 4, 9, 11, 41, 47];
+    let one_rule =
+        frame.with_kinds(&folder.join("one.rgp"), |it| if it == EXPORT { SCALAR } else { it })?;
+    let mut random = fastrand::Rng::with_seed(1);
+    let scramble = |it| {
+        if it == EXPORT || COMMON.contains(&it) { COMMON[random.usize(..COMMON.len())] } else { it }
+    };
+    let no_rule = frame.with_kinds(&folder.join("none.rgp"), scramble)?;
+    let summary = |input: &Input| {
+        program.seconds(&["summary"], &input.path, Cores::Two)?;
+        program.seconds(&["summary"], &input.path, Cores::Two)
+    };
+    let [clean, one, none] =
+        sample(runs.min(9), [&|| summary(frame), &|| summary(&one_rule), &|| summary(&no_rule)])?;
+    for (name, input, seconds, ceiling) in
+        [("One wrong rule", one_rule, one, 4.0), ("Nothing fits", no_rule, none, 10.0)]
+    {
+        let summary = program.json(&["summary", "--json"], &input.path)?;
+        let [resolved, records] =
+            ["resolved", "records"].map(|key| summary[key].as_f64().unwrap_or(0.0));
+        let measure = format!(
+            "{name} ({:.1}% resolved), against the clean frame",
+            100.0 * resolved / records
+        );
+        row(&measure, seconds.over(&clean), "x", Goal::AtMost(ceiling));
+    }
     Ok(())
 }
 

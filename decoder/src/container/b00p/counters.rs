@@ -3,12 +3,10 @@
 use super::report_damage;
 use super::walk::RawChunk;
 use crate::container::counter::Sampling;
+use crate::container::derived::{self, Derived, Group, MAX_TEXT};
 use crate::container::fields::Fields;
 use crate::container::{Blob, Capture, Counter, CounterKind, MAX_COUNTERS, Unit};
 use bytes::Bytes;
-
-/// The longest name or description that is kept, in bytes.
-const MAX_TEXT: usize = 1024;
 
 /// `count` values of `size` bytes at the start of `fields`, if they are all there.
 fn array(file: &Bytes, fields: Fields, count: usize, size: usize) -> Option<Blob> {
@@ -91,17 +89,7 @@ impl<'a> Record<'a> {
     }
 }
 
-/// For each of `count` members, the first of `parents` that lists it.
-fn parents_of(count: usize, parents: &[Record]) -> Vec<Option<usize>> {
-    let mut found = vec![None; count];
-    for (index, parent) in parents.iter().enumerate() {
-        for member in parent.members().filter(|&member| member < count) {
-            found[member].get_or_insert(index);
-        }
-    }
-    found
-}
-
+/// Adds the counters whose values are there, and returns `None` if those of some are not.
 fn derived(file: &Bytes, fields: Fields, counters: &mut Vec<Counter>) -> Option<()> {
     let (body, samples) = (fields.skip(fields.size(16)), fields.size(24));
     let timestamps = array(file, body, samples, 8)?;
@@ -109,32 +97,30 @@ fn derived(file: &Bytes, fields: Fields, counters: &mut Vec<Counter>) -> Option<
     let groups = Record::take_many(&mut rest, fields.size(28))?;
     let figures = Record::take_many(&mut rest, fields.size(32))?;
     let components = Record::take_many(&mut rest, fields.size(36))?;
-    let group_of = parents_of(figures.len(), &groups);
-    let figure_of = parents_of(components.len(), &figures);
 
-    let figures_first = figures.iter().zip(&group_of).map(|(record, &group)| {
-        (record, CounterKind::Derived, record.name(), group, record.0.u8(20))
+    // The file numbers the components by themselves. Here they follow the counters.
+    let figures_first = figures.iter().map(|record| {
+        let components = record.members().map(|id| id.saturating_add(figures.len())).collect();
+        (record, CounterKind::Derived, record.0.u8(20), components)
     });
-    // Components have names such as "Hits", which mean something only beside their counter's.
-    let then_components = components.iter().zip(figure_of).map(|(record, figure)| {
-        let prefix = figure.map(|figure| figures[figure].name() + ": ").unwrap_or_default();
-        let group = figure.and_then(|figure| group_of[figure]);
-        (record, CounterKind::Component, prefix + &record.name(), group, record.0.u8(16))
-    });
-    let room = (MAX_COUNTERS + 1).saturating_sub(counters.len());
-    for (record, kind, name, group, unit) in figures_first.chain(then_components).take(room) {
-        counters.push(Counter {
-            name,
-            group: group.map(|group| groups[group].name()).unwrap_or_default(),
-            description: record.description(),
-            kind,
-            unit: Unit::from_number(unit),
-            interval_cycles: fields.u32(40),
-            timestamps: timestamps.clone(),
-            values: array(file, rest, samples, 8)?,
-            value_size: 8,
-        });
+    let then_components = (components.iter())
+        .map(|record| (record, CounterKind::Component, record.0.u8(16), Vec::new()));
+    let with_values = |(record, kind, unit, components): (&Record, _, u8, _)| {
+        let values = array(file, rest, samples, 8)?;
         rest = rest.skip(samples * 8);
-    }
-    Some(())
+        let (name, description) = (record.name(), record.description());
+        let unit = Unit::from_number(unit.into());
+        Some(Derived { kind, name, description, unit, components, values })
+    };
+    let wanted = (MAX_COUNTERS + 1).saturating_sub(counters.len());
+    let wanted = wanted.min(figures.len() + components.len());
+    let all: Vec<_> =
+        figures_first.chain(then_components).take(wanted).map_while(with_values).collect();
+
+    let group =
+        |record: &Record| Group { name: record.name(), members: record.members().collect() };
+    let groups: Vec<_> = groups.iter().map(group).collect();
+    let sampling = Sampling { interval_cycles: fields.u32(40), timestamps };
+    counters.extend(derived::counters(&groups, &all, &sampling));
+    (all.len() == wanted).then_some(())
 }

@@ -31,6 +31,8 @@ mod kind {
     pub const CODE_OBJECTS: u8 = 9;
     pub const LOADER_EVENTS: u8 = 10;
     pub const CORRELATIONS: u8 = 11;
+    /// The same chunk as [`DERIVED_COUNTERS`], under the number that older writers give it.
+    pub const OLD_DERIVED_COUNTERS: u8 = 12;
     pub const DERIVED_COUNTERS: u8 = 128;
 
     pub fn name(kind: u8) -> String {
@@ -48,7 +50,7 @@ mod kind {
             CORRELATIONS => "PsoCorrelation",
             13 => "DataFabricSpm",
             14 => "InstrumentationTable",
-            DERIVED_COUNTERS => "DerivedSpm",
+            DERIVED_COUNTERS | OLD_DERIVED_COUNTERS => "DerivedSpm",
             _ => return format!("type {kind}"),
         };
         name.to_owned()
@@ -140,7 +142,9 @@ fn read_chunk(file: &Bytes, chunk: RawChunk, capture: &mut Capture) {
         }
         kind::QUEUE_EVENTS => read_queues(chunk, capture),
         kind::HARDWARE_COUNTERS => counters::read_hardware(file, chunk, capture),
-        kind::DERIVED_COUNTERS => counters::read_derived(file, chunk, capture),
+        kind::DERIVED_COUNTERS | kind::OLD_DERIVED_COUNTERS => {
+            counters::read_derived(file, chunk, capture)
+        }
         _ => {}
     }
 }

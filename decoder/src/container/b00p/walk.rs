@@ -125,7 +125,7 @@ fn is_certain(file: Fields, at: usize) -> bool {
             header.u32(16) == at as u32
         }
         kind::QUEUE_EVENTS => size.checked_sub(header.size(20)) == header.size(28).checked_add(32),
-        kind::DERIVED_COUNTERS => header.u32(16) == 44,
+        kind::DERIVED_COUNTERS | kind::OLD_DERIVED_COUNTERS => header.u32(16) == 44,
         kind::SQTT_DESCRIPTOR => size == 32 && header.u32(4) == 2,
         kind::ASIC_INFO => matches!(size, 720 | 764 | 768) && matches!(header.u32(4), 4..=6),
         kind::API_INFO => matches!((header.u32(4), size), (1, 1064) | (2, 560)),

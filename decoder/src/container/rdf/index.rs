@@ -47,6 +47,8 @@ const KNOWN: &[(&str, u32)] = &[
     ("QueueEvent", 1),
     ("SpmSession", 2),
     ("SpmCounterData", 2),
+    ("DerivedSpmCtr", 1),
+    ("DerivedSpmGroup", 1),
     ("StringTable", 1),
     ("UserMarkerHist", 1),
     ("TraceError", 1),

@@ -2,16 +2,16 @@
 //!
 //! Most structures start with the id of a GPU, which their first version lacks.
 
+mod counters;
 mod index;
 mod salvage;
 mod user_markers;
 
-use super::counter::Sampling;
 use super::fields::Fields;
 use super::gpu::{Layout, MEMORY_TYPES};
 use super::{
-    Api, ApiKind, Calibration, Capture, CodeRecord, Correlation, Counter, Format, Gpu, MAX_STREAMS,
-    Queue, QueueEvent, QueueEventKind, QueueKind, Stream, b00p,
+    Api, ApiKind, Calibration, Capture, CodeRecord, Correlation, Format, Gpu, MAX_STREAMS, Queue,
+    QueueEvent, QueueEventKind, QueueKind, Stream, b00p,
 };
 use bytes::Bytes;
 use index::Entry;
@@ -244,30 +244,6 @@ impl<'a> Reader<'a> {
                     gpu_start: event.known64(56),
                     gpu_end: event.known64(64),
                 });
-            }
-        }
-    }
-
-    fn read_counters(&mut self) {
-        let sampling = self.named("SpmSession").find_map(|entry| {
-            let (gpu_id, header) = split_gpu_id(entry, entry.header, 4);
-            let sampling =
-                Sampling { interval_cycles: header.u32(4), timestamps: entry.data.clone() };
-            self.is_traced(gpu_id).then_some(sampling)
-        });
-        for entry in self.named("SpmCounterData") {
-            let (gpu_id, header) = split_gpu_id(entry, entry.header, 4);
-            if !self.is_traced(gpu_id) {
-                continue;
-            }
-            let Some(sampling) = &sampling else {
-                let message = "the counters are left out because their timestamps are missing";
-                return self.capture.report(entry.offset, message);
-            };
-            let source = [0, 4, 8].map(|at| header.u32(at));
-            match Counter::hardware(source, sampling, entry.data.clone(), header.size(12)) {
-                Some(counter) => self.capture.counters.push(counter),
-                None => self.leave_out(entry),
             }
         }
     }

@@ -1,15 +1,16 @@
 //! The labels, barriers and command buffers around one stream's events.
 
-use super::commands::Work;
+use super::commands::Command;
 use super::names;
 use crate::container::ApiKind;
+use crate::sqtt::command_token::{CommandToken, CommandTokens, QueueId};
 use crate::sqtt::marker::Marker;
-use crate::sqtt::signal::{QueueId, Signal, Signals};
 use crate::trace::{Barrier, CommandBuffer, Label, LabelId, Moment, Trace};
 
 /// Labels and command buffers nested deeper than this are left out.
 const MAX_DEPTH: usize = 64;
 
+/// What has begun on one queue and not yet ended, outermost first.
 #[derive(Default)]
 struct Open {
     labels: Vec<LabelId>,
@@ -19,31 +20,34 @@ struct Open {
     buffers: Vec<usize>,
 }
 
-/// `works` have their numbers, and the trace has their events.
+/// Adds one stream's labels, barriers and command buffers to the trace, and gives each event its
+/// label. The commands must have their event numbers, and the trace their events.
+/// A barrier of radeonsi's corrects the trace's API.
 pub(super) fn annotate(
-    signals: &Signals,
-    works: &[Work],
+    tokens: &CommandTokens,
+    commands: &[Command],
     stream: u32,
     api: ApiKind,
     trace: &mut Trace,
 ) {
     let mut queues: [Open; QueueId::COUNT] = Default::default();
-    let mut works =
-        works.iter().filter_map(|work| Some((work.signal, work.event?, work.queue))).peekable();
-    for index in 0..=signals.0.len() {
-        while let Some((_, event, queue)) = works.next_if(|work| work.0 <= index) {
-            trace.events[event as usize].label = queues[queue.index()].labels.last().copied();
+    let mut commands =
+        commands.iter().filter_map(|command| Some((command, command.event?))).peekable();
+    for index in 0..=tokens.0.len() {
+        while let Some((command, event)) = commands.next_if(|(it, _)| it.markers_before <= index) {
+            trace.events[event as usize].label =
+                queues[command.queue.index()].labels.last().copied();
         }
-        let Some(logged) = signals.0.get(index) else { break };
+        let Some(logged) = tokens.0.get(index) else { break };
         let open = &mut queues[logged.queue.index()];
         let label = open.labels.last().copied();
 
-        let next_event = works.peek().map_or(trace.events.len() as u32, |work| work.1);
+        let next_event = commands.peek().map_or(trace.events.len() as u32, |&(_, event)| event);
         let (queue, now) = (logged.queue.queue(), Moment { stream, cycle: logged.cycle });
-        let marker = match &logged.signal {
-            Signal::Marker(marker) => &**marker,
+        let marker = match &logged.token {
+            CommandToken::Marker(marker) => &**marker,
             // Pops may be missing, and a wrong label is worse than none.
-            Signal::Loss => {
+            CommandToken::Loss => {
                 queues = Default::default();
                 continue;
             }
@@ -60,6 +64,9 @@ pub(super) fn annotate(
                 trace.labels.push(Label { text, parent: label, is_point, begin: now, next_event });
             }
             Marker::BarrierStart { reason } => {
+                if api == ApiKind::Vulkan && *reason == names::RADEONSI_BARRIER {
+                    trace.api = Some(ApiKind::OpenGl);
+                }
                 open.barrier = Some(trace.barriers.len());
                 let (reason, by_driver) = names::barrier_reason(api, *reason).unzip();
                 trace.barriers.push(Barrier {
@@ -83,7 +90,8 @@ pub(super) fn annotate(
             }
             Marker::BarrierEnd(bits) => {
                 if let Some(barrier) = open.barrier.take().map(|index| &mut trace.barriers[index]) {
-                    let [waits, flushes, invalidations] = names::barrier_actions(*bits);
+                    let names::BarrierActions { waits, flushes, invalidations } =
+                        names::barrier_actions(*bits);
                     let has_cache_actions = flushes.len() + invalidations.len() > 0;
                     barrier.end = Some(now);
                     barrier.waits = (!waits.is_empty()).then_some(waits);

@@ -1,113 +1,163 @@
-//! One list of events from the copies that the shader engines saw, some of them with gaps.
+//! Makes one list of events from the copies that the shader engines saw, some of them with gaps.
 
-use foldhash::{HashMap, HashMapExt};
+use foldhash::HashMap;
 
 use super::annotations::annotate;
-use super::commands::{Commands, Work};
-use super::flight::Flight;
+use super::commands::{Command, Commands};
 use super::names;
-use crate::HwStage;
-use crate::code::Program;
 use crate::container::ApiKind;
-use crate::sqtt::Recording;
-use crate::sqtt::signal::QueueId;
+use crate::sqtt::TimedStream;
+use crate::sqtt::command_token::QueueId;
+use crate::sqtt::marker::EventMarker;
 use crate::trace::{Event, Moment, Trace};
 
 /// Events that losses may be taken to have hidden in one capture. Damage can claim any number.
 const MAX_LOST_EVENTS: u32 = 1 << 16;
 
-/// A command buffer and the number of an event in it.
-type Key = (u32, u32);
-
-fn key(work: &Work) -> Option<Key> {
-    work.marker.map(|marker| (marker.command_buffer, marker.number))
+/// How the driver's marker names an event. A command buffer that is submitted twice repeats its keys.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Key {
+    command_buffer: u32,
+    number: u32,
 }
 
-/// The events of one recording's queues.
+impl Key {
+    fn of(command: &Command) -> Option<Self> {
+        command.marker.map(|it| Self { command_buffer: it.command_buffer, number: it.number })
+    }
+
+    /// How many events must lie between an earlier key and this one. A driver numbers the events
+    /// of a command buffer one by one, and RADV starts each buffer at 0.
+    fn events_since(self, last: Option<Self>) -> u32 {
+        match last {
+            Some(last) if last.command_buffer != self.command_buffer => self.number,
+            Some(last) if self.number > last.number => self.number - last.number - 1,
+            _ => 0,
+        }
+    }
+}
+
+/// The events that the streams of one recording have shown so far.
 #[derive(Default)]
-struct Ledger {
+struct KnownEvents {
+    /// The event numbers of each queue, in order.
     by_queue: [Vec<u32>; QueueId::COUNT],
-    /// Positions in `by_queue`, rising. A command buffer that is submitted twice repeats its keys.
+    /// The indices into `by_queue` at which each key occurs, in rising order.
     by_key: HashMap<(QueueId, Key), Vec<usize>>,
+}
+
+/// Where one stream stands in the known events of one queue.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    /// The index of the event that its next command is a copy of.
+    next: usize,
+    last_key: Option<Key>,
+    /// The last marker, if it was of an indirect draw. It names the commands up to the next one.
+    indirect: Option<EventMarker>,
+    /// Data was lost, and no marker has come since to say how many commands were.
+    is_adrift: bool,
 }
 
 struct Numbering<'a> {
     trace: &'a mut Trace,
     api: ApiKind,
+    /// How many events have been added of which only the number is known.
     lost: u32,
 }
 
-/// Fills the trace's events, labels, barriers and command buffers, and numbers each work.
+/// Fills the trace's events, labels, barriers and command buffers, and gives each command the
+/// number of its event.
 pub(crate) fn number_events(
-    recordings: &[Recording],
+    streams: &[TimedStream],
     commands: &mut [Commands],
     api: ApiKind,
     trace: &mut Trace,
 ) {
-    let mut order: Vec<usize> = (0..recordings.len()).collect();
-    let recording = |stream: usize| recordings[stream].stream.recording;
+    let mut order: Vec<usize> = (0..streams.len()).collect();
+    let recording = |stream: usize| streams[stream].stream.recording;
     // In each recording, the stream that saw most goes first, and the others follow its numbers.
     order.sort_by_key(|&stream| {
-        let Commands { has_losses, works, .. } = &commands[stream];
-        (recording(stream), *has_losses, std::cmp::Reverse(works.len()))
+        let Commands { has_losses, list, .. } = &commands[stream];
+        (recording(stream), *has_losses, std::cmp::Reverse(list.len()))
     });
+    trace.api = Some(api);
     let mut numbering = Numbering { trace, api, lost: 0 };
-    for streams in order.chunk_by(|&a, &b| recording(a) == recording(b)) {
-        let mut ledger = Ledger::default();
-        for &stream in streams {
-            numbering.enter(&mut ledger, stream as u32, &mut commands[stream].works);
-            if stream == streams[0] {
-                let (signals, works) = (&recordings[stream].signals, &commands[stream].works);
-                annotate(signals, works, stream as u32, api, numbering.trace);
+    for of_recording in order.chunk_by(|&a, &b| recording(a) == recording(b)) {
+        let mut known = KnownEvents::default();
+        for &stream in of_recording {
+            let list = &mut commands[stream].list;
+            numbering.number(&mut known, stream as u32, list);
+            if stream == of_recording[0] {
+                annotate(
+                    &streams[stream].command_tokens,
+                    list,
+                    stream as u32,
+                    api,
+                    numbering.trace,
+                );
             }
         }
     }
 }
 
 impl Numbering<'_> {
-    fn enter(&mut self, ledger: &mut Ledger, stream: u32, works: &mut [Work]) {
-        // For each queue: the next position, the last key, and whether the position is sure.
-        let mut states = [(0, None::<Key>, true); QueueId::COUNT];
-        let mut last_marker = None;
-        for work in works {
-            let (next, last_key, in_step) = &mut states[work.queue.index()];
-            let events = &mut ledger.by_queue[work.queue.index()];
-            *in_step &= !work.follows_loss;
-            if let Some(key) = key(work) {
-                let known = ledger.by_key.get(&(work.queue, key)).map_or(&[][..], Vec::as_slice);
-                if let Some(&found) = known.get(known.partition_point(|&at| at < *next)) {
-                    *next = found;
-                } else if !*in_step {
-                    let hidden = hidden_between(*last_key, key);
-                    let missing = (*next + hidden as usize).saturating_sub(events.len());
-                    let missing = (missing as u32).min(MAX_LOST_EVENTS - self.lost);
-                    self.lost += missing;
-                    events.extend((0..missing).map(|_| self.add(Event::lost(work.queue.queue()))));
-                    *next = events.len().min(*next + hidden as usize);
-                }
-                (*last_key, *in_step) = (Some(key), true);
-            } else if !*in_step && (last_key.is_some() || !ledger.by_key.is_empty()) {
+    /// Matches one stream's commands with the known events, and adds those that are new.
+    fn number(&mut self, known: &mut KnownEvents, stream: u32, commands: &mut [Command]) {
+        let mut cursors = [Cursor::default(); QueueId::COUNT];
+        for command in commands {
+            let cursor = &mut cursors[command.queue.index()];
+            cursor.is_adrift |= command.follows_loss;
+            if let Some(key) = Key::of(command) {
+                self.seek(known, cursor, command.queue, key);
+            } else if cursor.is_adrift && (cursor.last_key.is_some() || !known.by_key.is_empty()) {
                 // The next marker will tell how many were missed, this one among them.
                 continue;
             }
-            // An indirect command holds many draws under one marker.
-            last_marker = work.marker.or(last_marker.filter(|_| !work.is_dispatch));
-            let call =
-                last_marker.filter(|marker| work.marker.is_some() || names::is_indirect(marker));
-            let event =
-                || describe(work, stream, call.map(|marker| names::call(self.api, marker.call)));
-            if *next == events.len() {
-                if let Some(key) = key(work) {
-                    ledger.by_key.entry((work.queue, key)).or_default().push(*next);
-                }
-                let event = event();
-                events.push(self.add(event));
-            } else if self.trace.events[events[*next] as usize].issued.is_none() {
-                self.trace.events[events[*next] as usize] = event();
+            let api = self.api;
+            if let Some(marker) = command.marker {
+                let is_indirect = names::has_vulkan_numbers(api) && names::may_be_indirect(&marker);
+                cursor.indirect = is_indirect.then_some(marker);
+            } else if command.is_dispatch && command.queue == QueueId::GRAPHICS {
+                // Only on a compute queue can a draw call dispatch, for its task shader.
+                cursor.indirect = None;
             }
-            work.event = Some(events[*next]);
-            *next += 1;
+            let marker = command.marker.or(cursor.indirect);
+            let event = || describe(command, stream, marker.map(|it| names::call(api, it.call)));
+
+            let numbers = &mut known.by_queue[command.queue.index()];
+            if cursor.next == numbers.len() {
+                if let Some(key) = Key::of(command) {
+                    known.by_key.entry((command.queue, key)).or_default().push(cursor.next);
+                }
+                numbers.push(self.add(event()));
+            }
+            let number = numbers[cursor.next];
+            let known_event = &mut self.trace.events[number as usize];
+            // An earlier stream may have lost what this one saw.
+            if known_event.issued.is_none() {
+                *known_event = event();
+            }
+            command.event = Some(number);
+            cursor.next += 1;
         }
+    }
+
+    /// Moves a cursor to the event that a marker names. If no stream has shown that event and data
+    /// was lost, it first adds the events that the marker's number says were missed.
+    fn seek(&mut self, known: &mut KnownEvents, cursor: &mut Cursor, queue: QueueId, key: Key) {
+        let indices = known.by_key.get(&(queue, key)).map_or(&[][..], Vec::as_slice);
+        if let Some(&found) = indices.get(indices.partition_point(|&at| at < cursor.next)) {
+            cursor.next = found;
+        } else if cursor.is_adrift {
+            let numbers = &mut known.by_queue[queue.index()];
+            let wanted = cursor.next + key.events_since(cursor.last_key) as usize;
+            let missing = wanted.saturating_sub(numbers.len()) as u32;
+            let missing = missing.min(MAX_LOST_EVENTS - self.lost);
+            self.lost += missing;
+            numbers.extend((0..missing).map(|_| self.add(Event::lost(queue.queue()))));
+            cursor.next = wanted.min(numbers.len());
+        }
+        (cursor.last_key, cursor.is_adrift) = (Some(key), false);
     }
 
     fn add(&mut self, event: Event) -> u32 {
@@ -116,87 +166,17 @@ impl Numbering<'_> {
     }
 }
 
-/// A driver numbers the events of a command buffer one by one. RADV starts each buffer at 0.
-fn hidden_between(last: Option<Key>, (buffer, number): Key) -> u32 {
-    match last {
-        Some((last_buffer, last)) if last_buffer == buffer && number > last => number - last - 1,
-        Some((last_buffer, _)) if last_buffer != buffer => number,
-        _ => 0,
-    }
-}
-
-fn describe(work: &Work, stream: u32, call: Option<String>) -> Event {
+/// The event of a command, as yet without its label, its shaders and its counts.
+fn describe(command: &Command, stream: u32, call: Option<String>) -> Event {
     Event {
-        call: call.unwrap_or_else(|| if work.is_dispatch { "dispatch" } else { "draw" }.into()),
-        is_dispatch: work.is_dispatch,
-        issued: Some(Moment { stream, cycle: work.cycle }),
-        command_buffer: work.marker.map(|marker| marker.command_buffer),
-        object_name: work.object_name.clone(),
-        pipeline_hash: work.pipeline,
-        dimensions: work.marker.and_then(|marker| marker.dimensions),
-        draw_size: work.draw_size,
-        ..Event::lost(work.queue.queue())
-    }
-}
-
-/// Adds up the launches of each event and each shader, and gives the events their shaders.
-/// The trace must have its streams and waves.
-pub(crate) fn count_launches(
-    commands: &[Commands],
-    flights: &[Flight],
-    program: &Program,
-    trace: &mut Trace,
-) {
-    let mut engines = HashMap::new();
-    for stream in trace.streams.iter().filter(|stream| stream.launches.len() > 0) {
-        *engines.entry(stream.recording).or_insert(0) += 1;
-    }
-    // For each event: the launches, and the streams with launches that have yet to show it.
-    let mut totals = vec![([Some(0u32); 5], None); trace.events.len()];
-    let mut used = vec![[false; 5]; trace.events.len()];
-    for ((commands, flight), stream) in commands.iter().zip(flights).zip(&trace.streams) {
-        for (work, counts) in commands.works.iter().zip(&flight.by_work) {
-            let Some(event) = work.event.map(|event| event as usize) else { continue };
-            let (sums, missing) = &mut totals[event];
-            let missing =
-                missing.get_or_insert(engines.get(&stream.recording).copied().unwrap_or(0));
-            *missing -= i64::from(stream.launches.len() > 0);
-            for stage in 0..5 {
-                let possible = (stage == HwStage::Cs as usize) == work.is_dispatch;
-                let count = if possible { counts[stage] } else { Some(0) };
-                sums[stage] = sums[stage].zip(count).map(|(sum, count)| sum.saturating_add(count));
-                used[event][stage] |= possible && (work.is_dispatch || count > Some(0));
-                let entry = commands.entry(work.entries[stage]).filter(|entry| !entry.stale);
-                let shader = &mut trace.events[event].shaders[stage];
-                *shader = shader.or(entry.and_then(|entry| entry.shader()));
-            }
-        }
-        for (&shader, count) in &flight.by_shader {
-            let total = trace.launched.entry(shader).or_insert(Some(0));
-            *total = total.zip(*count).map(|(total, count)| total + count);
-        }
-        (0..5).for_each(|stage| trace.unattributed[stage] |= flight.unattributed[stage]);
-    }
-    for (event, stage) in trace.waves.iter().filter_map(|wave| wave.event.zip(wave.stage)) {
-        used[event as usize][stage as usize] = true;
-    }
-    for ((event, (sums, missing)), used) in trace.events.iter_mut().zip(totals).zip(used) {
-        event.waves_launched =
-            if missing.is_some_and(|missing| missing <= 0) { sums } else { [None; 5] };
-        keep_used_shaders(event, used, program);
-    }
-}
-
-/// The registers of unused stages keep earlier draws' shaders. And a driver runs its own shaders
-/// with no bind marker, so where the two disagree, the addresses are right.
-fn keep_used_shaders(event: &mut Event, used: [bool; 5], program: &Program) {
-    let pipeline = event.pipeline_hash.map_or(&[][..], |hash| program.pipeline(hash));
-    let is_bound = |shader| pipeline.binary_search(&shader).is_ok();
-    let mut running =
-        event.shaders.iter().zip(used).filter_map(|(shader, used)| shader.filter(|_| used));
-    let foreign = !pipeline.is_empty() && !running.all(is_bound);
-    event.pipeline_hash.take_if(|_| foreign);
-    for (shader, used) in event.shaders.iter_mut().zip(used) {
-        shader.take_if(|shader| !used && (foreign || !is_bound(*shader)));
+        call: call.unwrap_or_else(|| if command.is_dispatch { "dispatch" } else { "draw" }.into()),
+        is_dispatch: command.is_dispatch,
+        issued: Some(Moment { stream, cycle: command.cycle }),
+        command_buffer: command.marker.map(|marker| marker.command_buffer),
+        object_name: command.object_name.clone(),
+        pipeline_hash: command.pipeline,
+        dimensions: command.marker.and_then(|marker| marker.dimensions),
+        draw_size: command.draw_size,
+        ..Event::lost(command.queue.queue())
     }
 }

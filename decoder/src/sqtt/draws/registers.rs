@@ -1,18 +1,31 @@
 //! The registers that say where each stage's waves start.
 
+use std::collections::BTreeMap;
+use std::num::NonZeroU32;
+
 use crate::code::{FunctionId, Program};
-use crate::sqtt::signal::{Logged, QueueId, Signal, entry_registers};
-use crate::trace::Evidence;
-use crate::{Generation, GpuAddress, HwStage};
+use crate::sqtt::command_token::{CommandToken, EntryRegisters, LoggedToken, QueueId};
+use crate::trace::{Evidence, Observation};
+use crate::{Generation, GpuAddress, HwStage, PerStage};
+
+/// The low 40 bits of the address that a low entry register holds.
+fn low_address(value: u32) -> u64 {
+    u64::from(value) << 8
+}
+
+/// The top 8 bits of the address that a high entry register holds.
+fn high_address(value: u32) -> u64 {
+    u64::from(value & 0xff) << 40
+}
 
 /// A byte of recorded code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(crate) struct Spot {
+pub(crate) struct CodeOffset {
     pub function: FunctionId,
     pub offset: u32,
 }
 
-impl Spot {
+impl CodeOffset {
     pub fn start(function: FunctionId) -> Self {
         Self { function, offset: 0 }
     }
@@ -32,11 +45,14 @@ impl Spot {
 
 /// An address at which waves may start.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Entry {
+pub(crate) struct EntryPoint {
     /// `None` if the code is not recorded and the trace never shows the high register.
     pub address: Option<GpuAddress>,
-    pub spot: Option<Spot>,
-    /// If this is a prolog, the recorded copy of the shader that it leads to.
+    /// Bits 8 to 39 of the address, which are known even then.
+    pub low_register: Option<u32>,
+    /// The recorded code at that address.
+    pub location: Option<CodeOffset>,
+    /// If this may be a vertex prolog, the recorded copy of the shader that it would lead to.
     pub main: Option<FunctionId>,
     /// It replaced the address of `main` before any draw had used that, as only a prolog does.
     pub is_prolog: bool,
@@ -44,158 +60,225 @@ pub(crate) struct Entry {
     pub stale: bool,
 }
 
-impl Entry {
+impl EntryPoint {
+    /// The recorded shader that waves from here run, if that is certain.
     pub fn shader(&self) -> Option<FunctionId> {
-        self.spot.map(|spot| spot.function).or(self.main.filter(|_| self.is_prolog))
+        self.location.map(|location| location.function).or(self.main.filter(|_| self.is_prolog))
     }
 }
 
-/// A position in [`Registers::entries`], counted from 1.
+/// A position in a stream's entry points. It counts from 1, so that an `Option` costs nothing.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct EntryId(std::num::NonZeroU32);
+pub(crate) struct EntryPointId(NonZeroU32);
 
-impl EntryId {
+impl EntryPointId {
     pub fn index(self) -> usize {
         self.0.get() as usize - 1
     }
 }
 
-/// One pair of registers: a stage's on the graphics queue, or a queue's as its compute pipe has it.
+/// The pipelines that the driver's markers have bound on a queue, by their API hashes.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct BoundPipelines {
+    pub graphics: Option<u64>,
+    pub compute: Option<u64>,
+}
+
+impl BoundPipelines {
+    pub fn get(self, is_compute: bool) -> Option<u64> {
+        if is_compute { self.compute } else { self.graphics }
+    }
+}
+
+/// Whose low and high entry register. A dispatch on the graphics queue writes its address twice:
+/// to the compute stage's pair, and through that queue's compute pipe.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Pair {
+pub(super) enum RegisterPair {
+    /// A stage of the graphics queue.
     Stage(HwStage),
+    /// The compute pipe of a queue.
     Pipe(QueueId),
 }
 
-impl Pair {
-    pub const COUNT: usize = 5 + QueueId::COUNT;
+/// One value for each pair of registers.
+#[derive(Default)]
+pub(super) struct PerPair<T> {
+    stages: PerStage<T>,
+    pipes: [T; QueueId::COUNT],
+}
 
-    pub fn index(self) -> usize {
-        match self {
-            Self::Stage(stage) => stage as usize,
-            Self::Pipe(queue) => 5 + queue.index(),
+impl<T> std::ops::Index<RegisterPair> for PerPair<T> {
+    type Output = T;
+
+    fn index(&self, pair: RegisterPair) -> &T {
+        match pair {
+            RegisterPair::Stage(stage) => &self.stages[stage],
+            RegisterPair::Pipe(queue) => &self.pipes[queue.index()],
         }
     }
 }
 
-#[derive(Clone, Copy, Default)]
-struct Halves {
-    low: Option<u32>,
-    high: Option<u32>,
-    last_recorded: Option<FunctionId>,
-    /// No draw has been issued since that was written.
-    is_fresh: bool,
+impl<T> std::ops::IndexMut<RegisterPair> for PerPair<T> {
+    fn index_mut(&mut self, pair: RegisterPair) -> &mut T {
+        match pair {
+            RegisterPair::Stage(stage) => &mut self.stages[stage],
+            RegisterPair::Pipe(queue) => &mut self.pipes[queue.index()],
+        }
+    }
 }
 
+/// What has been written to one pair of registers.
+#[derive(Clone, Copy, Default)]
+struct PairState {
+    low: Option<u32>,
+    high: Option<u32>,
+    /// The last recorded shader that the pair pointed at.
+    last_recorded: Option<FunctionId>,
+    /// No draw has been issued since that shader's address was written.
+    is_unused: bool,
+}
+
+/// Turns one stream's writes to the entry registers into entry points.
 pub(super) struct Registers<'a> {
     program: &'a Program,
-    /// By stage.
-    addresses: [Option<[u16; 2]>; 5],
-    halves: [Halves; Pair::COUNT],
-    pub current: [Option<EntryId>; Pair::COUNT],
-    pub entries: Vec<Entry>,
+    addresses: PerStage<Option<EntryRegisters>>,
+    states: PerPair<PairState>,
+    pub current: PerPair<Option<EntryPointId>>,
+    /// Every value that a pair has held.
+    pub entries: Vec<EntryPoint>,
 }
 
 impl<'a> Registers<'a> {
     /// Where a stage's usual register never points at one of its shaders but another register
-    /// does, that one serves.
+    /// does, that one is taken as its entry register.
     pub fn new(
         program: &'a Program,
         generation: Generation,
-        signals: &[Logged],
+        tokens: &[LoggedToken],
         evidence: &mut Evidence,
     ) -> Self {
-        let mut counts = std::collections::BTreeMap::new();
-        for logged in signals {
-            if let Signal::Register { address, flagged, value } = logged.signal
-                && let Some(id) = program.locate_low40(u64::from(value) << 8, None)
-                && Spot::at(program, id, u64::from(value) << 8).offset == 0
+        // The writes of a recorded shader's address, by its stage and by where they went.
+        let mut counts = BTreeMap::new();
+        for logged in tokens {
+            if let CommandToken::Register { address, flagged, value } = logged.token
+                && let Some(id) = program.locate_low40(low_address(value), None)
+                && CodeOffset::at(program, id, low_address(value)).offset == 0
                 && let Some(stage) = program.function(id).hw_stage
             {
                 *counts.entry((stage, address, flagged, logged.queue.queue())).or_insert(0) += 1;
             }
         }
-        let addresses = HwStage::ALL.map(|stage| {
-            let usual = entry_registers(generation, stage);
-            let seen = || counts.iter().filter(|(key, _)| key.0 == stage && stage != HwStage::Cs);
-            let agrees = seen().any(|(key, _)| Some(key.1) == usual.map(|pair| pair[0]));
-            let other = seen().max_by_key(|(_, count)| **count).filter(|_| !agrees);
-            other.map(|(key, _)| [key.1, 0]).or(usual)
+        let addresses = PerStage::from_fn(|stage| {
+            let usual = EntryRegisters::of(generation, stage);
+            // Hardware has confirmed the compute registers, so no others are considered for them.
+            let writes = counts.iter().filter(|((of, ..), _)| *of == stage && stage != HwStage::Cs);
+            let writes = writes.map(|(&(_, register, ..), &count)| (register, count));
+            let is_usual = |(register, _)| usual.is_some_and(|usual| usual.low == register);
+            match writes.clone().max_by_key(|&(_, count)| count) {
+                Some((low, _)) if !writes.clone().any(is_usual) => {
+                    Some(EntryRegisters { low, high: None })
+                }
+                _ => usual,
+            }
         });
-        for ((stage, address, flagged, queue), count) in counts {
-            let (stage, flag) = (stage.name(), u8::from(flagged));
-            let item =
-                format!("{stage} shader in {address:#x}, compute flag {flag}, {queue} queue");
-            evidence.add("entry registers", item, count);
+        for ((stage, register, compute_flag, queue), count) in counts {
+            evidence
+                .add(Observation::EntryRegister { stage, register, compute_flag, queue }, count);
         }
-        let (halves, current) = ([Halves::default(); Pair::COUNT], [None; Pair::COUNT]);
-        Self { program, addresses, halves, current, entries: Vec::new() }
+        let (states, current) = Default::default();
+        Self { program, addresses, states, current, entries: Vec::new() }
     }
 
-    /// Returns the pair that changed. `bound` are the graphics and the compute pipeline.
-    pub fn write(&mut self, logged: &Logged, bound: [Option<u64>; 2]) -> Option<Pair> {
-        let Signal::Register { address, flagged, value } = logged.signal else { return None };
-        let holds = |half: usize| {
-            let stages = HwStage::ALL.into_iter().zip(self.addresses);
-            stages.rev().find(|(_, pair)| pair.is_some_and(|pair| pair[half] == address))
+    /// The stage that a register belongs to, and whether it is that stage's low register.
+    fn owner(&self, address: u16) -> Option<(HwStage, bool)> {
+        let find = |matches: &dyn Fn(EntryRegisters) -> bool| {
+            HwStage::ALL.into_iter().rev().find(|&stage| self.addresses[stage].is_some_and(matches))
         };
-        let (stage, is_low) = holds(0).map(|s| (s.0, true)).or(holds(1).map(|s| (s.0, false)))?;
-        let is_compute = stage == HwStage::Cs;
-        let through_pipe = is_compute && (flagged || logged.queue != QueueId::GRAPHICS);
-        let pair = if through_pipe { Pair::Pipe(logged.queue) } else { Pair::Stage(stage) };
-        let halves = &mut self.halves[pair.index()];
-        *if is_low { &mut halves.low } else { &mut halves.high } = Some(value);
+        let as_low = find(&|pair| pair.low == address).map(|stage| (stage, true));
+        as_low.or_else(|| Some((find(&|pair| pair.high == Some(address))?, false)))
+    }
 
-        let low = u64::from(halves.low?) << 8;
-        let whole = halves.high.map(|high| GpuAddress::new(u64::from(high & 0xff) << 40 | low));
-        let pipeline = bound[usize::from(is_compute)];
+    /// Applies a register token, and returns the pair that now holds a new entry point.
+    pub fn write(&mut self, logged: &LoggedToken, bound: BoundPipelines) -> Option<RegisterPair> {
+        let CommandToken::Register { address, flagged, value } = logged.token else { return None };
+        let (stage, is_low) = self.owner(address)?;
+        let is_compute = stage == HwStage::Cs;
+        let pair = if is_compute && (flagged || logged.queue != QueueId::GRAPHICS) {
+            RegisterPair::Pipe(logged.queue)
+        } else {
+            RegisterPair::Stage(stage)
+        };
+        let state = &mut self.states[pair];
+        *if is_low { &mut state.low } else { &mut state.high } = Some(value);
+
+        // RADV writes some high registers before the trace starts, so the low bits must suffice.
+        let low = low_address(state.low?);
+        let whole = state.high.map(|high| GpuAddress::new(high_address(high) | low));
+        let pipeline = bound.get(is_compute);
         let function = (whole.and_then(|address| self.program.locate(address, pipeline)))
             .or_else(|| self.program.locate_low40(low, pipeline));
-        let spot = function.map(|function| Spot::at(self.program, function, low));
-        halves.last_recorded = function.or(halves.last_recorded);
-        halves.is_fresh |= function.is_some() && is_low;
-        // RADV writes a vertex shader's address, and then that of its prolog.
-        let takes_vertices = spot.is_none() && !is_compute && stage != HwStage::Ps;
-        let bound = pipeline.map_or(&[][..], |hash| self.program.pipeline(hash));
-        let main = match halves.last_recorded {
-            _ if !takes_vertices => None,
-            last if halves.is_fresh || bound.is_empty() => last,
-            _ => {
-                bound.iter().copied().find(|&id| self.program.function(id).hw_stage == Some(stage))
-            }
+        let location = function.map(|function| CodeOffset::at(self.program, function, low));
+        state.last_recorded = function.or(state.last_recorded);
+        state.is_unused |= function.is_some() && is_low;
+
+        // RADV writes a vertex shader's address, and then that of its prolog, which is not
+        // recorded. A change of vertex format alone writes only the prolog's.
+        let may_be_prolog = location.is_none() && !is_compute && stage != HwStage::Ps;
+        let shaders = pipeline.map_or(&[][..], |hash| self.program.pipeline(hash));
+        let main = if !may_be_prolog {
+            None
+        } else if state.is_unused || shaders.is_empty() {
+            state.last_recorded
+        } else {
+            shaders.iter().copied().find(|&id| self.program.function(id).hw_stage == Some(stage))
         };
-        let is_prolog = main.is_some() && halves.is_fresh;
-        let address = spot.map(|spot| spot.address(self.program)).or(whole);
-        let was_stale = self.current[pair.index()].is_some_and(|id| self.entries[id.index()].stale);
-        self.set(
-            pair.index(),
-            Entry { address, spot, main, is_prolog, stale: was_stale && !is_low },
-        );
+        let is_prolog = main.is_some() && state.is_unused;
+        let address = location.map(|location| location.address(self.program)).or(whole);
+        let stale = !is_low && self.entry(pair).is_some_and(|entry| entry.stale);
+        let low_register = Some((low >> 8) as u32);
+        self.set(pair, EntryPoint { address, low_register, location, main, is_prolog, stale });
         Some(pair)
     }
 
-    fn set(&mut self, pair: usize, entry: Entry) {
+    fn entry(&self, pair: RegisterPair) -> Option<EntryPoint> {
+        self.current[pair].map(|id| self.entries[id.index()])
+    }
+
+    fn set(&mut self, pair: RegisterPair, entry: EntryPoint) {
         self.entries.push(entry);
-        self.current[pair] = std::num::NonZeroU32::new(self.entries.len() as u32).map(EntryId);
+        self.current[pair] = NonZeroU32::new(self.entries.len() as u32).map(EntryPointId);
     }
 
-    /// Data was lost. Returns the pairs that changed.
-    pub fn doubt(&mut self) -> Vec<usize> {
-        let entry = |id: Option<EntryId>| id.map(|id| self.entries[id.index()]);
-        let fresh = (0..Pair::COUNT).filter_map(|pair| Some((pair, entry(self.current[pair])?)));
-        let fresh: Vec<_> = fresh.filter(|(_, entry)| !entry.stale).collect();
-        fresh.iter().for_each(|&(pair, entry)| self.set(pair, Entry { stale: true, ..entry }));
-        fresh.into_iter().map(|(pair, _)| pair).collect()
+    /// Marks every entry point as stale after a loss, and returns the pairs that this changed.
+    pub fn mark_stale(&mut self) -> Vec<RegisterPair> {
+        let stages = HwStage::ALL.into_iter().map(RegisterPair::Stage);
+        let mut changed = Vec::new();
+        for pair in stages.chain(QueueId::all().map(RegisterPair::Pipe)) {
+            if let Some(entry) = self.entry(pair).filter(|entry| !entry.stale) {
+                self.set(pair, EntryPoint { stale: true, ..entry });
+                changed.push(pair);
+            }
+        }
+        changed
     }
 
-    /// Where a draw or a dispatch that is issued now will start, by stage.
-    pub fn snapshot(&mut self, queue: QueueId, is_dispatch: bool) -> [Option<EntryId>; 5] {
-        self.halves.iter_mut().for_each(|halves| halves.is_fresh &= is_dispatch);
-        HwStage::ALL.map(|stage| {
-            let own = self.current[stage as usize].filter(|_| queue == QueueId::GRAPHICS);
+    /// Whether the graphics stages still start where they did for an earlier draw.
+    pub fn still_hold(&self, entries: &PerStage<Option<EntryPointId>>) -> bool {
+        entries.iter().filter(|&(stage, _)| stage != HwStage::Cs).all(|(stage, id)| {
+            id.map(|id| self.entries[id.index()]) == self.entry(RegisterPair::Stage(stage))
+        })
+    }
+
+    /// Notes that a draw or a dispatch is issued now, and returns where its waves will start.
+    pub fn issue(&mut self, queue: QueueId, is_dispatch: bool) -> PerStage<Option<EntryPointId>> {
+        for state in &mut self.states.stages.0 {
+            state.is_unused &= is_dispatch;
+        }
+        PerStage::from_fn(|stage| {
+            let own = self.current.stages[stage].filter(|_| queue == QueueId::GRAPHICS);
             match (stage == HwStage::Cs, is_dispatch) {
                 // On the graphics queue, the pipe's copy can arrive after its own dispatch.
-                (true, true) => own.or(self.current[Pair::Pipe(queue).index()]),
+                (true, true) => own.or(self.current[RegisterPair::Pipe(queue)]),
                 (false, false) => own,
                 _ => None,
             }

@@ -1,10 +1,11 @@
 //! The tokens of gfx9 and CDNA.
 
+mod fields;
 mod layout;
 mod scan;
 mod timing;
 mod tokens;
 
-pub(super) use layout::SoftwareHeader;
+pub(super) use layout::{STEP, SoftwareHeader};
 pub(super) use scan::scan;
-pub(super) use tokens::tokens;
+pub(super) use tokens::{describe, tokens};

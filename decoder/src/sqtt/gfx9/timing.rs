@@ -4,20 +4,20 @@
 
 use std::collections::VecDeque;
 
+use super::layout::STEP;
+use crate::sqtt::kind_tables::gfx9::{JUMP, MESSAGE, REPLAYS, TRAP};
 use crate::sqtt::kinds::{Kinds, pseudo};
-use crate::sqtt::timeline::Timeline;
+use crate::sqtt::timeline::{SkippedToken, Timeline};
 use crate::trace::{Timed, Token};
 
-/// The clock's step, and so the shortest duration.
-pub(super) const STEP: u32 = 4;
 /// More issued instructions than this cannot be waiting for their kind.
 const MAX_AWAITING: usize = 64;
+/// Stands in for the kind of a record whose INST token has not come.
 const AWAITING: u8 = pseudo::READY;
-const JUMP: u8 = 7;
-const MESSAGE: u8 = 15;
-const TRAP: u8 = 29;
+/// The value that the phase counter of a stream starts with.
+pub(super) const FIRST_PHASE: u32 = 15;
 
-/// Times count from the wave's start.
+/// Times one wave. Its times count from the wave's start.
 #[derive(Default)]
 pub(super) struct Timer {
     /// It gets its records at the end, because later tokens change earlier ones.
@@ -26,10 +26,11 @@ pub(super) struct Timer {
     /// Indices of the records that have no kind yet.
     awaiting: VecDeque<usize>,
     stall_starts: VecDeque<u32>,
-    /// Its two sorts of token do not pair up.
+    /// Its ISSUE and INST tokens do not pair up.
     pub contradicted: bool,
 }
 
+/// Makes a record end no later than `to`, but leaves it one step.
 fn trim(record: &mut Timed, to: u32) {
     if record.end() > to {
         record.duration = to.saturating_sub(record.time).max(STEP);
@@ -72,7 +73,11 @@ impl Timer {
     /// Gives the oldest issued instruction its kind. `phase` is one counter for the whole stream.
     pub fn complete(&mut self, at: u32, kind: u8, kinds: &Kinds, phase: &mut u32, simd: u32) {
         let Some(index) = self.awaiting.pop_front() else { return };
-        if self.timeline.suspended || matches!(kind, 19..=24 | pseudo::UNKNOWN) {
+        if kinds.is_unknown(kind) && !self.timeline.suspended {
+            self.timeline.skipped.push(SkippedToken { time: self.records[index].time, kind });
+        }
+        let kind = kinds.filter[usize::from(kind)];
+        if self.timeline.suspended || REPLAYS.contains(&kind) || kind == pseudo::UNKNOWN {
             return self.discard(index, at, kind, kinds);
         }
         let records = &mut self.records;
@@ -83,13 +88,14 @@ impl Timer {
             records[before].end()
         });
         let token = kinds.tokens[usize::from(kind)];
+        // The cycles by which each unit's INST token trails its issue, as AMD's decoder has them.
         let lag = match token {
             Token::Salu | Token::Smem => 5,
             Token::Valu => 2,
             Token::Lds | Token::BranchTaken | Token::BranchNotTaken | Token::Message => 1,
             _ => 0,
         };
-        let reported_late = (phase.wrapping_add(simd) % 4 + lag) / 4 * STEP;
+        let reported_late = (phase.wrapping_add(simd) % STEP + lag) / STEP * STEP;
         let end = issued + STEP + at.saturating_sub(issued + reported_late);
         let stalls = self.stall_starts.iter().take_while(|&&start| start < issued).count();
         let stalled_since = self.stall_starts.drain(..stalls).next_back();

@@ -2,9 +2,10 @@
 
 use bytes::Bytes;
 
-use super::layout::{Lexeme, Lexer, types};
-use crate::Generation;
-use crate::sqtt::RawToken;
+use super::fields::{SIMD_SLOTS, TIME, event, inst, issue, misc, reg, types, wave};
+use super::layout::{Lexer, TimedToken};
+use crate::sqtt::{Family, RawToken};
+use crate::trace::Stream;
 
 const NAMES: [&str; 16] = [
     "MISC",
@@ -25,54 +26,85 @@ const NAMES: [&str; 16] = [
     "COMPUTE_REG",
 ];
 
-pub(in crate::sqtt) fn tokens(bytes: Bytes, start: usize) -> impl Iterator<Item = RawToken> {
-    Lexer::new(bytes).map(move |token| RawToken {
+pub(in crate::sqtt) fn tokens(
+    bytes: Bytes,
+    stream: &Stream,
+) -> impl Iterator<Item = RawToken> + use<> {
+    let (start, generation) = (stream.bytes.start, stream.generation);
+    Lexer::new(bytes, &stream.corrections).map(move |token| RawToken {
         offset: (start + token.offset) as u64,
         high_nibble: false,
         time: token.time,
         name: NAMES[usize::from(token.token_type())],
         bits: token.bits.into(),
         slots: slots(token),
-        generation: Generation::Gfx9,
-        describe: |token| describe(Lexeme { offset: 0, time: 0, bits: token.bits as u64 }),
+        generation,
+        family: Family::Gfx9,
     })
 }
 
 /// A bit for each of a SIMD's slots that the token speaks of.
-fn slots(token: Lexeme) -> u32 {
+fn slots(token: TimedToken) -> u32 {
     match token.token_type() {
-        types::ISSUE => {
-            (0..10).map(|slot| u32::from(token.field(8 + 2 * slot, 2) > 1) << slot).sum()
-        }
-        types::WAVE_END => 1 << token.field(10, 4),
+        types::ISSUE => (0..SIMD_SLOTS)
+            .map(|slot| u32::from(token.field(issue::state(slot)) > issue::STALLED) << slot)
+            .sum(),
+        types::WAVE_END => 1 << token.field(wave::SLOT),
         _ => 0,
     }
 }
 
-fn describe(token: Lexeme) -> String {
-    let f = |start, bits| token.field(start, bits);
-    let place = || format!("sh={} cu={} simd={} slot={}", f(5, 1), f(6, 4), f(14, 2), f(10, 4));
-    let queue = || format!("me={} pipe={}", f(7, 2), f(5, 2));
+pub(in crate::sqtt) fn describe(bits: u64) -> String {
+    let token = TimedToken { offset: 0, time: 0, bits, step: 0 };
+    let f = |field| token.field(field);
+    let place = || {
+        format!(
+            "sh={} cu={} simd={} slot={}",
+            f(wave::SHADER_ARRAY),
+            f(wave::COMPUTE_UNIT),
+            f(wave::SIMD),
+            f(wave::SLOT)
+        )
+    };
+    let queue = || format!("me={} pipe={}", f(reg::ENGINE), f(reg::PIPE));
     match token.token_type() {
-        types::MISC => format!("type={}", f(13, 3)),
-        types::TIMESTAMP => format!("value={}", token.bits >> 16),
-        types::REG => format!("{} address={:#x} value={:#x}", queue(), f(16, 16), f(32, 32)),
+        types::MISC => format!("type={}", f(misc::TYPE)),
+        types::TIMESTAMP => format!("value={}", TIME.wide(bits)),
+        types::REG => {
+            format!("{} address={:#x} value={:#x}", queue(), f(reg::ADDRESS), f(reg::VALUE))
+        }
         types::COMPUTE_REG | types::COMPUTE_REG_PRIVILEGED => {
-            format!("{} offset={:#x} value={:#x}", queue(), f(9, 7), f(16, 32))
+            format!(
+                "{} offset={:#x} value={:#x}",
+                queue(),
+                f(reg::COMPUTE_OFFSET),
+                f(reg::COMPUTE_VALUE)
+            )
         }
-        types::WAVE_START => format!("{} launcher={:#x} count={}", place(), f(16, 5), f(22, 7)),
+        types::WAVE_START => {
+            format!("{} launcher={:#x} count={}", place(), f(wave::LAUNCHER), f(wave::LANES))
+        }
         types::WAVE_END => place(),
-        types::EVENT..types::INST => format!("stage={} event={:#x}", f(6, 3), f(10, 6)),
-        types::INST => format!("simd={} slot={} kind={}", f(9, 2), f(5, 4), f(11, 5)),
-        types::INST_PC => {
-            format!("simd={} slot={} pc={:#x}", f(9, 2), f(5, 4), token.bits >> 16 << 2)
+        types::EVENT..types::INST => format!("stage={} event={:#x}", f(event::STAGE), f(event::ID)),
+        types::INST => {
+            format!("simd={} slot={} kind={}", f(inst::SIMD), f(inst::SLOT), f(inst::KIND))
         }
-        types::ISSUE => (0..10).fold(format!("simd={}", f(5, 2)), |text, slot| {
-            match ["", "stalled", "issued", "immediate"][f(8 + 2 * slot, 2) as usize] {
-                "" => text,
-                state => format!("{text} {state}={slot}"),
-            }
-        }),
+        types::INST_PC => {
+            format!(
+                "simd={} slot={} pc={:#x}",
+                f(inst::SIMD),
+                f(inst::SLOT),
+                4 * inst::ADDRESS_IN_DWORDS.wide(bits)
+            )
+        }
+        types::ISSUE => {
+            (0..SIMD_SLOTS).fold(format!("simd={}", f(issue::SIMD)), |text, slot| {
+                match ["", "stalled", "issued", "immediate"][f(issue::state(slot)) as usize] {
+                    "" => text,
+                    state => format!("{text} {state}={slot}"),
+                }
+            })
+        }
         _ => String::new(),
     }
 }

@@ -2,29 +2,34 @@
 //! and timed when it ends.
 
 use super::batch::{Batch, Cursor};
-use super::layout::{self, Header, Name, Place, Shape, Start, Timestamp};
-use super::signals;
+use super::command_tokens;
+use super::fields::{self, SHORT_MASK_SLOTS, SIMD_SLOTS, Start, Timestamp, WaveSlot, misc};
+use super::format::Format;
+use super::header::Header;
+use super::layout::{Name, window};
+use super::slot_events::SlotEvents;
 use super::slots::Slots;
-use super::timing::{Pending, Timing};
-use super::turnover::Turnovers;
+use super::timing::{Timing, WaveToken};
+use crate::sqtt::clock_check::Step;
+use crate::sqtt::command_token::At;
 use crate::sqtt::kinds::{Kinds, pseudo};
-use crate::sqtt::recorder::{Live, Recorder, Recording};
-use crate::sqtt::signal::At;
-use crate::sqtt::timeline::Timeline;
-use crate::sqtt::{Checkpoint, field};
-use crate::trace::{FaultKind, OutOfMemory};
-use crate::{Generation, Progress, WaveSize};
+use crate::sqtt::recorder::{LiveWave, Recorder, TimedStream};
+use crate::sqtt::timeline::{SkippedToken, Timeline};
+use crate::sqtt::{Checkpoint, HEADER_BYTES, after_step};
+use crate::trace::{Cause, FaultKind, OutOfMemory};
+use crate::{Progress, WaveSize};
 
 /// Bytes between two checkpoints.
-const STRETCH: usize = 1 << 15;
+const CHECKPOINT_BYTES: usize = 1 << 15;
 
 /// Finds the byte at which a token starts, which only a fault needs.
 type Offset<'a> = &'a dyn Fn() -> usize;
 
 /// The wave in a slot of the traced SIMD.
 #[derive(Default)]
-struct Occupant {
-    live: Option<Live>,
+struct SlotState {
+    live: Option<LiveWave>,
+    /// The addresses of its NEW_PC tokens.
     addresses: Vec<Option<u64>>,
     /// The launch that ended here last.
     ended: Option<u32>,
@@ -32,54 +37,65 @@ struct Occupant {
     saved: bool,
 }
 
+/// What tells whether a pass kept in sync, beyond the counts that its stream has.
+#[derive(Default)]
+pub(in crate::sqtt) struct SyncSigns {
+    /// Headers in the middle of the stream, and tokens for empty slots that only a long mask has.
+    pub misfits: u64,
+    /// Starts and ends that do not pair, whether or not a loss explains them.
+    pub unpaired: u64,
+    /// A traced wave ran in a slot that only a long mask has.
+    pub uses_high_slots: bool,
+}
+
 struct Scan<'a> {
     recorder: Recorder<'a>,
-    generation: Generation,
-    gfx12: bool,
-    turnovers: Turnovers,
-    shapes: [Shape; 256],
+    format: &'static Format,
+    slot_events: SlotEvents,
     timing: Timing,
-    occupants: [Occupant; 32],
+    states: [SlotState; SIMD_SLOTS],
     slots: Slots,
     timeline: Timeline,
-    /// Of the token in hand.
+    signs: SyncSigns,
+    /// The time of the token that is being read.
     clock: u64,
 }
 
 pub(in crate::sqtt) fn scan(
     bytes: &[u8],
+    format: &'static Format,
     header: Header,
     kinds: &Kinds,
     mut recorder: Recorder,
     progress: &Progress,
-) -> Recording {
-    let (generation, gfx12) = (kinds.generation, kinds.generation >= Generation::Gfx12);
-    recorder.recording.stream.clock_bits = Timestamp::bits(generation);
-    recorder.recording.hides_barrier_waits = header.hides_barrier_waits();
-    let shapes: [Shape; 256] = std::array::from_fn(|byte| Shape::of(generation, byte as u8));
+) -> (TimedStream, SyncSigns) {
+    recorder.timed.stream.clock_bits = format.timestamp.value.1;
+    recorder.timed.hides_barrier_waits = header.hides_barrier_waits(format);
     let mut scan = Scan {
         recorder,
-        generation,
-        gfx12,
-        turnovers: Turnovers::new(gfx12, header.unit()),
-        shapes,
-        timing: Timing::new(kinds, header.rates()),
-        occupants: Default::default(),
-        slots: Slots::new(&shapes, kinds),
+        format,
+        slot_events: SlotEvents::new(format.waves, header.unit()),
+        timing: Timing::new(format, kinds, header.rates(format)),
+        states: Default::default(),
+        slots: Slots::new(format, kinds),
         timeline: Timeline::default(),
+        signs: SyncSigns::default(),
         clock: 0,
     };
+    *scan.recorder.timed.unflagged_cycles = scan.timing.unflagged_cycles();
     let outcome = scan.run(bytes, progress);
-    scan.recorder.finish(scan.clock, outcome)
+    (scan.recorder.finish(scan.clock, outcome), scan.signs)
 }
 
 impl Scan<'_> {
     fn run(&mut self, bytes: &[u8], progress: &Progress) -> Result<(), OutOfMemory> {
-        let (mut batch, mut next) = (Batch::new(&self.shapes), Cursor { clock: 0, position: 64 });
+        let mut batch = Batch::new(&self.format.layouts);
+        let mut next = Cursor { clock: 0, position: 8 * HEADER_BYTES };
         while next.position / 8 < bytes.len() {
-            let (from, until) = (next.position / 8, bytes.len().min(next.position / 8 + STRETCH));
+            let (from, until) =
+                (next.position / 8, bytes.len().min(next.position / 8 + CHECKPOINT_BYTES));
             let checkpoint = Checkpoint { nibble: next.position / 4, clock: next.clock };
-            self.recorder.recording.checkpoints.push(checkpoint);
+            self.recorder.timed.checkpoints.push(checkpoint);
             while next.position / 8 < until {
                 let before = next.position;
                 batch.fill(bytes, &mut next);
@@ -89,157 +105,195 @@ impl Scan<'_> {
                     self.single(bytes, &mut batch, &mut next)?;
                 }
             }
-            self.slots.discard_others();
+            self.slots.discard_dropped();
             progress.read(next.position / 8 - from);
         }
         self.clock = next.clock;
-        (0..self.occupants.len()).try_for_each(|slot| self.close(slot, None))
+        (0..self.states.len()).try_for_each(|slot| self.close(slot, None))
     }
 
+    /// Logs a batch's launches and commands, and hands its instruction tokens to their waves. A
+    /// traced wave's start or end must be handled between the tokens before and after it.
     fn batch(&mut self, bytes: &[u8], batch: &Batch) -> Result<(), OutOfMemory> {
         let (clock, waves) = (batch.start.clock, batch.waves());
-        self.turnovers.record(waves, clock, &mut self.recorder)?;
-        for signal in &batch.signals {
-            let launches = self.turnovers.launches_before(signal.waves_before);
-            let at = At { cycle: clock + signal.cycles, launches };
-            signals::record(signal.name, signal.bits, at, &mut self.recorder);
+        let known = self.recorder.unpaired().len();
+        self.slot_events.record(waves, clock, &mut self.recorder)?;
+        if self.recorder.unpaired().len() > known {
+            self.locate_unpaired(bytes, batch, known);
+        }
+        for token in &batch.command_tokens {
+            let launches = self.slot_events.launches_before(token.waves_before);
+            let at = At { cycle: clock + token.cycles, launches };
+            command_tokens::record(token.name, token.bits, at, &mut self.recorder);
         }
         let mut done = 0;
-        for traced in 0..self.turnovers.traced().len() {
-            let index = usize::from(self.turnovers.traced()[traced]);
-            let (token, launch) = (waves[index], self.turnovers.launches_before(index));
+        for traced in 0..self.slot_events.traced().len() {
+            let index = usize::from(self.slot_events.traced()[traced]);
+            let (token, launch) = (waves[index], self.slot_events.launches_before(index));
             self.distribute(bytes, batch, done..token.instructions_before());
             (done, self.clock) = (token.instructions_before(), clock + token.cycles());
-            self.traced_wave(token.word.into(), launch, &|| batch.offset(bytes, true, index))?;
+            self.traced_wave(token.word.into(), launch, &|| {
+                batch.offsets(bytes, true).nth(index).unwrap_or(0)
+            })?;
         }
         self.distribute(bytes, batch, done..batch.instructions().len());
         Ok(())
     }
 
+    /// Gives the unpaired starts and ends of this batch their offsets. `known` are older.
+    #[cold]
+    fn locate_unpaired(&mut self, bytes: &[u8], batch: &Batch, known: usize) {
+        let mut tokens = batch.waves().iter().zip(batch.offsets(bytes, true));
+        for unpaired in &mut self.recorder.unpaired()[known..] {
+            let found = tokens.find(|(token, _)| {
+                batch.start.clock + token.cycles() == unpaired.cycle
+                    && self.format.waves.slot(token.word.into()).index() == unpaired.slot
+            });
+            unpaired.offset = found.map_or(0, |(_, offset)| offset);
+            self.signs.unpaired += 1;
+        }
+    }
+
     fn distribute(&mut self, bytes: &[u8], batch: &Batch, range: std::ops::Range<usize>) {
-        let offset = |index| batch.offset(bytes, false, range.start + index);
+        let offset = |index| batch.offsets(bytes, false).nth(range.start + index).unwrap_or(0);
         let tokens = &batch.instructions()[range.clone()];
         self.slots.distribute(tokens, batch.start.clock, &mut self.recorder, &offset);
     }
 
-    /// Reads any one token but a signal.
+    /// Reads one token that a batch stopped at.
     fn single(
         &mut self,
         bytes: &[u8],
         batch: &mut Batch,
         next: &mut Cursor,
     ) -> Result<(), OutOfMemory> {
-        let (position, wide) = (next.position, layout::window(bytes, next.position / 4));
-        let shape = self.shapes[wide as usize % 256];
-        next.position += 4 * shape.length(wide as u64);
+        let (position, wide) = (next.position, window(bytes, next.position / 4));
+        let layout = self.format.layouts[wide as usize % 256];
+        next.position += 4 * layout.length(wide as u64);
         if next.position > 8 * bytes.len() {
             return Ok(());
         }
-        self.clock = next.clock + shape.delta(wide as u64);
-        if shape.name.is_instruction() || shape.name.is_wave() {
+        self.clock = next.clock + layout.cycles(wide as u64);
+        if layout.name.is_instruction() || layout.name.is_wave() {
             batch.hold(wide as u32, Cursor { clock: self.clock, position });
             self.batch(bytes, batch)?;
         } else {
-            self.rare(shape.name, wide, &|| position / 8);
+            self.rare(layout.name, wide, &|| position / 8);
         }
         next.clock = self.clock;
         Ok(())
     }
 
     fn push_kind(&mut self, slot: u32, kind: u8) {
-        self.slots.tokens[slot as usize].push(Pending::new(self.clock, kind));
+        self.slots.tokens[slot as usize].push(WaveToken::new(self.clock, kind));
     }
 
+    /// Reads a token that is no instruction, start, end or command.
     fn rare(&mut self, name: Name, wide: u128, offset: Offset) {
         let bits = wide as u64;
         match name {
-            Name::Timestamp => {
-                let timestamp = Timestamp::read(self.generation, bits);
-                self.clock = timestamp.advance(self.clock);
-                match timestamp {
-                    Timestamp::Step { lost: true, .. } => self.lose(FaultKind::LostData, offset),
-                    Timestamp::WallClock(ticks) => self.recorder.wall_clock(self.clock, ticks),
-                    _ => {}
+            Name::Timestamp => match self.format.timestamp.read(bits) {
+                Timestamp::Step { cycles, lost } => {
+                    self.step(cycles, offset());
+                    if lost {
+                        self.lose(FaultKind::LostData, offset);
+                    }
                 }
-            }
+                Timestamp::WallClock(ticks) => {
+                    self.recorder.wall_clock(self.clock, ticks, offset())
+                }
+                Timestamp::Nothing => {}
+            },
+            Name::Header => self.signs.misfits += 1,
             Name::Misc => self.misc(bits, offset),
             Name::NewPc => {
-                let (slot, address) = (field(bits, 11, 5), layout::new_pc(wide, self.gfx12));
-                if self.occupants[slot as usize].live.is_some() {
+                let (slot, address) = fields::new_pc(wide, self.format.new_pc_error);
+                if self.states[slot as usize].live.is_some() {
                     self.push_kind(slot, pseudo::NEW_PC);
-                    self.occupants[slot as usize].addresses.push(address);
-                } else if let Some(launch) = self.occupants[slot as usize].ended {
+                    self.states[slot as usize].addresses.push(address);
+                } else if let Some(launch) = self.states[slot as usize].ended {
                     self.recorder.late_address(launch, address);
                 }
             }
-            Name::Popcount1 => self.population(bits, &[10]),
-            Name::Popcount3 => self.population(bits, &[9, 22, 35]),
+            Name::Popcount1 => self.population(bits, &[fields::POPCOUNT1_COUNT]),
+            Name::Popcount3 => self.population(bits, &fields::POPCOUNT3_COUNTS),
             Name::Unknown => self.lose(FaultKind::UnknownPrefix(bits as u8), offset),
             _ => {}
         }
     }
 
+    fn step(&mut self, cycles: u64, offset: usize) {
+        let from = self.clock;
+        self.clock = after_step(from, cycles, offset, &self.recorder.timed.stream.corrections);
+        if self.recorder.step(Step { offset, from, cycles: (self.clock - from) as i64 }) {
+            let running = self.states.iter_mut().filter_map(|slot| slot.live.as_mut());
+            running.for_each(|live| live.lose(Cause::ImpossibleTime));
+        }
+    }
+
     fn misc(&mut self, bits: u64, offset: Offset) {
-        let flag = |bit| field(bits, bit, 1) == 1;
-        if flag(16) && self.generation < Generation::Gfx11 {
+        if self.format.misc_loss.is_some_and(|flag| flag.is_set(bits)) {
             self.lose(FaultKind::LostData, offset);
         }
-        if flag(19) {
-            (0..32).for_each(|slot| self.push_kind(slot, pseudo::SUSPEND));
+        if misc::SAVE_CONTEXT.is_set(bits) {
+            (0..SIMD_SLOTS as u32).for_each(|slot| self.push_kind(slot, pseudo::SUSPEND));
         }
-        if flag(20) || flag(21) {
-            self.recorder.stall(self.clock, !flag(21));
+        if misc::STALL_BEGIN.is_set(bits) || misc::STALL_END.is_set(bits) {
+            self.recorder.stall(self.clock, !misc::STALL_END.is_set(bits));
         }
     }
 
     fn population(&mut self, bits: u64, groups: &[u32]) {
-        self.recorder.recording.stream.has_population_tokens = true;
+        self.recorder.timed.stream.has_population_tokens = true;
         for &start in groups {
-            let token = Pending::lanes(self.clock, field(bits, start + 5, 7));
-            self.slots.tokens[field(bits, start, 5) as usize].push(token);
+            let (slot, lanes) = fields::popcount(bits, start);
+            self.slots.tokens[slot as usize].push(WaveToken::lanes(self.clock, lanes));
         }
     }
 
     /// A start or an end on the traced SIMD. `launch` is the index that a new wave has.
     fn traced_wave(&mut self, bits: u64, launch: u32, offset: Offset) -> Result<(), OutOfMemory> {
-        if !layout::is_start(bits) {
-            return self.close(Place::of_end(bits, self.gfx12).slot as usize, Some(self.clock));
+        let place = self.format.waves.slot(bits);
+        if !fields::is_start(bits) {
+            return self.close(place.slot as usize, Some(self.clock));
         }
-        let place = Place::of_start(bits, self.gfx12);
         match Start::read(bits) {
             Start::Launch(size, lanes) => self.open(place, launch, Some((size, lanes)), offset)?,
             Start::Restore => self.open(place, launch, None, offset)?,
             Start::Save => {
                 self.push_kind(place.slot, pseudo::SAVE);
-                self.occupants[place.slot as usize].saved = true;
+                self.states[place.slot as usize].saved = true;
             }
             Start::Other => {}
         }
         Ok(())
     }
 
-    /// The token of a restored wave does not tell its size and lanes.
+    /// Puts a wave in a slot. `size` has its size and live lanes, which the token of a restored
+    /// wave does not tell.
     fn open(
         &mut self,
-        place: Place,
+        place: WaveSlot,
         launch: u32,
         size: Option<(WaveSize, u8)>,
         offset: Offset,
     ) -> Result<(), OutOfMemory> {
         let restored = size.is_none();
         let index = place.slot as usize;
-        let saved = std::mem::take(&mut self.occupants[index].saved);
-        if !restored || self.occupants[index].live.is_none() {
-            if let Some(old) = self.occupants[index].live.as_mut().filter(|old| !old.lost && !saved)
+        let saved = std::mem::take(&mut self.states[index].saved);
+        if !restored || self.states[index].live.is_none() {
+            if let Some(old) =
+                self.states[index].live.as_mut().filter(|old| old.lost.is_none() && !saved)
             {
-                old.lost = true;
+                old.lose(Cause::LostData);
                 self.recorder.fault(FaultKind::Contradiction, self.clock, offset());
             }
             self.close(index, None)?;
             let (wave_size, lanes) = size.unwrap_or((WaveSize::Wave64, 64));
             let (start, simd, slot) = (self.clock, place.simd(), index as u8);
-            let live = Live { start, launch, simd, slot, wave_size, lanes, lost: false, restored };
-            self.occupants[index].live = Some(live);
+            let live =
+                LiveWave { start, launch, simd, slot, wave_size, lanes, lost: None, restored };
+            self.states[index].live = Some(live);
         }
         if restored {
             self.push_kind(place.slot, pseudo::RESTORE);
@@ -249,29 +303,38 @@ impl Scan<'_> {
 
     /// Times and stores a slot's wave. Without one, its tokens are strays.
     fn close(&mut self, index: usize, end: Option<u64>) -> Result<(), OutOfMemory> {
-        let (slot, tokens) = (&mut self.occupants[index], &mut self.slots.tokens[index]);
+        let (slot, tokens) = (&mut self.states[index], &mut self.slots.tokens[index]);
         slot.ended = None;
+        if index >= SHORT_MASK_SLOTS {
+            self.signs.uses_high_slots |= slot.live.is_some();
+            self.signs.misfits += if slot.live.is_some() { 0 } else { tokens.len() as u64 };
+        }
         if let Some(live) = slot.live.take() {
             self.timing.run((live.start, end), tokens, &slot.addresses, &mut self.timeline);
+            let since_start = |&(clock, kind): &(u64, u8)| {
+                Some(SkippedToken { time: clock.checked_sub(live.start)?.try_into().ok()?, kind })
+            };
+            self.timeline.skipped.extend(self.slots.skipped[index].iter().filter_map(since_start));
             self.recorder.keep(live, end, &self.timeline)?;
             slot.ended = Some(live.launch);
         } else {
             let is_instruction = |kind| !(pseudo::READY..=pseudo::RESTORE).contains(&kind);
             let strays = tokens.iter().filter(|token| is_instruction(token.kind())).count();
-            let stream = &mut self.recorder.recording.stream;
+            let stream = &mut self.recorder.timed.stream;
             stream.stray_tokens += strays as u64;
             stream.has_instruction_tokens |= strays > 0;
         }
         tokens.clear();
+        self.slots.skipped[index].clear();
         slot.addresses.clear();
         Ok(())
     }
 
     fn lose(&mut self, kind: FaultKind, offset: Offset) {
         self.recorder.lose(kind, self.clock, offset());
-        for slot in &mut self.occupants {
+        for slot in &mut self.states {
             slot.ended = None;
-            slot.live.iter_mut().for_each(|live| live.lost = true);
+            slot.live.iter_mut().for_each(|live| live.lose(Cause::LostData));
         }
     }
 }

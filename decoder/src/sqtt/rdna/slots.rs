@@ -1,19 +1,24 @@
 //! Hands each instruction token to its wave slot, without branching on the token.
 
-use super::batch::Staged;
-use super::layout::{InstFields, Name, Shape};
-use super::timing::Pending;
-use crate::Generation;
+use super::batch::BatchToken;
+use super::fields::{InstFields, MASK_START, SIMD_SLOTS, SLOT_BITS};
+use super::format::Format;
+use super::layout::{Name, TokenLayout};
+use super::timing::{WAVE64_FLAG, WaveToken};
 use crate::sqtt::kinds::{Kinds, pseudo};
 use crate::sqtt::recorder::Recorder;
 
+// A `FieldMask` moves any token's fields to these positions, which follow the wave64 flag.
+const SLOT: u32 = WAVE64_FLAG + 1;
+const KIND: u32 = SLOT + SLOT_BITS;
 /// In [`Slots::routes`], the pseudo kinds follow the real ones.
-const PSEUDO: u32 = 256;
+const FIRST_PSEUDO: u32 = 256;
+const ROUTES: usize = 2 * FIRST_PSEUDO as usize;
 
-/// How to read an instruction token, by its first byte.
+/// How to take the fields out of an instruction token.
 #[derive(Clone, Copy, Default)]
-struct Recipe {
-    /// Moves the wave64 flag to bit 7. The slot and the kind follow it.
+struct FieldMask {
+    /// Multiplying by this moves the token's wave64 flag to [`WAVE64_FLAG`].
     factor: u32,
     /// Keeps the fields that the token has.
     fields: u32,
@@ -23,17 +28,19 @@ struct Recipe {
     slots_mask: u32,
 }
 
-impl Recipe {
-    fn new(name: Name, generation: Generation) -> Self {
-        let (inst, valu) = (InstFields::of(generation), InstFields::VALU);
+impl FieldMask {
+    fn new(layout: TokenLayout, inst: InstFields) -> Self {
         let with = |InstFields { flag, kind_bits }| Self {
-            factor: 1 << (7 - flag),
-            fields: ((1 << (6 + kind_bits)) - 1) << 7,
+            factor: 1 << (WAVE64_FLAG - flag),
+            fields: ((1 << (1 + SLOT_BITS + kind_bits)) - 1) << WAVE64_FLAG,
             ..Self::default()
         };
-        let of = |kind: u8| Self { pseudo_kind: (PSEUDO + u32::from(kind)) << 13, ..with(valu) };
-        let masked = |kind| Self { slots_mask: 0xffff, fields: 0, ..of(kind) };
-        match name {
+        let of = |kind: u8| Self {
+            pseudo_kind: (FIRST_PSEUDO + u32::from(kind)) << KIND,
+            ..with(InstFields::VALU)
+        };
+        let masked = |kind| Self { slots_mask: layout.mask_slots(), fields: 0, ..of(kind) };
+        match layout.name {
             Name::Inst => with(inst),
             Name::Valu => of(pseudo::VALU),
             Name::ImmedOne => of(pseudo::IMMEDIATE),
@@ -48,90 +55,102 @@ impl Recipe {
 #[derive(Clone, Copy)]
 struct Route {
     /// A token of this kind at cycle 0.
-    pending: Pending,
-    /// 32 if they go to no slot.
-    slot: u32,
-    /// The recorder counts them.
+    token: WaveToken,
+    /// Is added to the token's slot: [`SIMD_SLOTS`] for a kind that goes to no wave, and else 0.
+    slot_offset: u32,
+    /// The token makes no record, and the recorder counts it.
     is_skipped: bool,
 }
 
 /// The tokens of each wave slot of the traced SIMD.
 pub(super) struct Slots {
-    recipes: [Recipe; 256],
-    routes: [Route; 512],
-    /// Those past the 32 slots take the tokens of no slot.
-    pub tokens: [Vec<Pending>; 64],
+    /// By a token's first byte.
+    masks: [FieldMask; 256],
+    /// By its kind.
+    routes: [Route; ROUTES],
+    /// The second half takes the tokens that go to no wave, which spares a branch.
+    pub tokens: [Vec<WaveToken>; 2 * SIMD_SLOTS],
+    /// The time and the kind of each slot's tokens that make no record.
+    pub skipped: [Vec<(u64, u8)>; SIMD_SLOTS],
 }
 
 impl Slots {
-    pub fn new(shapes: &[Shape; 256], kinds: &Kinds) -> Self {
+    pub fn new(format: &Format, kinds: &Kinds) -> Self {
         let route = |raw: usize| {
             let kind = kinds.filter.get(raw).copied().unwrap_or(raw as u8);
-            // Before gfx12, a wave is ready one cycle before its token says so.
-            let leads = kind == pseudo::READY && kinds.generation < Generation::Gfx12;
+            let is_late = kind == pseudo::READY && format.ready_is_late;
+            let is_dropped = matches!(kind, pseudo::DROPPED | pseudo::IGNORED);
             Route {
-                pending: if leads { Pending::early(kind) } else { Pending::new(0, kind) },
-                slot: if matches!(kind, pseudo::DROPPED | pseudo::IGNORED) { 32 } else { 0 },
+                token: if is_late { WaveToken::early(kind) } else { WaveToken::new(0, kind) },
+                slot_offset: if is_dropped { SIMD_SLOTS as u32 } else { 0 },
                 is_skipped: matches!(kind, pseudo::IGNORED | pseudo::UNKNOWN),
             }
         };
         Self {
-            recipes: shapes.map(|shape| Recipe::new(shape.name, kinds.generation)),
+            masks: format.layouts.map(|layout| FieldMask::new(layout, format.inst)),
             routes: std::array::from_fn(route),
             tokens: [const { Vec::new() }; _],
+            skipped: [const { Vec::new() }; _],
         }
     }
 
     /// `clock` is that of the start of the batch, and `offset` finds a token by its index.
     pub fn distribute(
         &mut self,
-        staged: &[Staged],
+        tokens: &[BatchToken],
         clock: u64,
         recorder: &mut Recorder,
         offset: &dyn Fn(usize) -> usize,
     ) {
-        if !self.push(staged, clock) {
+        if !self.push(tokens, clock) {
             return;
         }
-        for (index, &token) in staged.iter().enumerate() {
+        for (index, &token) in tokens.iter().enumerate() {
             let (fields, route) = self.read(token);
             if route.is_skipped {
                 let (kind, is_unknown) =
-                    ((fields >> 13) as u8, route.pending.kind() == pseudo::UNKNOWN);
+                    ((fields >> KIND) as u8, route.token.kind() == pseudo::UNKNOWN);
                 recorder.skip_kind(kind, is_unknown, clock + token.cycles(), || offset(index));
+                self.skipped[(fields >> SLOT) as usize % SIMD_SLOTS]
+                    .push((clock + token.cycles(), kind));
             }
         }
     }
 
     #[inline]
-    fn read(&self, Staged { word, .. }: Staged) -> (u32, &Route) {
-        let recipe = &self.recipes[word as usize % 256];
-        let fields = word.wrapping_mul(recipe.factor) & recipe.fields | recipe.pseudo_kind;
-        (fields, &self.routes[(fields >> 13) as usize % 512])
+    fn read(&self, BatchToken { word, .. }: BatchToken) -> (u32, &Route) {
+        let masks = &self.masks[word as usize % 256];
+        let fields = word.wrapping_mul(masks.factor) & masks.fields | masks.pseudo_kind;
+        (fields, &self.routes[(fields >> KIND) as usize % ROUTES])
     }
 
     /// Returns whether any token is skipped.
     #[inline(never)]
-    fn push(&mut self, staged: &[Staged], clock: u64) -> bool {
+    fn push(&mut self, tokens: &[BatchToken], clock: u64) -> bool {
         let mut any_skipped = false;
-        for &token in staged {
+        for &token in tokens {
             let (fields, &route) = self.read(token);
             any_skipped |= route.is_skipped;
-            let pending = route.pending.at(clock + token.cycles(), fields);
-            // An empty mask names slot 32, and no mask at all adds nothing to the slot's field.
-            let slots_mask = self.recipes[token.word as usize % 256].slots_mask;
-            let mut mask = token.word >> 8 & slots_mask;
-            let slot = fields >> 8 & 31 | route.slot | mask.trailing_zeros() & slots_mask;
-            self.tokens[slot as usize % 64].push(pending);
+            let timed = route.token.at(clock + token.cycles(), fields);
+            // A token has a slot field or a mask, and the other adds nothing here. An empty mask
+            // has 32 trailing zeros, which sends it to no wave.
+            const { assert!(u32::BITS as usize == SIMD_SLOTS) };
+            let slots_mask = self.masks[token.word as usize % 256].slots_mask;
+            let mut mask = token.word >> MASK_START & slots_mask;
+            let slot = fields >> SLOT & (SIMD_SLOTS as u32 - 1)
+                | route.slot_offset
+                | mask.trailing_zeros() & slots_mask;
+            self.tokens[slot as usize % (2 * SIMD_SLOTS)].push(timed);
             while mask & mask.wrapping_sub(1) != 0 {
                 mask &= mask - 1;
-                self.tokens[mask.trailing_zeros() as usize].push(pending);
+                self.tokens[mask.trailing_zeros() as usize].push(timed);
             }
         }
         any_skipped
     }
 
-    pub fn discard_others(&mut self) {
-        self.tokens[32..].iter_mut().for_each(Vec::clear);
+    /// Frees the tokens that went to no wave.
+    pub fn discard_dropped(&mut self) {
+        self.tokens[SIMD_SLOTS..].iter_mut().for_each(Vec::clear);
     }
 }

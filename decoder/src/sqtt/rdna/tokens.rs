@@ -2,37 +2,46 @@
 
 use bytes::Bytes;
 
-use super::layout::{self, Header, InstFields, Name, Place, Shape, Start, Timestamp};
+use super::fields::{self, InstFields, MASK_START, Start, Timestamp, WaveSlot, misc};
+use super::format::Format;
+use super::header::{self, Header};
+use super::layout::{Name, TokenLayout, window};
 use crate::Generation;
-use crate::sqtt::{Checkpoint, RawToken, field, kinds};
+use crate::sqtt::kind_tables::KindTable;
+use crate::sqtt::{Checkpoint, Family, RawToken, after_step, field};
+use crate::trace::Stream;
 
 /// Leaves out the zeros that pad a stream.
 pub(in crate::sqtt) fn tokens(
     bytes: Bytes,
-    start: usize,
-    generation: Generation,
+    stream: &Stream,
+    format: &'static Format,
     from: Checkpoint,
-) -> impl Iterator<Item = RawToken> {
+) -> impl Iterator<Item = RawToken> + use<> {
+    let (start, generation) = (stream.bytes.start, stream.generation);
+    let corrections = stream.corrections.clone();
     let Checkpoint { nibble: mut at, mut clock } = from;
     let next = move || {
-        let wide = (at < 2 * bytes.len()).then(|| layout::window(&bytes, at))?;
+        let wide = (at < 2 * bytes.len()).then(|| window(&bytes, at))?;
         // The first token is the header even when it is damaged.
-        let shape = Shape::of(generation, if at == 0 { 0x11 } else { wide as u8 });
-        let (first, length) = (at, shape.length(wide as u64));
+        let layout = format.layouts[usize::from(if at == 0 { header::PREFIX } else { wide as u8 })];
+        let (first, length) = (at, layout.length(wide as u64));
         at += length;
-        clock += shape.delta(wide as u64);
-        if shape.name == Name::Timestamp {
-            clock = Timestamp::read(generation, wide as u64).advance(clock);
+        clock += layout.cycles(wide as u64);
+        if layout.name == Name::Timestamp
+            && let Timestamp::Step { cycles, .. } = format.timestamp.read(wide as u64)
+        {
+            clock = after_step(clock, cycles, first / 2, &corrections);
         }
         (at <= 2 * bytes.len()).then(|| RawToken {
             offset: (start + first / 2) as u64,
             high_nibble: first % 2 == 1,
             time: clock,
-            name: name(shape.name),
+            name: name(layout.name),
             bits: wide & ((1 << (4 * length)) - 1),
-            slots: slots(shape.name, wide as u64, generation),
+            slots: slots(layout, wide as u64, format, generation),
             generation,
-            describe,
+            family: Family::Rdna(format),
         })
     };
     std::iter::from_fn(next).filter(|token| token.bits != 0)
@@ -66,35 +75,36 @@ fn name(name: Name) -> &'static str {
         Name::EventSync => "EVENT_SYNC",
         Name::Popcount1 => "POPCOUNT1",
         Name::Popcount3 => "POPCOUNT3",
+        Name::Prefix41 => "PREFIX_41",
         Name::Unknown => "UNKNOWN",
     }
 }
 
 /// A bit for each slot that the token makes a record for.
-fn slots(name: Name, bits: u64, generation: Generation) -> u32 {
-    match name {
+fn slots(layout: TokenLayout, bits: u64, format: &Format, generation: Generation) -> u32 {
+    match layout.name {
         Name::Inst => {
-            let (_, slot, kind) = InstFields::of(generation).read(bits);
-            u32::from(!kinds::is_partners(generation, kind)) << slot
+            let (_, slot, kind) = format.inst.read(bits);
+            u32::from(!KindTable::of(generation).is_partners(kind)) << slot
         }
         Name::Valu | Name::ImmedOne => 1 << InstFields::VALU.read(bits).1,
-        Name::ImmedMask => field(bits, 8, 16),
-        Name::WaveEnd => 1 << field(bits, 15, 5),
+        Name::ImmedMask => (bits >> MASK_START) as u32 & layout.mask_slots(),
+        Name::WaveEnd => 1 << format.waves.slot(bits).slot,
         _ => 0,
     }
 }
 
-fn describe(token: &RawToken) -> String {
+/// The fields of a token. Those that only this dump reads are named by their labels alone.
+pub(in crate::sqtt) fn describe(token: &RawToken, format: &Format) -> String {
     let (bits, generation) = (token.bits as u64, token.generation);
-    let gfx12 = generation >= Generation::Gfx12;
     let f = |start, count| field(bits, start, count);
     let unit = |unit: u32| format!("sa={} wgp={} simd={}", unit & 1, unit >> 3, unit >> 1 & 3);
-    let place = |place: Place| format!("{} slot={}", unit(place.unit), place.slot);
-    match Shape::of(generation, bits as u8).name {
+    let place = |place: WaveSlot| format!("{} slot={}", unit(place.unit), place.slot);
+    match format.layouts[bits as usize % 256].name {
         Name::Header => format!("version={} {}", Header(bits).version(), unit(Header(bits).unit())),
         Name::Inst => {
-            let (wave64, slot, kind) = InstFields::of(generation).read(bits);
-            let partner = if kinds::is_partners(generation, kind) { " partner" } else { "" };
+            let (wave64, slot, kind) = format.inst.read(bits);
+            let partner = if KindTable::of(generation).is_partners(kind) { " partner" } else { "" };
             format!("slot={slot} kind={kind} wave64={wave64}{partner}")
         }
         Name::Valu => {
@@ -102,16 +112,16 @@ fn describe(token: &RawToken) -> String {
             format!("slot={slot} wave64={wave64}")
         }
         Name::ImmedOne => format!("slot={}", InstFields::VALU.read(bits).1),
-        Name::ImmedMask | Name::WaveReady => format!("slots={:#x}", f(8, 16)),
+        Name::ImmedMask | Name::WaveReady => format!("slots={:#x}", bits >> MASK_START),
         Name::AluExec | Name::VmemExec => format!("unit={}", f(6, 2)),
         Name::WaveStart | Name::WaveStartExt => {
-            let (at, launcher) = (Place::of_start(bits, gfx12), layout::launcher(bits, gfx12));
-            format!("{} launcher={launcher:#x} count={}", place(at), Start::count(bits))
+            let (at, launcher) = (format.waves.slot(bits), format.waves.launcher(bits));
+            format!("{} launcher={launcher:#x} count={}", place(at), Start::COUNT.of(bits))
         }
-        Name::WaveEnd => place(Place::of_end(bits, gfx12)),
-        Name::NewPc => match layout::new_pc(token.bits, gfx12) {
-            Some(address) => format!("slot={} pc={address:#x}", f(11, 5)),
-            None => format!("slot={} error", f(11, 5)),
+        Name::WaveEnd => place(format.waves.slot(bits)),
+        Name::NewPc => match fields::new_pc(token.bits, format.new_pc_error) {
+            (slot, Some(address)) => format!("slot={slot} pc={address:#x}"),
+            (slot, None) => format!("slot={slot} error"),
         },
         Name::Reg => format!(
             "me={} pipe={} context={} compute={} address={:#x} value={:#x}",
@@ -128,14 +138,17 @@ fn describe(token: &RawToken) -> String {
         Name::Event | Name::EventSync => {
             format!("class={} stage={} event={:#x}", f(12, 2), f(14, 4), f(18, 6))
         }
-        Name::Timestamp => match Timestamp::read(generation, bits) {
+        Name::Timestamp => match format.timestamp.read(bits) {
             Timestamp::Step { cycles, lost: false } => format!("step={cycles}"),
             Timestamp::Step { cycles, lost: true } => format!("step={cycles} lost"),
             Timestamp::WallClock(ticks) => format!("wall_clock={ticks}"),
             Timestamp::Nothing => String::new(),
         },
-        Name::Misc => format!("flags={:#x}", f(16, 8)),
-        Name::Popcount1 => format!("slot={} lanes={}", f(10, 5), f(15, 7)),
+        Name::Misc => format!("flags={:#x}", misc::FLAGS.of(bits)),
+        Name::Popcount1 => {
+            let (slot, lanes) = fields::popcount(bits, fields::POPCOUNT1_COUNT);
+            format!("slot={slot} lanes={lanes}")
+        }
         _ => String::new(),
     }
 }

@@ -1,5 +1,7 @@
-use super::{PutGpu, contents, hardware_counters, ip_version, memory_type, sqtt_version};
-use crate::container::{ApiKind, Capture, Counter, CounterKind, Gpu, Unit};
+use super::{
+    DerivedTree, PutGpu, contents, hardware_counters, ip_version, memory_type, sqtt_version, stored,
+};
+use crate::container::{ApiKind, Capture, Gpu};
 use crate::testing::put::{Put, record};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -177,44 +179,34 @@ impl File<'_> {
         self.chunk(8, 0, if self.old { (1, 3) } else { (2, 0) }, body.bytes(&values));
     }
 
-    /// Components are written as counters of their own.
     fn derived_counters(&mut self) {
-        let is_derived = |counter: &&Counter| !matches!(counter.kind, CounterKind::Hardware { .. });
-        let counters: Vec<&Counter> = self.capture.counters.iter().filter(is_derived).collect();
-        let Some(first) = counters.first() else { return };
-        let groups: Vec<&[&Counter]> = counters.chunk_by(|a, b| a.group == b.group).collect();
-        let timestamps = contents(&first.timestamps);
+        let DerivedTree { all, components, groups } = DerivedTree::of(self.capture);
+        let Some(first) = all.first() else { return };
+        let (timestamps, counters) = (contents(&first.timestamps), components.len());
         let mut body = Vec::new();
-        body.u32(44)
-            .u32(0)
-            .size(timestamps.len() / 8)
-            .size(groups.len())
-            .size(counters.len())
-            .u32(0);
+        body.u32(44).u32(0).size(timestamps.len() / 8);
+        body.size(groups.len()).size(counters).size(all.len() - counters);
         body.u32(first.interval_cycles).bytes(&timestamps);
-        let mut ids = 0..;
-        for group in groups {
-            let name = group[0].group.as_bytes();
-            body.size(20 + name.len() + 4 * group.len()).u32(20).size(name.len()).u32(0);
-            body.size(group.len()).bytes(name);
-            ids.by_ref().take(group.len()).fold(&mut body, Put::u32);
+        for (name, members) in groups {
+            body.size(20 + name.len() + 4 * members.len()).u32(20).size(name.len()).u32(0);
+            body.size(members.len()).bytes(name.as_bytes());
+            members.into_iter().fold(&mut body, Put::size);
         }
-        for counter in &counters {
-            let (name, description) = (counter.name.as_bytes(), counter.description.as_bytes());
-            let unit = match counter.unit {
-                Unit::Percent => 1,
-                Unit::Cycles => 2,
-                Unit::Bytes => 4,
-                Unit::Items => 5,
-                Unit::Unknown => 0,
-            };
-            body.size(24 + name.len() + description.len()).u32(24).size(name.len());
-            body.size(description.len()).u32(0).u32(unit).bytes(name).bytes(description);
+        for (counter, components) in all.iter().zip(components) {
+            let (name, description, unit) = stored(counter);
+            body.size(24 + name.len() + description.len() + 4 * components.len()).u32(24);
+            body.size(name.len()).size(description.len()).size(components.len()).size(unit);
+            body.bytes(name).bytes(description);
+            components.into_iter().map(|position| position - counters).fold(&mut body, Put::size);
         }
-        for counter in counters {
+        for component in &all[counters..] {
+            let (name, _, unit) = stored(component);
+            body.size(20 + name.len()).u32(20).size(name.len()).u32(0).size(unit).bytes(name);
+        }
+        for counter in all {
             body.bytes(&contents(&counter.values));
         }
-        self.chunk(128, 0, (0, 0), &body);
+        self.chunk(if self.old { 12 } else { 128 }, 0, (0, 0), &body);
     }
 }
 

@@ -27,7 +27,7 @@ use crate::container::{
 use crate::{Generation, GpuAddress, Target};
 
 /// Describes a capture, and writes it in either container. What a container has no place for is left out:
-/// derived counters in RDF; user markers and driver errors in B00P.
+/// user markers and driver errors in B00P.
 #[derive(Clone, Debug)]
 pub struct CaptureBuilder {
     capture: Capture,
@@ -185,6 +185,16 @@ impl CaptureBuilder {
         })
     }
 
+    /// Adds a component of the last named counter, such as a cache's `Requests`.
+    pub fn component(self, name: &str, values: &[f64]) -> Self {
+        let values = values.iter().flat_map(|value| value.to_le_bytes()).collect();
+        self.edit(|capture| {
+            let last = capture.counters.last().expect("a named counter comes first").clone();
+            let (kind, unit, values) = (CounterKind::Component, Unit::Items, blob(values));
+            capture.counters.push(Counter { name: name.into(), kind, unit, values, ..last })
+        })
+    }
+
     pub fn hardware_counter(
         self,
         block: u32,
@@ -291,7 +301,52 @@ fn counter(
         timestamps: blob(timestamps.flat_map(u64::to_le_bytes).collect()),
         values: blob(values),
         value_size,
+        denominators: None,
     }
+}
+
+/// The named counters of a capture, as the tree that both containers store.
+struct DerivedTree<'a> {
+    /// The counters, and then the components.
+    all: Vec<&'a Counter>,
+    /// For each of the counters, the positions of its components in `all`.
+    components: Vec<Vec<usize>>,
+    /// Each group's name, and the positions of its counters.
+    groups: Vec<(&'a str, Vec<usize>)>,
+}
+
+impl<'a> DerivedTree<'a> {
+    /// A component belongs to the counter before it, or, in a capture that was parsed, to the one
+    /// whose name it starts with.
+    fn of(capture: &'a Capture) -> Self {
+        let is_derived = |counter: &&Counter| counter.kind == CounterKind::Derived;
+        let mut all: Vec<_> = capture.counters.iter().filter(is_derived).collect();
+        let (mut components, mut groups) = (vec![Vec::new(); all.len()], Vec::new());
+        for group in
+            (0..all.len()).collect::<Vec<_>>().chunk_by(|&a, &b| all[a].group == all[b].group)
+        {
+            groups.push((all[group[0]].group.as_str(), group.to_vec()));
+        }
+        let mut seen = 0;
+        for counter in &capture.counters {
+            seen += usize::from(is_derived(&counter));
+            if counter.kind == CounterKind::Component {
+                let prefix = counter.name.split_once(": ").map(|(prefix, _)| prefix);
+                let named = all[..seen].iter().position(|user| Some(&*user.name) == prefix);
+                components[named.unwrap_or(seen - 1)].push(all.len());
+                all.push(counter);
+            }
+        }
+        Self { all, components, groups }
+    }
+}
+
+/// A counter's name and description as a file has them, and the number of its unit.
+fn stored(counter: &Counter) -> (&[u8], &[u8], usize) {
+    let is_component = counter.kind == CounterKind::Component;
+    let own_name = counter.name.split_once(": ").filter(|_| is_component).map(|(_, name)| name);
+    let unit = Unit::NUMBERED.iter().position(|&unit| unit == counter.unit).unwrap_or(0xff);
+    (own_name.unwrap_or(&counter.name).as_bytes(), counter.description.as_bytes(), unit)
 }
 
 /// Each hardware counter with its block, instance and event.

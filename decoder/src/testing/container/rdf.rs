@@ -1,4 +1,6 @@
-use super::{PutGpu, contents, hardware_counters, ip_version, memory_type, sqtt_version};
+use super::{
+    DerivedTree, PutGpu, contents, hardware_counters, ip_version, memory_type, sqtt_version, stored,
+};
 use crate::container::{ApiKind, Capture, Gpu, MarkerOperation};
 use crate::testing::put::{Put, record};
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
@@ -66,6 +68,7 @@ pub(super) fn chunks(capture: &Capture, form: Rdf) -> Vec<RdfChunk> {
     file.code();
     file.timings();
     file.counters();
+    file.derived_counters();
     file.texts();
     file.chunks
 }
@@ -192,7 +195,7 @@ impl File<'_> {
 
     fn counters(&mut self) {
         let counters = hardware_counters(self.capture);
-        let Some((first, _)) = counters.first() else { return };
+        let Some(first) = self.capture.counters.first() else { return };
         let timestamps = contents(&first.timestamps);
         let mut header = self.with_id(4);
         header.u32(0).u32(first.interval_cycles).size(timestamps.len() / 8).size(counters.len());
@@ -201,6 +204,32 @@ impl File<'_> {
             let mut header = self.with_id(4);
             header.u32(block).u32(instance).u32(event).size(counter.value_size);
             self.chunk("SpmCounterData", 2, &header, &contents(&counter.values));
+        }
+    }
+
+    /// As the Radeon Developer Panel appends them, with 0 for the id of any GPU.
+    fn derived_counters(&mut self) {
+        let DerivedTree { all, components, groups } = DerivedTree::of(self.capture);
+        if all.is_empty() {
+            return;
+        }
+        let session = record(|out| out.u32(0).size(all.len()).size(groups.len()));
+        self.chunk("DerivedSpmSes", 1, &[], &session);
+        for (index, counter) in all.into_iter().enumerate() {
+            let (name, description, unit) = stored(counter);
+            let components = components.get(index).cloned().unwrap_or_default();
+            let mut header = record(|out| out.u32(0).size(index).size(components.len()).size(unit));
+            header.size(name.len()).size(description.len());
+            let mut data = contents(&counter.values);
+            components.into_iter().fold(&mut data, Put::size).bytes(name).bytes(description);
+            self.chunk("DerivedSpmCtr", 1, &header, &data);
+        }
+        for (index, (name, members)) in groups.into_iter().enumerate() {
+            let header =
+                record(|out| out.u32(0).size(index).size(members.len()).size(name.len()).u32(0));
+            let data =
+                record(|out| members.into_iter().fold(out, Put::size).bytes(name.as_bytes()));
+            self.chunk("DerivedSpmGroup", 1, &header, &data);
         }
     }
 

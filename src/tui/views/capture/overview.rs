@@ -40,7 +40,7 @@ impl Overview {
         self.topic("File").add("name", format!("{}{modelled}", session.name));
         match &session.capture {
             Some(capture) => {
-                let api = capture.api.map(|api| match api.version {
+                let api = session.trace.api(capture).map(|api| match api.version {
                     Some((major, minor)) => format!("{} {major}.{minor}", api.kind.name()),
                     None => api.kind.name().into(),
                 });
@@ -72,6 +72,9 @@ impl Overview {
         let launched = trace.streams.iter().map(|stream| stream.waves_launched()).sum();
         let totals = &session.breakdown().total;
         self.topic("Trace");
+        if let Some(note) = session.note() {
+            self.add("adapted", format!("{note}; 6 has the details"));
+        }
         if let Some(why) = session.why_no_timing(None) {
             self.add("no timing", why);
         }
@@ -98,6 +101,7 @@ impl Overview {
                         text::grouped(launched)
                     ),
                 )
+                .add("timed", session.timed_engines().to_string())
                 .add(
                     "records",
                     format!(

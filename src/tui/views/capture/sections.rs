@@ -6,6 +6,7 @@ use std::sync::Arc;
 use rgp_decoder::container::{CounterKind, MarkerOperation};
 
 use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::patches::Patch;
 use crate::session::Session;
 use crate::tui::naming;
 use crate::tui::table::{Cell, Column, Ink, Sheet, Value};
@@ -199,20 +200,31 @@ fn pipelines(session: &Arc<Session>) -> Sheet<Row> {
 fn patches(session: &Arc<Session>) -> Sheet<Row> {
     let generation =
         session.trace.generation.or(session.program.target().map(|it| it.generation()));
-    let patches =
-        generation.into_iter().flat_map(|generation| session.patches.in_force(generation));
-    let rows = patches
-        .map(|patch| [&patch.name, &patch.summary, &patch.source, &patch.evidence].map(Cell::text));
-    sheet(
-        session,
-        &[
-            ("patch", Text(20), 0),
-            ("rule", Text(40), 0),
-            ("source", Text(8), 0),
-            ("evidence", Text(30), 1),
-        ],
-        rows,
-    )
+    let learned = session.learned();
+    let mut patches: Vec<_> =
+        generation.into_iter().flat_map(|it| session.patches.in_force(it, &learned)).collect();
+    let waves_explained = |patch: &Patch| {
+        let index = learned.iter().position(|it| std::ptr::eq(it, patch))?;
+        Some(session.trace.learned[index].waves.len() as u64)
+    };
+    patches.sort_by_key(|patch| waves_explained(patch).is_none());
+    let rows = patches.into_iter().map(|patch| {
+        [
+            Cell::text(&patch.name),
+            Cell::text(&patch.summary),
+            Cell::text(&patch.source),
+            Cell::text(&patch.evidence),
+            waves_explained(patch).map_or(Cell::blank(), Cell::count),
+        ]
+    });
+    let mut columns = vec![
+        ("patch", Text(20), 0),
+        ("rule", Text(40), 0),
+        ("source", Text(8), 0),
+        ("evidence", Text(30), 1),
+    ];
+    columns.extend((!learned.is_empty()).then_some(("waves", Number, 0)));
+    sheet(session, &columns, rows)
 }
 
 fn chunks(session: &Arc<Session>) -> Sheet<Row> {

@@ -4,11 +4,13 @@ use rgp_decoder::container::{QueueEvent, QueueEventKind};
 use rgp_decoder::trace::{Barrier, Event};
 
 use super::sheet::{Row, queue_event};
-use crate::analysis::events::{Figures, Item, label_path};
+use crate::analysis::events::{EventRange, Figures, Item, label_path};
 use crate::tui::naming;
 use crate::tui::text;
 use crate::tui::view::Context;
 use crate::tui::views::facts::Facts;
+
+const EMPTY: &str = "The GPU skipped this call: its count was 0, or its condition failed.";
 
 pub fn of(row: &Row, cx: &Context) -> Facts {
     let (session, trace) = (&*cx.session, &cx.session.trace);
@@ -32,7 +34,13 @@ pub fn of(row: &Row, cx: &Context) -> Facts {
             facts.add("events", text::grouped(events as u64));
         }
         Item::Event(index) => {
-            waves(&mut facts, row.node.figures, cx);
+            match trace.events[index].draws {
+                Some(0) => _ = facts.sentence(EMPTY),
+                Some(draws @ 2..) => {
+                    waves(facts.add("draws", text::grouped(draws.into())), row.node.figures, cx);
+                }
+                _ => waves(&mut facts, row.node.figures, cx),
+            }
             event(&mut facts, &trace.events[index], cx);
         }
         Item::Barrier(index) => barrier(&mut facts, &trace.barriers[index]),
@@ -46,23 +54,32 @@ pub fn of(row: &Row, cx: &Context) -> Facts {
 }
 
 fn waves(facts: &mut Facts, figures: Figures, cx: &Context) {
-    if figures.waves_launched == Some(0) {
+    if figures.waves_launched == Some(0) && figures.mixed_with.is_none() {
         facts.add("waves", "none launched".to_owned());
         return;
     }
-    let bound = if figures.at_least { "at least " } else { "" };
+    let doubt = if figures.mixed_with.is_some() { "~" } else { "" };
+    let bound = if figures.at_least && doubt.is_empty() { "at least " } else { doubt };
     let cycles = |cycles: u64| format!("{bound}{}", cx.cycles(cycles as f64, usize::MAX));
-    let launched = figures.waves_launched.map_or(text::UNKNOWN.into(), text::grouped);
+    let count = |waves| format!("{doubt}{}", text::grouped(waves));
+    let launched = figures.waves_launched.map_or(text::UNKNOWN.into(), count);
     facts.add("duration", figures.duration().map(cycles)).add("work", figures.work.map(cycles));
-    facts.add("waves", format!("{} traced of {launched}", text::grouped(figures.waves_traced)));
+    facts.add("waves", format!("{} traced of {launched}", count(figures.waves_traced)));
+    if let Some(EventRange(first, last)) = figures.mixed_with {
+        facts.sentence(format!(
+            "~ Waves of events {first} to {last} may be mixed; only their sum is sure."
+        ));
+        facts.break_line();
+    }
 }
 
 fn event(facts: &mut Facts, event: &Event, cx: &Context) {
     facts.break_line();
+    let doubt = if event.mixed_with.is_some() { "~" } else { "" };
     for (stage, key) in naming::shaders_of(event) {
         let waves =
             event.waves_launched[stage as usize].map(|waves| text::count(waves.into(), "wave"));
-        let waves = waves.map_or(String::new(), |waves| format!(" ({waves})"));
+        let waves = waves.map_or(String::new(), |waves| format!(" ({doubt}{waves})"));
         facts.add("", naming::shader(&cx.session, key) + &waves);
     }
     facts.break_line();

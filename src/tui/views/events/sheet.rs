@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rgp_decoder::container::QueueEvent;
 
-use crate::analysis::events::{Item, Node, label_path};
+use crate::analysis::events::{Item, Node, has_unusual_draw_counts, label_path};
 use crate::session::Session;
 use crate::tui::naming;
 use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};
@@ -46,6 +46,15 @@ pub fn columns(session: &Session, label: fn(Column<Row>) -> Column<Row>) -> Vec<
         Cell::text(row.queue(session).unwrap_or_default())
     });
     let has_one_queue = session.trace.events.is_sorted_by(|a, b| a.queue == b.queue);
+    let draws = Column::number("draws", |session, row: &Row| match row.node.item {
+        Item::Event(event) => {
+            Cell::count(session.trace.events[event].draws.map(u64::from)).dim_if_zero()
+        }
+        _ => Cell::blank(),
+    });
+    let mixed_with = Column::text("mixed_with", |_, row: &Row| {
+        Cell::text(row.node.figures.mixed_with.map_or(String::new(), |range| range.to_string()))
+    });
     vec![
         Column::number("event", number).titled("#"),
         Column::text("kind", |_, row: &Row| Cell::text(row.kind())).only_exported(),
@@ -58,17 +67,17 @@ pub fn columns(session: &Session, label: fn(Column<Row>) -> Column<Row>) -> Vec<
         Column::figure("work", |_, row: &Row| row.of_waves(row.measured(row.node.figures.work)))
             .rank(3),
         Column::figure("waves_traced", |_, row: &Row| {
-            row.of_waves(Cell::count(row.node.figures.waves_traced).dim_if_zero())
+            row.waves(Some(row.node.figures.waves_traced))
         })
         .titled("traced")
         .rank(2),
-        Column::figure("waves_launched", |_, row: &Row| {
-            row.of_waves(Cell::count(row.node.figures.waves_launched).dim_if_zero())
-        })
-        .titled("launched")
-        .rank(4),
+        Column::figure("waves_launched", |_, row: &Row| row.waves(row.node.figures.waves_launched))
+            .titled("launched")
+            .rank(4),
         Column::text("shaders", shaders).at_least(22).rank(5),
         if has_one_queue { queue.only_exported() } else { queue.rank(8) },
+        if has_unusual_draw_counts(&session.trace) { draws.rank(2) } else { draws.only_exported() },
+        mixed_with.only_exported(),
     ]
 }
 
@@ -107,11 +116,20 @@ impl Row {
 
     /// What launched no wave has no duration, which is not the same as an unknown one.
     fn measured(&self, cycles: Option<u64>) -> Cell {
-        match self.node.figures {
+        self.doubted(match self.node.figures {
             figures if figures.waves_launched == Some(0) && cycles.is_none() => Cell::blank(),
             figures if figures.at_least => Cell::cycles(cycles).prefix("≥"),
             _ => Cell::cycles(cycles),
-        }
+        })
+    }
+
+    fn waves(&self, count: Option<u64>) -> Cell {
+        self.of_waves(self.doubted(Cell::count(count).dim_if_zero()))
+    }
+
+    /// Marks a figure that may include a neighbour's waves or lack its own. It is no bound either.
+    fn doubted(&self, cell: Cell) -> Cell {
+        if self.node.figures.mixed_with.is_some() { cell.prefix("~") } else { cell }
     }
 
     fn of_waves(&self, cell: Cell) -> Cell {

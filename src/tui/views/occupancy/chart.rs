@@ -187,6 +187,10 @@ impl Lanes<'_> {
             _ => text::number(value, 6),
         };
         self.chart(height, (&counter.name, style), &values, top, show, |_, _| style);
+        // A column of no height would look like a gap, in which nothing was measured.
+        let is_zero = |cell| series.as_ref().and_then(|series| series.mean(cell)) == Some(0.0);
+        let mark = ('·', self.cx.theme.dim);
+        self.axis.draw_strip(self.y - 1, self.buffer, |cell| is_zero(cell).then_some(mark));
     }
 
     /// A line where any event has waves, and each event's number where it starts, if there is room.

@@ -104,8 +104,7 @@ impl Occupancy {
         let round = frame.counters[first..].iter().chain(&frame.counters[..first]);
         let wanted: Vec<_> = round.copied().take(COUNTER_LANES).collect();
         let series = move |index: usize| {
-            let counter = &session.capture.as_ref()?.counters[index];
-            Series::new(&counter.samples().ok()?, counter.interval_cycles, session.clock())
+            Series::new(&session.capture.as_ref()?.counters[index], session.clock())
         };
         let read = move || wanted.into_iter().map(|index| (index, series(index))).collect();
         self.counters.get(&cx.jobs, "reading counters", first, read)

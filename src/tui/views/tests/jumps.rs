@@ -64,9 +64,9 @@ fn from_a_prolog_to_the_first_line_after_it() {
     enter_lands_on(&mut demo("Z6<Enter>"), first);
 }
 
-#[test]
-fn from_a_mismatch_to_the_last_good_line() {
-    let mut session = Session::from_bytes(DEMO.to_vec());
+/// The demo, with one instruction of its costliest shader changed.
+fn stale_demo() -> Vec<u8> {
+    let session = Session::from_bytes(DEMO.to_vec());
     let lighting = &Session::demo().shaders()[0].clone();
     let code = session.program.function(lighting.key.function().unwrap()).code().to_vec();
     let listing = session.program.listing(lighting.key.function().unwrap());
@@ -78,8 +78,42 @@ fn from_a_mismatch_to_the_last_good_line() {
     let mut bytes = DEMO.to_vec();
     let at = bytes.windows(code.len()).position(|window| window == code).unwrap() + offset;
     bytes[at..at + 4].copy_from_slice(&0xbe80_0001_u32.to_le_bytes());
-    session = Session::from_bytes(bytes);
+    bytes
+}
 
+#[test]
+fn from_a_repair_to_its_line() {
+    let session = Session::from_bytes(stale_demo());
+    let line = session.trace.waves.iter().find_map(|wave| wave.repairs.first()).unwrap().line;
+    let repaired = session.trace.waves.iter().filter(|wave| !wave.repairs.is_empty()).count();
+    let mut harness = Harness::new(session, 80, 24);
+    harness.row_with("Warning: Lighting: shader");
+    let row = cursor_row(harness.press("6/Repaired<Enter>"));
+    assert!(row.contains("Repaired waves") && row.contains(&format!(" {repaired} ")), "{row}");
+    assert!(harness.press("<Enter>").row_with("replaced token of").contains("s_mov_b32 s0, s1"));
+    enter_lands_on(&mut harness, line);
+}
+
+#[test]
+fn views_6_and_7_list_a_learned_rule_with_its_waves() {
+    let waves = format!("run ps {};", "salu valu ".repeat(4)).repeat(3);
+    let scenario = rgp_decoder::testing::Scenario::new("gfx1100")
+        .shader(
+            "a",
+            rgp_decoder::HwStage::Ps,
+            &("s_mov_b32; s_clause; v_nop; ".repeat(4) + "s_endpgm"),
+        )
+        .script(&format!("draw ps=a; {waves}"));
+    let mut harness = Harness::new(Session::from_bytes(scenario.bytes()), 160, 45);
+    harness.row_with("Note: learned 1 rule");
+    assert!(harness.press("6").row_with("s_clause emits no token").contains(" 3 "));
+    assert!(harness.press("7").row_with("s_clause emits no token").contains(" 3 "));
+}
+
+#[test]
+fn from_a_mismatch_to_the_last_good_line() {
+    let strict = crate::patches::Patches::load(&[], true).unwrap().strict_if(true);
+    let session = Session::with_patches(stale_demo(), strict);
     let wave = Unresolved::new(&session.trace).by_cause[0].1.waves[0];
     let stop = Stop::of(&session.trace, &session.trace.waves[wave as usize]).unwrap();
     let mut harness = Harness::new(session, 80, 24);

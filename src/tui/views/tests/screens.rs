@@ -127,3 +127,17 @@ fn without_timing_events_and_occupancy_still_show() {
         harness.press(key).row_with("no wave ran on the traced SIMD");
     }
 }
+
+#[test]
+fn events_show_their_draws_and_mark_a_split_that_binning_may_have_changed() {
+    let script = "push Walls; draw ps=a gs=b draws=3; draw; draw indirect=0; pop
+                  run gs salu; pass gs; run gs salu; run ps valu; pass ps; run ps valu; drain
+                  marker 0x102 0 0";
+    let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; s_endpgm");
+    let scenario = scenario.shader("b", HwStage::Gs, "s_mov_b32; s_endpgm").script(script);
+    let mut harness = Harness::new(Session::from_bytes(scenario.bytes()), 80, 24);
+    harness.press("4");
+    insta::assert_snapshot!("events-mixed-80x24", harness.screen());
+    harness.press("G");
+    assert!(harness.screen().contains("The GPU skipped this call"), "{}", harness.screen());
+}

@@ -3,9 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rgp_decoder::trace::{Confidence, DecidedBy, FaultKind, Status, Verdict};
+use rgp_decoder::trace::{Confidence, DecidedBy, FaultKind, Status, Verdict, Wave};
 
 use crate::analysis::breakdown::share;
+use crate::analysis::repairs::{self, Repairs};
 use crate::analysis::shaders::ShaderKey;
 use crate::analysis::unresolved::{self, Apart, Tally, Unresolved};
 use crate::session::Session;
@@ -17,9 +18,10 @@ const ALL_PLACED: &str = "Every instruction record of the trace has a line.";
 const BY_CAUSE: &str =
     "Instruction records that have no line, by why. Their timing is kept, and is exported.";
 const BY_SHADER: &str = "The same records, by the shader of their wave.";
-const GUESSED: &str = "Records that have a line, although other code fits their wave's tokens too.";
-const INFERRED: &str = "Other code fits these waves too, and a rule that hardware has not confirmed chose between the candidates.";
-const AMBIGUOUS: &str = "Other code fits these waves too, and nothing chose: their cycles may belong to another shader.";
+const GUESSED: &str = "Records that have a line, but not beyond doubt.";
+const INFERRED: &str = "One placing is better than any other, but rests on something that hardware has not confirmed: the order of draws, a learned rule or a repair.";
+const AMBIGUOUS: &str = "Another shader, or beside a repair another line, fits these records as well. Their cycles may belong there.";
+const LEARNED: &str = "Waves did not fit the built-in rules for tokens, and do fit these. `rgp-tui unresolved FILE --learned` prints them as a patch file, which holds no code or names.";
 const APART: &str = "Faults of the stream, and records of no instruction. They are neither resolved nor unresolved.";
 const UNTIMED: &str =
     "Shaders that the capture holds or names, but that have no figures. Each says why.";
@@ -105,7 +107,7 @@ impl Tree {
             Group::heading("Unresolved, by cause", BY_CAUSE).holding(&account.total),
             |tree| {
                 for (cause, tally) in &account.by_cause {
-                    let advice = unresolved::advice(*cause);
+                    let advice = &*session.advice(*cause);
                     tree.branch(
                         Group { ink: Ink::Warning, ..Group::new(cause.name(), advice) }
                             .holding(tally),
@@ -149,13 +151,21 @@ impl Tree {
         let mut total = Tally::default();
         let mut kinds = BTreeMap::<_, (Tally, BTreeMap<_, Tally>)>::new();
         for (number, wave) in (0..).zip(&session.trace.waves) {
-            if wave.resolved > 0 && wave.confidence != Confidence::Exact {
-                let (kind, shaders) = kinds.entry(wave.confidence).or_default();
-                let placed =
-                    session.trace.records(wave).iter().filter(|record| !record.line.is_none());
-                let cycles = placed.filter_map(|record| record.latency).map(u64::from).sum();
-                for tally in [&mut total, kind, shaders.entry(ShaderKey::of(wave)).or_default()] {
-                    tally.add(number, wave.resolved.into(), cycles);
+            if wave.resolved == 0 || wave.confidence == Confidence::Exact {
+                continue;
+            }
+            for confidence in [Confidence::Inferred, Confidence::Ambiguous] {
+                if confidence != wave.confidence && wave.ambiguous_records().is_empty() {
+                    continue;
+                }
+                let (records, cycles) =
+                    size(session, wave, |it| it == Status::Resolved(confidence));
+                if records > 0 {
+                    let (kind, shaders) = kinds.entry(confidence).or_default();
+                    for tally in [&mut total, kind, shaders.entry(ShaderKey::of(wave)).or_default()]
+                    {
+                        tally.add(number, records, cycles);
+                    }
                 }
             }
         }
@@ -173,6 +183,46 @@ impl Tree {
                         }
                     },
                 );
+            }
+        });
+    }
+
+    fn learned(&mut self, session: &Session) {
+        let learned = &session.trace.learned;
+        let mut all: Vec<_> = learned.iter().flat_map(|rule| &rule.waves).copied().collect();
+        all.sort_unstable();
+        all.dedup();
+        if learned.is_empty() {
+            return;
+        }
+        let heading = Group::heading("Learned rules", LEARNED).holding(&whole_waves(session, &all));
+        self.branch(heading, |tree| {
+            for (patch, rule) in session.learned().into_iter().zip(learned) {
+                let group =
+                    Group::new(&patch.summary, format!("{}. {}", patch.summary, patch.evidence));
+                tree.leaf(group.holding(&whole_waves(session, &rule.waves)));
+            }
+        });
+    }
+
+    fn repaired(&mut self, session: &Session) {
+        let repairs = Repairs::new(&session.trace);
+        if repairs.waves.is_empty() {
+            return;
+        }
+        let mut shaders = BTreeMap::<_, Vec<_>>::new();
+        for &number in &repairs.waves {
+            shaders
+                .entry(ShaderKey::of(&session.trace.waves[number as usize]))
+                .or_default()
+                .push(number);
+        }
+        let shaders = shaders.into_iter().map(|(key, waves)| (key, whole_waves(session, &waves)));
+        let advice = format!("{} In all, {}.", repairs::ADVICE, repairs.in_words());
+        let heading = Group::heading("Repaired waves", &advice);
+        self.branch(heading.holding(&whole_waves(session, &repairs.waves)), |tree| {
+            for (key, tally) in unresolved::ranked(shaders.collect()) {
+                tree.leaf(Group::of_shader(session, key, repairs::ADVICE).holding(&tally));
             }
         });
     }
@@ -229,6 +279,24 @@ impl Tree {
     }
 }
 
+/// The count and the summed latency of those of a wave's records whose status is wanted.
+fn size(session: &Session, wave: &Wave, is_wanted: impl Fn(Status) -> bool) -> (u64, u64) {
+    let records = session.trace.records(wave).iter().filter(|it| is_wanted(wave.status(it)));
+    records.fold((0, 0), |(count, cycles), it| {
+        (count + 1, cycles + u64::from(it.latency.unwrap_or(0)))
+    })
+}
+
+fn whole_waves(session: &Session, waves: &[u32]) -> Tally {
+    let mut tally = Tally::default();
+    for &number in waves {
+        let (records, cycles) =
+            size(session, &session.trace.waves[number as usize], |it| it != Status::ContextSwitch);
+        tally.add(number, records, cycles);
+    }
+    tally
+}
+
 impl Account {
     pub fn new(session: &Arc<Session>) -> Self {
         let unresolved = Unresolved::new(&session.trace);
@@ -238,6 +306,8 @@ impl Account {
         }
         let mut tree = Tree::default();
         tree.unresolved(session, &unresolved);
+        tree.learned(session);
+        tree.repaired(session);
         tree.apart(session, &unresolved);
         tree.guessed(session);
         tree.untimed(session);

@@ -161,6 +161,8 @@ impl View for Unresolved {
             area = facts.draw_below(area, buffer, &cx.theme, 5, self.room);
         }
         let left = match self.on_waves {
+            // A rule in words is longer than a shader's name.
+            _ if area.width >= WIDE && !cx.session.trace.learned.is_empty() => area.width * 3 / 5,
             _ if area.width >= WIDE => area.width * 2 / 5,
             true => 0,
             false => area.width,

@@ -14,6 +14,9 @@ use crate::tui::text;
 use crate::tui::view::{Context, Jump};
 use crate::tui::views::facts::Facts;
 
+/// Repairs that are listed for a wave. The Wave view shows each beside its record.
+const MAX_REPAIRS: usize = 50;
+
 pub struct Row {
     pub number: u32,
     stop: Option<Stop>,
@@ -35,6 +38,11 @@ pub fn sheet(session: &Arc<Session>, waves: &[u32]) -> Sheet<Row> {
     let last_good = |session: &Session, stop: &Stop| {
         stop.last_good.and_then(|line| naming::instruction_cell(session, line)).unwrap_or_default()
     };
+    let is_repaired = waves.iter().any(|&it| !session.trace.waves[it as usize].repairs.is_empty());
+    let repairs = Column::figure(
+        "repairs",
+        of_wave(|_, wave| Cell::count(wave.repairs.len() as u64).dim_if_zero()),
+    );
     let columns = vec![
         Column::number("wave", |_, row: &Row| Cell::id(u64::from(row.number))),
         Column::number(
@@ -69,6 +77,7 @@ pub fn sheet(session: &Arc<Session>, waves: &[u32]) -> Sheet<Row> {
         Column::text("expected", of_stop(|_, stop| Cell::text(&stop.expected))).only_exported(),
         Column::text("arrived", of_stop(|_, stop| Cell::text(&stop.arrived))).rank(6),
         Column::number("offset", of_stop(|_, stop| Cell::hex(stop.offset))).rank(4),
+        if is_repaired { repairs } else { repairs.only_exported() },
     ];
     Sheet::new(session, waves.iter().map(row).collect(), columns).with_heat("unresolved")
 }
@@ -92,6 +101,12 @@ impl Row {
     }
 
     pub fn open(&self, cx: &mut Context) {
+        let session = Arc::clone(&cx.session);
+        if let Some(repair) = self.wave(&session).repairs.iter().find(|it| !it.line.is_none()) {
+            let (shader, wave) = (ShaderKey::of(self.wave(&session)), Some(self.number));
+            cx.jump(Jump::Line { shader, line: repair.line, wave });
+            return cx.say(format!("Wave {}: {}", self.number, naming::repair(&session, repair)));
+        }
         let (Some((line, what)), Some(stop)) = (self.target(), &self.stop) else {
             return cx.jump(Jump::Wave(self.number));
         };
@@ -114,6 +129,14 @@ impl Row {
     pub fn facts(&self, session: &Session) -> Facts {
         let wave = self.wave(session);
         let shader = naming::labelled_shader(session, ShaderKey::of(wave));
+        if !wave.repairs.is_empty() {
+            let repairs = text::count(wave.repairs.len() as u64, "repair");
+            let mut facts = Facts::new(format!("Wave {} · {repairs} · {shader}", self.number));
+            for repair in wave.repairs.iter().take(MAX_REPAIRS) {
+                facts.line(&format!("record {}", repair.record), naming::repair(session, repair));
+            }
+            return facts;
+        }
         let Some(stop) = &self.stop else {
             let mut facts = Facts::new(format!("Wave {} · {shader}", self.number));
             facts.add("verdict", wave.verdict.name().to_owned());

@@ -87,6 +87,9 @@ impl Life {
         if let Some(by) = wave.decided_by.filter(|_| wave.resolved > 0) {
             summary += &format!(" by {}", by.name());
         }
+        if !wave.repairs.is_empty() {
+            summary += &format!(", {}", text::count(wave.repairs.len() as u64, "repair"));
+        }
         let engine = trace.streams[wave.stream as usize].shader_engine;
         format!("{summary} · SE {engine} SIMD {} slot {}", wave.simd, wave.slot)
     }

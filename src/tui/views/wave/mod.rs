@@ -143,6 +143,9 @@ impl Wave {
         for (name, value) in life.records.fields(row.seq, cx.selection.unit) {
             facts.add(name, value);
         }
+        for repair in cx.session.trace.waves[life.number as usize].repairs_at(row.seq as u32) {
+            facts.line("repair", naming::repair(&cx.session, repair));
+        }
         facts
     }
 }

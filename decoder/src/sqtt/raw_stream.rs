@@ -1,4 +1,4 @@
-//! A capture's payloads to recordings, each with the header that says how to read it.
+//! Cuts a capture's payloads into streams, and finds the header that says how to read each.
 
 use std::ops::Range;
 
@@ -6,39 +6,47 @@ use bytes::Bytes;
 use rayon::prelude::*;
 
 use super::gfx9::SoftwareHeader;
-use super::rdna::Header;
+use super::rdna::{Format, Header};
+use super::{Family, HEADER_BYTES};
 use crate::container::{Capture, Stream};
+use crate::trace::Corrections;
 use crate::{Generation, Problem};
 
-/// Recordings in one capture.
+/// The most recordings that are read from one capture.
 const MAX_RECORDINGS: usize = 1 << 14;
 /// The hardware writes in blocks of this many bytes.
 const BLOCK: usize = 32;
 /// Bytes that one thread searches for headers at a time.
-const SHARE: usize = BLOCK << 16;
+const SEARCH_CHUNK: usize = BLOCK << 16;
 
-/// One recording of one shader engine.
-pub(crate) struct Part {
+/// The bytes of one recording of one shader engine.
+pub(crate) struct RawStream {
     pub shader_engine: u32,
     pub recording: u32,
+    /// Index into the capture's streams.
     pub payload: usize,
+    /// Where `bytes` lie in that payload.
     pub range: Range<usize>,
     pub bytes: Bytes,
-    pub(super) dialect: Dialect,
+    pub(super) encoding: Encoding,
+    /// Empty until [`correct_clocks`](super::correct_clocks) finds damage.
+    pub(super) corrections: Corrections,
 }
 
+/// What a scan must know before it reads the first token.
 #[derive(Clone, Copy)]
-pub(super) enum Dialect {
-    Rdna(Header),
+pub(super) enum Encoding {
+    Rdna(&'static Format, Header),
     Gfx9 { traced_cu: Option<u32> },
 }
 
-/// `code` is the generation of the capture's code, which tells siblings with one header apart.
+/// Finds the capture's generation and its streams. `code` is the generation of the capture's code,
+/// which decides between two that write the same header.
 pub(crate) fn split(
     capture: &Capture,
     code: Option<Generation>,
     problems: &mut Vec<Problem>,
-) -> Option<(Generation, Vec<Part>)> {
+) -> Option<(Generation, Vec<RawStream>)> {
     let described = match &capture.gpu {
         Some(gpu) => Some(gpu.generation?),
         None => code,
@@ -47,46 +55,61 @@ pub(crate) fn split(
     let keep =
         |bytes: Result<_, _>| bytes.map_err(|problem| problems.push(problem)).unwrap_or_default();
     let payloads: Vec<Bytes> = read.into_iter().map(keep).collect();
-    let model = model_header(&payloads, described).filter(|_| described != Some(Generation::Gfx9));
+    // The first bytes of a gfx9 stream can look like a header by chance.
+    let is_gfx9 = matches!(described.map(Family::of), Some(Family::Gfx9));
+    let model = model_header(&payloads, described).filter(|_| !is_gfx9);
     let generation = match model.and_then(Header::generations) {
         Some(siblings) => code.filter(|code| siblings.contains(code)).unwrap_or(siblings[0]),
         None => described?,
     };
-    let mut parts = Vec::new();
+    let mut streams = Vec::new();
     for (payload, (stream, bytes)) in capture.streams.iter().zip(&payloads).enumerate() {
-        if bytes.len() < 8 {
+        if bytes.len() < HEADER_BYTES {
             continue;
         }
-        let (dialect, has_header) = if generation == Generation::Gfx9 {
-            let header = SoftwareHeader::read(bytes).map(|header| header.traced_cu);
-            (Dialect::Gfx9 { traced_cu: header.or(stream.detail_unit) }, header.is_some())
-        } else {
-            let Some((header, own)) = header(stream, bytes, model, problems) else { continue };
-            (Dialect::Rdna(header), own)
+        let (encoding, has_header) = match Family::of(generation) {
+            Family::Gfx9 => {
+                let header = SoftwareHeader::read(bytes).map(|header| header.traced_cu);
+                (Encoding::Gfx9 { traced_cu: header.or(stream.detail_unit) }, header.is_some())
+            }
+            Family::Rdna(format) => {
+                let Some((header, own)) = header(stream, bytes, model, problems) else { continue };
+                (Encoding::Rdna(format, header), own)
+            }
         };
         let shader_engine = stream.shader_engine;
-        let earlier = parts.last().filter(|last: &&Part| last.shader_engine == shader_engine);
+        let earlier =
+            streams.last().filter(|last: &&RawStream| last.shader_engine == shader_engine);
         let first = earlier.map_or(0, |last| last.recording + 1);
         for (recording, range) in (first..).zip(recordings(bytes, has_header)) {
-            if parts.len() == MAX_RECORDINGS {
+            if streams.len() == MAX_RECORDINGS {
                 let message = format!(
                     "the trace has more than {MAX_RECORDINGS} recordings, and the rest is left out; \
                      capture fewer launches"
                 );
                 problems.push(Problem::at(stream.offset, message));
-                return Some((generation, parts));
+                return Some((generation, streams));
             }
             let bytes = bytes.slice(range.clone());
-            parts.push(Part { shader_engine, recording, payload, range, bytes, dialect });
+            streams.push(RawStream {
+                shader_engine,
+                recording,
+                payload,
+                range,
+                bytes,
+                encoding,
+                corrections: Corrections::default(),
+            });
         }
     }
-    Some((generation, parts))
+    Some((generation, streams))
 }
 
-/// A header of the capture's version: the one that the container describes, or else the commonest.
+/// A header to read the streams by whose own is damaged. Its version is the one that the container
+/// describes, or else the commonest.
 fn model_header(payloads: &[Bytes], described: Option<Generation>) -> Option<Header> {
     let headers = || payloads.iter().filter_map(|bytes| Header::read(bytes));
-    let versions = (1..=4).filter_map(|version| {
+    let versions = Header::VERSIONS.filter_map(|version| {
         let mut same = headers().filter(|header| header.version() == version);
         let first = same.next()?;
         let siblings = first.generations()?;
@@ -128,9 +151,9 @@ fn header(
 /// because the last token of one can be cut off, and would swallow the header of the next.
 fn recordings(bytes: &[u8], has_header: bool) -> impl Iterator<Item = Range<usize>> + use<> {
     let searched = if has_header { bytes } else { &[] };
-    let header = bytes.first_chunk::<8>().copied().unwrap_or_default();
-    let later = searched.par_chunks(SHARE).enumerate().flat_map_iter(|(share, bytes)| {
-        let blocks = bytes.chunks(BLOCK).zip((share * SHARE..).step_by(BLOCK));
+    let header = bytes.first_chunk::<HEADER_BYTES>().copied().unwrap_or_default();
+    let later = searched.par_chunks(SEARCH_CHUNK).enumerate().flat_map_iter(|(chunk, bytes)| {
+        let blocks = bytes.chunks(BLOCK).zip((chunk * SEARCH_CHUNK..).step_by(BLOCK));
         blocks.filter(move |(block, _)| block.starts_with(&header)).map(|(_, start)| start)
     });
     let mut bounds = vec![0];
