@@ -5,7 +5,7 @@ use rgp_decoder::code::{FunctionId, Line, Program};
 use rgp_decoder::testing::Scenario;
 use rgp_decoder::trace::Trace;
 
-use super::lines::{Figures, Metric};
+use crate::analysis::lines::{Figures, Metric};
 use crate::session::Session;
 
 pub struct Run {

@@ -1,9 +1,9 @@
 use anyhow::Result;
 
 use super::args::{Input, Report, Sources, Waves};
+use crate::analysis::code::source::NO_LINE_TABLES;
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::shaders::ShaderRow;
-use crate::analysis::source::NO_LINE_TABLES;
+use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit;
 use crate::report::annotate::{self, Annotated, Options};
 use crate::report::table::Format;

@@ -4,7 +4,7 @@ use rgp_decoder::code::FunctionId;
 use super::args::{Input, Output, Waves};
 use super::disasm;
 use crate::analysis::lines::Metric;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::exit;
 use crate::report;
 

@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::args::{Input, Report};
-use crate::analysis::counters::samples;
+use crate::analysis::frame::counters::samples;
 use crate::exit::{self, wrong_call};
 use crate::report::counters;
 

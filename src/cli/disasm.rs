@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rgp_decoder::code::{FunctionId, Program};
 
 use super::args::{self, Input, NO_SUCH_STAGE, Output, Shaders, Sources, warn_of_many};
-use crate::analysis::source::NO_LINE_TABLES;
+use crate::analysis::code::source::NO_LINE_TABLES;
 use crate::exit::{self, wrong_call};
 use crate::load::Request;
 use crate::report::disasm;

@@ -7,7 +7,7 @@ use rgp_decoder::code::CodeObject;
 
 use super::args::{Input, Output, Shaders};
 use super::disasm;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::exit::{self, wrong_call};
 use crate::output::{self, file_name_part};
 use crate::paths::display_path;

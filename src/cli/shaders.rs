@@ -2,7 +2,7 @@ use anyhow::Result;
 
 use super::args::{Input, NO_SUCH_STAGE, Report, Shaders};
 use super::shape::Shape;
-use crate::analysis::shaders::ShaderRow;
+use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit;
 use crate::report::shaders;
 use crate::report::table::Format;

@@ -2,8 +2,8 @@ use anyhow::Result;
 
 use super::args::{Input, Report, Waves};
 use super::progress;
-use crate::analysis::hot;
 use crate::analysis::lines::Metric;
+use crate::analysis::lines::hot;
 use crate::exit;
 use crate::report::top;
 

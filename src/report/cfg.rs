@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use rgp_decoder::code::{Block, FunctionId, Line, Listing};
 
 use super::disasm;
-use crate::analysis::flow::Paths;
+use crate::analysis::lines::flow::Paths;
 use crate::analysis::lines::{Figures, Metric};
 use crate::session::Session;
 

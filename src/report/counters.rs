@@ -5,8 +5,8 @@ use std::io::{self, Write};
 use rgp_decoder::container::{Counter, CounterKind};
 
 use super::table::{Cell, Column, Format, Layout, Table, write_rows};
-use crate::analysis::clock::Clock;
-use crate::analysis::counters::{Sample, mean};
+use crate::analysis::frame::clock::Clock;
+use crate::analysis::frame::counters::{Sample, mean};
 
 pub type Sampled<'a> = (&'a Counter, Vec<Sample>);
 

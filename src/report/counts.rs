@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::analysis::breakdown::Totals;
+use crate::analysis::waves::breakdown::Totals;
 
 /// The fields are the JSON keys.
 #[derive(Clone, Copy, Serialize)]

@@ -5,10 +5,10 @@ use std::io::{self, Write};
 
 use rgp_decoder::code::{FunctionId, Listing, SourceLine};
 
-use crate::analysis::limits::Limits;
-use crate::analysis::liveness::Liveness;
-use crate::analysis::resources;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::code::limits::Limits;
+use crate::analysis::code::liveness::Liveness;
+use crate::analysis::code::resources;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::source_files::SourceFiles;
 

@@ -3,7 +3,7 @@
 use rgp_decoder::trace::{Barrier, Event, LabelId, Trace};
 
 use super::table::{Cell, Column, Table};
-use crate::analysis::events::{Item, Node, has_unusual_draw_counts, label_path};
+use crate::analysis::frame::events::{Item, Node, has_unusual_draw_counts, label_path};
 use crate::session::Session;
 
 /// The columns of the text format, unless the user names others. Two of them appear only in a

@@ -13,11 +13,11 @@ use serde_json::{Value, json};
 
 use super::events::Row;
 use super::table::SCHEMA_VERSION;
-use crate::analysis::category::Category;
-use crate::analysis::clock::{Clock, Span};
-use crate::analysis::events::{Item, label_path};
-use crate::analysis::per_line::{Cursor, PerLine};
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::code::category::Category;
+use crate::analysis::code::per_line::{Cursor, PerLine};
+use crate::analysis::frame::clock::{Clock, Span};
+use crate::analysis::frame::events::{Item, label_path};
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
 /// The format's "processes", which group tracks. Those of the streams follow.

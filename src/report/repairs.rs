@@ -4,8 +4,8 @@ use rgp_decoder::code::Line;
 use rgp_decoder::trace::{Repair, Wave};
 
 use super::table::{Cell, Column, Table};
-use crate::analysis::repairs::time_of;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::decoding::repairs::time_of;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
 struct Row<'a> {

@@ -4,10 +4,10 @@ use rgp_decoder::HwStage;
 use rgp_decoder::code::{Function, Resources};
 
 use super::table::{Cell, Column, Table, keyword};
-use crate::analysis::breakdown::Cycles;
-use crate::analysis::limits::Limits;
-use crate::analysis::resources;
-use crate::analysis::shaders::ShaderRow;
+use crate::analysis::code::limits::Limits;
+use crate::analysis::code::resources;
+use crate::analysis::waves::breakdown::Cycles;
+use crate::analysis::waves::shaders::ShaderRow;
 use crate::session::Session;
 
 /// The columns of the text format, unless the user names others.

@@ -11,9 +11,9 @@ use serde::Serialize;
 
 use super::counts::Counts;
 use super::table::{Cell, Format, Table};
-use crate::analysis::breakdown::share;
-use crate::analysis::category::Category;
-use crate::analysis::states::State;
+use crate::analysis::code::category::Category;
+use crate::analysis::waves::breakdown::share;
+use crate::analysis::waves::states::State;
 use crate::session::Session;
 
 /// The costliest shaders that it names.
@@ -223,7 +223,7 @@ pub const LIST_COLUMNS: [&str; 9] =
 pub fn list_row(session: &Session, file: &str, query: Option<&str>) -> Vec<Cell> {
     let shaders = session.shaders().iter();
     let rows = match query {
-        Some(query) => crate::analysis::shaders::matching(shaders, query),
+        Some(query) => crate::analysis::waves::shaders::matching(shaders, query),
         None => shaders.collect(),
     };
     let totals = || rows.iter().map(|row| &row.totals);

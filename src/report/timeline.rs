@@ -7,9 +7,9 @@ use rgp_decoder::code::Listing;
 use rgp_decoder::trace::Wave;
 
 use super::table::Cell;
-use crate::analysis::category::Category;
-use crate::analysis::per_line::PerLine;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::code::category::Category;
+use crate::analysis::code::per_line::PerLine;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
 const HEADER: &str = "wave,se,simd,slot,wave_start,hw_stage,api_stage,shader,event,seq,pc,\

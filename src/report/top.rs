@@ -6,11 +6,11 @@ use rgp_decoder::HwStage;
 
 use super::measured::{self, SPREAD};
 use super::table::{Cell, Format, Table};
-use crate::analysis::breakdown::share;
-use crate::analysis::category::Category;
-use crate::analysis::hot::HotLine;
+use crate::analysis::code::category::Category;
+use crate::analysis::lines::hot::HotLine;
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::breakdown::share;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
 const COLUMNS: [&str; 17] = [

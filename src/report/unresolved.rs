@@ -13,9 +13,11 @@ use super::counts::Counts;
 use super::repairs;
 use super::summary::resolved_percent;
 use super::table::{Cell, Column, Format, Table};
-use crate::analysis::repairs::{ADVICE, Repairs};
-use crate::analysis::shaders::ShaderKey;
-use crate::analysis::unresolved::{Apart, Stop, Tally, Unresolved, faults, records_by_cause};
+use crate::analysis::decoding::repairs::{ADVICE, Repairs};
+use crate::analysis::decoding::unresolved::{
+    Apart, Stop, Tally, Unresolved, faults, records_by_cause,
+};
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
 /// Groups that the text explains, and faults that it lists. JSON has them all.

@@ -4,8 +4,8 @@ use rgp_decoder::HwStage;
 use rgp_decoder::trace::{Cause, DecidedBy, Status, Wave};
 
 use super::table::{Cell, Column, Table};
-use crate::analysis::breakdown::Cycles;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::breakdown::Cycles;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
 /// The columns of the text format, unless the user names others.

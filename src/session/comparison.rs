@@ -4,7 +4,7 @@ use anyhow::Result;
 
 use super::Session;
 use crate::analysis::diff::{self, AFTER, BEFORE, Pair, Side, Subject, Version};
-use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 
 /// The pairs of shaders that either capture uses, or of all if one has no trace, and that pass
 /// `filter`. `query` names a single one, as AFTER has it or else as BEFORE does. The functions

@@ -4,7 +4,7 @@ use anyhow::Result;
 use rgp_decoder::trace::Wave;
 
 use super::Session;
-use crate::analysis::shaders::{self, ShaderKey, ShaderRow};
+use crate::analysis::waves::shaders::{self, ShaderKey, ShaderRow};
 use crate::exit::wrong_call;
 
 /// Candidates that an error lists.

@@ -17,10 +17,10 @@ use rgp_decoder::trace::Trace;
 pub use comparison::{compare, comparison_warnings};
 pub use start::Start;
 
-use crate::analysis::breakdown::Breakdown;
-use crate::analysis::clock::Clock;
-use crate::analysis::events::Events;
-use crate::analysis::shaders::{self, ShaderKey, ShaderRow};
+use crate::analysis::frame::clock::Clock;
+use crate::analysis::frame::events::Events;
+use crate::analysis::waves::breakdown::Breakdown;
+use crate::analysis::waves::shaders::{self, ShaderKey, ShaderRow};
 use crate::patches::{Patch, Patches};
 use crate::paths::FileId;
 

@@ -5,9 +5,9 @@ use rgp_decoder::container::{Capture, Format};
 use rgp_decoder::trace::{Cause, Stream};
 
 use super::Session;
-use crate::analysis::advice;
-use crate::analysis::driver::{Driver, TimedEngines};
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::decoding::advice;
+use crate::analysis::decoding::driver::{Driver, TimedEngines};
+use crate::analysis::waves::shaders::ShaderKey;
 
 const BARE_ELF: &str = "this is a code object with no trace; capture a run of it to get timing";
 const OTHER_RDF: &str = "this is another kind of RDF file, such as a crash dump, with code but no \

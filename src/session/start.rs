@@ -5,8 +5,8 @@ use rgp_decoder::GpuAddress;
 use rgp_decoder::code::{FunctionId, Line};
 
 use super::Session;
-use crate::analysis::shaders::{ShaderKey, ShaderRow};
-use crate::analysis::waves::{Pick, WaveFilter};
+use crate::analysis::waves::filter::{Pick, WaveFilter};
+use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 use crate::exit::wrong_call;
 
 /// As the command line says it.

@@ -5,9 +5,9 @@ use rgp_decoder::trace::Verdict;
 use rgp_decoder::{Problem, ProblemKind};
 
 use super::Session;
-use crate::analysis::repairs::Repairs;
-use crate::analysis::shaders::ShaderKey;
-use crate::analysis::unresolved::{self, Apart};
+use crate::analysis::decoding::repairs::Repairs;
+use crate::analysis::decoding::unresolved::{self, Apart};
+use crate::analysis::waves::shaders::ShaderKey;
 
 /// If a larger share of the records is missing from the figures, every report warns of it.
 const MAX_MISSING_PERCENT: u64 = 1;

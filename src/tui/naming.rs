@@ -4,7 +4,7 @@ use rgp_decoder::code::{Line, Listing};
 use rgp_decoder::trace::{Event, Repair};
 use rgp_decoder::{ApiStage, HwStage};
 
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::table::{Cell, Ink};
 

@@ -6,8 +6,8 @@ use rgp_decoder::code::Line;
 
 use super::action::Direction;
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::shaders::{ShaderKey, ShaderRow};
-use crate::analysis::waves::{Pick, WaveFilter};
+use crate::analysis::waves::filter::{Pick, WaveFilter};
+use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 use crate::session::{Session, Start};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -15,7 +15,7 @@ use super::query::Query;
 use super::selection::{Selection, Unit};
 use super::text;
 use super::theme::Theme;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::report::table::Table;
 use crate::session::Session;
 

@@ -1,8 +1,8 @@
 //! The aligned listings of one pair, with what each line and each range of rows cost.
 
 use super::{AFTER, Alignment, BEFORE, Pair};
+use crate::analysis::lines::range;
 use crate::analysis::lines::{Figures, Measured, Metric, Statistic};
-use crate::analysis::range;
 use rgp_decoder::code::{Line, Program};
 use rgp_decoder::trace::Trace;
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! Whether one set of waves is slower than another by more than chance.
 
-use crate::analysis::distribution::Tally;
+use crate::analysis::lines::distribution::Tally;
 use std::str::FromStr;
 
 /// With fewer waves on either side, a shader is not judged.

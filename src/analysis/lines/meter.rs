@@ -3,10 +3,10 @@
 use rgp_decoder::code::Program;
 use rgp_decoder::trace::{Record, Trace, Wave};
 
+use super::blame::Replayer;
 use super::metric::{Metric, Values};
-use crate::analysis::blame::Replayer;
-use crate::analysis::cover::{Cover, Neighbours};
-use crate::analysis::sample::Sample;
+use crate::analysis::simd::cover::{Cover, Neighbours};
+use crate::analysis::waves::sample::Sample;
 
 /// Holds what the chosen metrics need to know beyond one wave. Threads share it.
 pub struct Meter<'a> {

@@ -2,7 +2,7 @@
 
 use clap::ValueEnum;
 
-use crate::analysis::distribution::{Distribution, Tally};
+use super::distribution::{Distribution, Tally};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
 pub enum Metric {

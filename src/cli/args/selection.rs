@@ -5,9 +5,9 @@ use clap::Args;
 use rgp_decoder::{ApiStage, HwStage};
 
 use super::one_of;
-use crate::analysis::events::EventRange;
-use crate::analysis::shaders::ShaderRow;
-use crate::analysis::waves::{Lifetimes, Pick, WaveFilter};
+use crate::analysis::frame::events::EventRange;
+use crate::analysis::waves::filter::{Lifetimes, Pick, WaveFilter};
+use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit::{self, wrong_call};
 use crate::session::Session;
 

@@ -10,13 +10,13 @@ use rgp_decoder::code::{FunctionId, Line, Listing};
 use rgp_decoder::isa::{Flow, Instruction};
 
 use super::table::Format;
-use crate::analysis::blame::Blame;
-use crate::analysis::flow::{Loop, Paths};
+use crate::analysis::code::liveness::Liveness;
+use crate::analysis::lines::blame::Blame;
+use crate::analysis::lines::flow::{Loop, Paths};
+use crate::analysis::lines::mix::Mix;
+use crate::analysis::lines::token_sequence::TokenSequence;
 use crate::analysis::lines::{Figures, LineFigures, Metric, Statistic};
-use crate::analysis::liveness::Liveness;
-use crate::analysis::mix::Mix;
-use crate::analysis::shaders::ShaderRow;
-use crate::analysis::token_sequence::TokenSequence;
+use crate::analysis::waves::shaders::ShaderRow;
 use crate::session::Session;
 use crate::source_files::SourceFiles;
 

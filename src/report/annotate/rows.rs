@@ -6,11 +6,11 @@ use rgp_decoder::code::Line;
 use serde_json::to_writer;
 
 use super::{Annotated, Options, Place};
-use crate::analysis::blame::Link;
-use crate::analysis::breakdown::share;
-use crate::analysis::category::Category;
+use crate::analysis::code::category::Category;
+use crate::analysis::code::liveness::{Live, Liveness};
+use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::{LineFigures, Metric, Statistic};
-use crate::analysis::liveness::{Live, Liveness};
+use crate::analysis::waves::breakdown::share;
 use crate::report::measured::{self, SPREAD};
 use crate::report::table::{
     Cell, Format, Layout, Object, SCHEMA_VERSION, Table, keyword, write_rows,

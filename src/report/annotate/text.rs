@@ -7,14 +7,14 @@ use rgp_decoder::code::{FunctionId, SourceLine};
 use rgp_decoder::printable;
 
 use super::{Annotated, Options, Place};
-use crate::analysis::blame::Link;
-use crate::analysis::limits::Limits;
+use crate::analysis::code::limits::Limits;
+use crate::analysis::code::liveness::Liveness;
+use crate::analysis::code::resources;
+use crate::analysis::code::source::SourceMap;
+use crate::analysis::lines::blame::Link;
+use crate::analysis::lines::range;
+use crate::analysis::lines::token_sequence::{Step, TokenSequence};
 use crate::analysis::lines::{LineFigures, Metric};
-use crate::analysis::liveness::Liveness;
-use crate::analysis::range;
-use crate::analysis::resources;
-use crate::analysis::source::SourceMap;
-use crate::analysis::token_sequence::{Step, TokenSequence};
 use crate::report::measured;
 use crate::report::table::{Cell, Format, Table};
 

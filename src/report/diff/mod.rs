@@ -12,14 +12,14 @@ use rgp_decoder::trace::Confidence;
 use serde::Serialize;
 
 use super::table::{Cell, Format, Table, write_json};
-use crate::analysis::breakdown::share;
+use crate::analysis::code::limits::Limits;
+use crate::analysis::code::liveness::{Live, Liveness};
 use crate::analysis::diff::{
     AFTER, BEFORE, Captures, Compared, Detail, Edit, Outcome, Pair, Threshold,
 };
-use crate::analysis::limits::Limits;
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::liveness::{Live, Liveness};
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::breakdown::share;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
 /// How many of the largest changes the text report shows for a shader.

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use super::{Entry, Report};
 use crate::analysis::diff::{AFTER, BEFORE, Compared, Edit, Pair, Sample};
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::report::table::{Cell, Column, Format, Layout, Table, write_rows};
 use crate::session::Session;
 

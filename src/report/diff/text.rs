@@ -7,7 +7,7 @@ use super::{By, Entry, Report};
 use crate::analysis::diff::{
     AFTER, BEFORE, Compared, Detail, Edit, MIN_WAVES, Outcome, Pair, STANDARD_ERRORS,
 };
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::report::table::{Cell, Format, Table};
 
 /// Every pair in a table, then a paragraph for each one that changed or is in doubt.

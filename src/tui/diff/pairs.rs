@@ -6,9 +6,9 @@ use rgp_decoder::ApiStage;
 use rgp_decoder::code::Function;
 
 use super::{Comparison, both};
+use crate::analysis::code::limits::Limits;
 use crate::analysis::diff::{AFTER, BEFORE, Outcome, Pair, Threshold};
-use crate::analysis::limits::Limits;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::table::{Cell, Column, Ink, Sheet, Value};
 use crate::tui::text;
 

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, anyhow, bail};
 
 use super::{Action, Shell};
-use crate::analysis::waves::{Pick, WaveFilter};
+use crate::analysis::waves::filter::{Pick, WaveFilter};
 use crate::session::Start;
 
 pub const HINT: &str = "120  0x1a40  BB3  waves p95..  wave 812  event 41  shader ID";

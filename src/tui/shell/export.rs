@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use anyhow::{Result, ensure};
 
 use super::{Effect, Overlay, Prompt, Purpose, Shell};
-use crate::analysis::waves::Pick;
+use crate::analysis::waves::filter::Pick;
 use crate::output;
 use crate::paths::display_path;
 use crate::report::table::Format;

@@ -31,7 +31,7 @@ use super::query::Query;
 use super::selection::{Selection, Unit};
 use super::view::{Context, Jump, Mouse, Place, Tone, View};
 use super::{keys, pane, text, views};
-use crate::analysis::clock::Frequency;
+use crate::analysis::frame::clock::Frequency;
 use export::{Export, Task};
 use help::Help;
 use prompt::{Prompt, Reply};

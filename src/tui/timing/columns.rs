@@ -5,8 +5,8 @@ use ratatui::text::{Line, Span};
 
 use super::outline::Row;
 use super::scene::Scene;
-use crate::analysis::cover::Cover;
 use crate::analysis::lines::{Measured, Metric};
+use crate::analysis::simd::cover::Cover;
 use crate::tui::selection::Unit;
 use crate::tui::text;
 use crate::tui::theme::Theme;
@@ -111,7 +111,7 @@ impl Column {
         let (figure, style) = match self {
             Self::LiveVector | Self::LiveScalar => {
                 let liveness = scene.results.liveness.as_ref().filter(|_| has_own_figures)?;
-                let count = |live: &crate::analysis::liveness::Live| {
+                let count = |live: &crate::analysis::code::liveness::Live| {
                     if self == Self::LiveVector { live.vector() } else { live.sgprs }
                 };
                 let most = liveness.lines()[lines].iter().map(count).max()?;

@@ -8,11 +8,11 @@ use rgp_decoder::code::{Family, FunctionId};
 
 use super::columns;
 use super::scene::Scene;
-use crate::analysis::limits::{Limiter, Limits};
+use crate::analysis::code::limits::{Limiter, Limits};
+use crate::analysis::code::resources;
+use crate::analysis::lines::mix::Mix;
 use crate::analysis::lines::{LineFigures, Metric, Statistic};
-use crate::analysis::mix::Mix;
-use crate::analysis::resources;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::naming::instruction_at;
 use crate::tui::{pane, text};
 

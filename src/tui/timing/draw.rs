@@ -8,7 +8,7 @@ use super::layout::{Focus, Panes};
 use super::scene::Scene;
 use super::{Timing, columns, footer, links, listing};
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::selection::Unit;
 use crate::tui::view::Context;
 use crate::tui::{pane, text};

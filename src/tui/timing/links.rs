@@ -6,8 +6,8 @@ use ratatui::style::Style;
 use rgp_decoder::code::Line;
 
 use super::scene::Scene;
-use crate::analysis::blame::Link;
-use crate::analysis::dependencies::{Origin, Writer};
+use crate::analysis::lines::blame::Link;
+use crate::analysis::lines::dependencies::{Origin, Writer};
 use crate::tui::{pane, text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

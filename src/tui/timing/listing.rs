@@ -17,7 +17,7 @@ use super::columns::{self, Column};
 use super::links::Kind;
 use super::outline::{Outline, Row};
 use super::scene::{self, Scene};
-use crate::analysis::waves::Pick;
+use crate::analysis::waves::filter::Pick;
 use crate::tui::naming::instruction_at;
 use crate::tui::{pane, text};
 

@@ -6,9 +6,9 @@ use rgp_decoder::code::{FunctionId, Line, Listing};
 
 use super::measurements::{Measurements, Results};
 use super::position::Position;
-use crate::analysis::flow::Loop;
+use crate::analysis::lines::flow::Loop;
 use crate::analysis::lines::{LineFigures, Metric};
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::view::Context;
 use crate::tui::{naming, text};
 

@@ -7,9 +7,9 @@ use ratatui::layout::Rect;
 use rgp_decoder::ApiStage;
 use rgp_decoder::code::Resources;
 
-use crate::analysis::breakdown::share;
-use crate::analysis::limits::Limits;
-use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::analysis::code::limits::Limits;
+use crate::analysis::waves::breakdown::share;
+use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 use crate::session::Session;
 use crate::tui::action::Direction;
 use crate::tui::jobs::Job;

@@ -12,8 +12,8 @@ use rgp_decoder::code::FunctionId;
 use super::measurements::{WaveSet, wave_set};
 use super::position::Iteration;
 use super::scene::Scene;
+use crate::analysis::code::source::SourceMap;
 use crate::analysis::lines::Metric;
-use crate::analysis::source::SourceMap;
 use crate::source_files::{SourceFile, SourceFiles};
 use crate::tui::highlight::{self, Roles};
 use crate::tui::jobs::Job;
@@ -94,7 +94,12 @@ impl Source {
         self.drawn.clear();
         let Some((path, here)) = &self.place else {
             let inner = pane::frame(area, buffer, theme, "Source", false);
-            return pane::notice(inner, buffer, crate::analysis::source::NO_LINE_TABLES, theme.dim);
+            return pane::notice(
+                inner,
+                buffer,
+                crate::analysis::code::source::NO_LINE_TABLES,
+                theme.dim,
+            );
         };
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
         let title = format!("{name} · share of {}", scene.cx.selection.metric.name());

@@ -7,9 +7,9 @@ use ratatui::layout::Rect;
 
 use super::Timing;
 use super::measurements::{WaveSet, wave_set};
+use crate::analysis::lines::token_sequence::{METRICS, Step, TokenSequence};
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::shaders::ShaderKey;
-use crate::analysis::token_sequence::{METRICS, Step, TokenSequence};
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;

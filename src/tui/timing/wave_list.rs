@@ -8,8 +8,8 @@ use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 use rgp_decoder::trace::{Verdict, Wave};
 
-use crate::analysis::shaders::ShaderKey;
-use crate::analysis::waves::{Lifetimes, Pick, WaveFilter};
+use crate::analysis::waves::filter::{Lifetimes, Pick, WaveFilter};
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::action::{Action, Direction, Motion};
 use crate::tui::jobs::Job;

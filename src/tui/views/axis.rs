@@ -9,7 +9,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
 
-use crate::analysis::clock::Span;
+use crate::analysis::frame::clock::Span;
 use crate::tui::action::{Action, Direction};
 use crate::tui::selection::Unit;
 use crate::tui::text;

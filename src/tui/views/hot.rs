@@ -7,9 +7,9 @@ use ratatui::layout::Rect;
 use rgp_decoder::ApiStage;
 
 use super::facts::{Facts, Room};
-use crate::analysis::hot::{self, HotLine};
+use crate::analysis::lines::hot::{self, HotLine};
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 use crate::session::Session;
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use rgp_decoder::container::{CounterKind, MarkerOperation};
 
-use crate::analysis::shaders::{ShaderKey, ShaderRow};
+use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 use crate::patches::Patch;
 use crate::session::Session;
 use crate::tui::naming;

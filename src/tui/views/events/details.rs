@@ -4,7 +4,7 @@ use rgp_decoder::container::{QueueEvent, QueueEventKind};
 use rgp_decoder::trace::{Barrier, Event};
 
 use super::sheet::{Row, queue_event};
-use crate::analysis::events::{EventRange, Figures, Item, label_path};
+use crate::analysis::frame::events::{EventRange, Figures, Item, label_path};
 use crate::tui::naming;
 use crate::tui::text;
 use crate::tui::view::Context;

@@ -9,8 +9,8 @@ use ratatui::layout::Rect;
 pub use sheet::{Row, columns};
 
 use super::facts::Room;
-use crate::analysis::events::Item;
-use crate::analysis::shaders::ShaderKey;
+use crate::analysis::frame::events::Item;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::action::{Action, Direction};
 use crate::tui::jobs::Job;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use rgp_decoder::container::QueueEvent;
 
-use crate::analysis::events::{Item, Node, has_unusual_draw_counts, label_path};
+use crate::analysis::frame::events::{Item, Node, has_unusual_draw_counts, label_path};
 use crate::session::Session;
 use crate::tui::naming;
 use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};

@@ -15,7 +15,7 @@ use ratatui::style::Style;
 use rgp_decoder::container::{self, Unit};
 
 use super::{Counter, Frame, Setting};
-use crate::analysis::occupancy::{Group, Split};
+use crate::analysis::frame::occupancy::{Group, Split};
 use crate::session::Session;
 use crate::tui::naming;
 use crate::tui::table::{Ink, size};

@@ -11,10 +11,10 @@ use rgp_decoder::container::CounterKind;
 
 use super::axis::Axis;
 use super::events;
-use crate::analysis::clock::Span;
-use crate::analysis::counters::Series;
-use crate::analysis::events::Item;
-use crate::analysis::occupancy::{self, Split};
+use crate::analysis::frame::clock::Span;
+use crate::analysis::frame::counters::Series;
+use crate::analysis::frame::events::Item;
+use crate::analysis::frame::occupancy::{self, Split};
 use crate::session::Session;
 use crate::tui::action::{Action, Direction, Motion};
 use crate::tui::jobs::Job;

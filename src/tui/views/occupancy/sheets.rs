@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use super::{Counter, Frame, chart};
-use crate::analysis::clock::Span;
-use crate::analysis::events::{Item, Node};
-use crate::analysis::occupancy::Split;
+use crate::analysis::frame::clock::Span;
+use crate::analysis::frame::events::{Item, Node};
+use crate::analysis::frame::occupancy::Split;
 use crate::session::Session;
 use crate::tui::table::{Cell, Column, Sheet, Value};
 use crate::tui::views::axis::Axis;

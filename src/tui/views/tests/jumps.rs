@@ -1,9 +1,9 @@
 use rgp_decoder::code::Line;
 
 use super::*;
-use crate::analysis::hot;
+use crate::analysis::decoding::unresolved::{Stop, Unresolved};
 use crate::analysis::lines::Metric;
-use crate::analysis::unresolved::{Stop, Unresolved};
+use crate::analysis::lines::hot;
 use crate::tui::naming;
 
 /// Enter must put Timing's cursor on `line`, folded or not, and Esc must bring the screen back.

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rgp_decoder::trace::{Confidence, DecidedBy, FaultKind, Status, Verdict, Wave};
 
-use crate::analysis::breakdown::share;
-use crate::analysis::repairs::{self, Repairs};
-use crate::analysis::shaders::ShaderKey;
-use crate::analysis::unresolved::{self, Apart, Tally, Unresolved};
+use crate::analysis::decoding::repairs::{self, Repairs};
+use crate::analysis::decoding::unresolved::{self, Apart, Tally, Unresolved};
+use crate::analysis::waves::breakdown::share;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::naming;
 use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};

@@ -5,8 +5,8 @@ use std::sync::Arc;
 use rgp_decoder::code::Line;
 use rgp_decoder::trace::{Status, Wave};
 
-use crate::analysis::shaders::ShaderKey;
-use crate::analysis::unresolved::{self, Stop};
+use crate::analysis::decoding::unresolved::{self, Stop};
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::naming;
 use crate::tui::table::{Cell, Column, Sheet};

@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use rgp_decoder::trace::{Confidence, Record, Status, Wave};
 
-use crate::analysis::category::Category;
-use crate::analysis::clock::Span;
-use crate::analysis::shaders::ShaderKey;
-use crate::analysis::states::Timeline;
+use crate::analysis::code::category::Category;
+use crate::analysis::frame::clock::Span;
+use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::waves::states::Timeline;
 use crate::session::Session;
 use crate::tui::naming;
 use crate::tui::table::{Cell, Column, Ink, Sheet, Value};

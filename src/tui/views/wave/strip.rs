@@ -13,9 +13,9 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span as Text};
 
 use super::life::{Life, Neighbour};
-use crate::analysis::clock::Span;
-use crate::analysis::shaders::ShaderKey;
-use crate::analysis::states::State;
+use crate::analysis::frame::clock::Span;
+use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::waves::states::State;
 use crate::tui::naming;
 use crate::tui::theme::Theme;
 use crate::tui::view::Context;

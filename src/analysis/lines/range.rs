@@ -8,8 +8,9 @@ use std::ops::Range;
 use rgp_decoder::code::{FunctionId, Program};
 use rgp_decoder::trace::{Trace, Wave};
 
-use super::lines::{Measured, Meter, Metric, Reading, Tallies, Values};
-use super::sample::Sample;
+use super::meter::{Meter, Reading};
+use super::metric::{Measured, Metric, Tallies, Values};
+use crate::analysis::waves::sample::Sample;
 
 /// A pass that has not ended yet.
 #[derive(Clone, Copy)]

@@ -17,8 +17,8 @@ use rgp_decoder::trace::{Record, Trace, Wave};
 pub(super) use replay::Replayer;
 use replay::Waiting;
 
-use super::line_map::LineMap;
-use super::sample::Sample;
+use crate::analysis::code::line_map::LineMap;
+use crate::analysis::waves::sample::Sample;
 
 /// A wait and one line that it waited for.
 #[derive(Clone, Debug, PartialEq)]

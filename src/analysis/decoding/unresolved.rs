@@ -7,8 +7,8 @@ use rgp_decoder::trace::{
     Cause, Confidence, Fault, FaultKind, Status, Stream, Trace, Verdict, Wave,
 };
 
-use super::breakdown::add_by_confidence;
-use super::shaders::ShaderKey;
+use crate::analysis::waves::breakdown::add_by_confidence;
+use crate::analysis::waves::shaders::ShaderKey;
 
 /// Some unresolved records.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

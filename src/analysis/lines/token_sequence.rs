@@ -8,9 +8,10 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use rgp_decoder::code::Program;
 use rgp_decoder::trace::{Cause, Token, Trace, Wave};
 
-use super::lines::{Measured, Meter, Metric, Reading, Tallies};
-use super::sample::Sample;
-use super::unresolved::cause_of;
+use super::meter::{Meter, Reading};
+use super::metric::{Measured, Metric, Tallies};
+use crate::analysis::decoding::unresolved::cause_of;
+use crate::analysis::waves::sample::Sample;
 
 /// Loops are not rolled up, and each step costs about 600 bytes, so a very long wave is cut here.
 const MAX_STEPS: usize = 1 << 16;

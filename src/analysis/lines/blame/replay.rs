@@ -6,7 +6,7 @@ use rgp_decoder::isa::{Class, Counter, Operation};
 use rgp_decoder::trace::{Record, Token, Trace};
 
 use super::queue::{Pending, Queue};
-use crate::analysis::per_line::PerLine;
+use crate::analysis::code::per_line::PerLine;
 
 /// What an instruction does to the counters.
 struct Effect {

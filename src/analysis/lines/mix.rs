@@ -3,10 +3,10 @@
 use rgp_decoder::code::Program;
 use rgp_decoder::trace::{Token, Trace, Wave};
 
-use super::busy;
-use super::category::Category;
-use super::per_line::PerLine;
-use super::sample::Sample;
+use crate::analysis::code::category::Category;
+use crate::analysis::code::per_line::PerLine;
+use crate::analysis::simd::busy;
+use crate::analysis::waves::sample::Sample;
 
 const UNITS: [Category; 5] =
     [Category::Valu, Category::Salu, Category::Vmem, Category::Smem, Category::Lds];

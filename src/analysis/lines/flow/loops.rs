@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use rgp_decoder::code::{Block, Listing};
 
-use crate::analysis::distribution::Distribution;
+use crate::analysis::lines::distribution::Distribution;
 
 /// Loops nested deeper are not told apart from the one around them. This bounds the work.
 const MAX_DEPTH: usize = 32;

@@ -14,9 +14,9 @@ use rgp_decoder::trace::{Trace, Wave};
 
 pub use loops::Loop;
 
-use super::distribution::Tally;
-use super::per_line::PerLine;
-use super::sample::Sample;
+use crate::analysis::code::per_line::PerLine;
+use crate::analysis::lines::distribution::Tally;
+use crate::analysis::waves::sample::Sample;
 
 /// Where a call or a computed jump led.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

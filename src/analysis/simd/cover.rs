@@ -6,7 +6,7 @@ use std::ops::AddAssign;
 use rgp_decoder::trace::{Record, Token, Trace, Wave};
 
 use super::busy::{self, Simd, Word};
-use super::sample::Sample;
+use crate::analysis::waves::sample::Sample;
 
 /// Cycles of latency, by what the SIMD's other waves were doing. The four add up to the latency.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,7 +37,7 @@ fn unit_of(token: Token) -> Option<usize> {
 }
 
 /// The vector and scalar work of every wave that ran beside a sample, whatever its shader or verdict.
-pub(super) struct Neighbours(BTreeMap<Simd, Vec<Word<2>>>);
+pub struct Neighbours(BTreeMap<Simd, Vec<Word<2>>>);
 
 impl Neighbours {
     pub fn new(trace: &Trace, sample: &Sample) -> Self {

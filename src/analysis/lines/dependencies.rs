@@ -7,8 +7,8 @@ use rgp_decoder::code::{Line, Program};
 use rgp_decoder::isa::{Instruction, Registers};
 use rgp_decoder::trace::{Token, Trace, Wave};
 
-use super::line_map::LineMap;
-use super::sample::Sample;
+use crate::analysis::code::line_map::LineMap;
+use crate::analysis::waves::sample::Sample;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Origin {

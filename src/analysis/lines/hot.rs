@@ -8,9 +8,9 @@ use rgp_decoder::code::{FunctionId, Line, Program};
 use rgp_decoder::trace::{Trace, Wave};
 use rgp_decoder::{ApiStage, HwStage, WaveSize};
 
-use super::lines::{Figures, LineFigures, Measured, Metric};
-use super::per_line::PerLine;
-use super::sample::Sample;
+use super::{Figures, LineFigures, Measured, Metric};
+use crate::analysis::code::per_line::PerLine;
+use crate::analysis::waves::sample::Sample;
 
 /// One instruction, pooled over draws and over the copies of its function.
 #[derive(Clone, Debug)]

@@ -10,10 +10,10 @@ use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 use rgp_decoder::isa::Class;
 use rgp_decoder::trace::{Confidence, Execution, Trace, Wave};
 
-use super::category::Category;
-use super::per_line::{Cursor, PerLine};
 use super::shaders::ShaderKey;
 use super::states::{self, State};
+use crate::analysis::code::category::Category;
+use crate::analysis::code::per_line::{Cursor, PerLine};
 
 /// The most waves in one task. Each task has its own sums, which are then merged.
 const WAVES_PER_TASK: usize = 2048;

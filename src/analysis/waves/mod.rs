@@ -1,0 +1,7 @@
+//! The traced waves: their states, their sums by shader, and the sets that a user chooses.
+
+pub mod breakdown;
+pub mod filter;
+pub mod sample;
+pub mod shaders;
+pub mod states;
