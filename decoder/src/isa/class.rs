@@ -1,8 +1,6 @@
 //! What kind of work an instruction is, and where execution goes after it.
 
-use super::Instruction;
 use super::encoding::Family;
-use super::field::Field;
 use crate::Generation;
 
 /// The kind of an instruction, as far as a thread trace can tell kinds apart.
@@ -182,35 +180,4 @@ pub enum Flow {
     End,
     /// `s_code_end`, which never runs.
     Padding,
-}
-
-impl Instruction {
-    /// By opcode, or by encoding family if the opcode is unknown.
-    pub fn class(&self) -> Class {
-        let class = match (self.opcode, self.family) {
-            (Some(opcode), _) => opcode.class,
-            (None, Some(family)) => Class::of_family(family),
-            (None, None) => Class::Unknown,
-        };
-        let gds = match self.generation {
-            Generation::Gfx9 => Field::bit(16),
-            Generation::Gfx12 => Field::NONE,
-            _ => Field::bit(17),
-        };
-        if class == Class::Lds && gds.is_set(&self.words) { Class::Gds } else { class }
-    }
-
-    pub fn flow(&self) -> Flow {
-        let name = self.name();
-        let offset = 4 + 4 * i32::from(self.words[0] as i16);
-        match self.class() {
-            Class::Branch => Flow::Branch { offset, conditional: name != "s_branch" },
-            Class::Jump if name.starts_with("s_call_") => Flow::Call { offset: Some(offset) },
-            Class::Jump if name.starts_with("s_swappc_") => Flow::Call { offset: None },
-            Class::Jump => Flow::Jump,
-            Class::End => Flow::End,
-            Class::Unknown if name == "s_code_end" => Flow::Padding,
-            _ => Flow::Next,
-        }
-    }
 }

@@ -1,6 +1,6 @@
 //! Inline constants and literals, as LLVM spells them.
 
-use super::print::{push_hex, push_signed};
+use super::digits::{push_hex, push_signed};
 
 /// The type of an operand, as far as it changes how a constant prints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

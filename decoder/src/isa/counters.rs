@@ -1,8 +1,9 @@
 //! The counters of outstanding operations: which an instruction raises, and which it waits on.
 
+use super::class::Class;
 use super::encoding::Family;
 use super::field::Field;
-use super::{Class, Instruction};
+use super::instruction::Instruction;
 use crate::Generation;
 
 /// A hardware counter of a wave's outstanding operations.

@@ -3,11 +3,13 @@
 //! The tables say which operands are sources and destinations. What the text does not show is here,
 //! by opcode name: `exec`, `vcc`, `scc` and `m0`, and destinations that keep part of their old value.
 
+use super::class::Class;
 use super::encoding::Family;
 use super::field::Field;
+use super::instruction::Instruction;
 use super::operand::{Kind, Operand, Role};
-use super::registers::{EXECZ, NULL, SCC, VCCZ, Value};
-use super::{Class, Instruction, RegisterFile, Registers};
+use super::registers::{EXECZ, NULL, RegisterFile, Registers, SCC, VCCZ};
+use super::value::Value;
 use crate::{Generation, WaveSize};
 
 /// Whether something is (read, written).

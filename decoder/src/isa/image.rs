@@ -6,10 +6,12 @@
 //! that the opcode does not have. LLVM prints the last length and shape then, and when the
 //! registers would run past `v255`, or the data starts at an odd one where `select` forbids it.
 
+use super::class::Class;
 use super::encoding::Family;
 use super::field::{Field, Words};
+use super::instruction::Instruction;
 use super::operand::Operand;
-use super::{Class, Instruction, RegisterFile, Registers};
+use super::registers::{RegisterFile, Registers};
 use crate::Generation;
 
 /// The fields that decide how many registers an image instruction takes.

@@ -3,6 +3,7 @@
 use super::constants::Precision;
 use super::encoding::LITERAL;
 use super::field::{Field, Words};
+use super::registers::{CODE_GROUPS, VCC, VGPR};
 use crate::WaveSize;
 
 pub type Texts = &'static [&'static str];
@@ -182,6 +183,17 @@ impl Operand {
     /// The position in `class` for these words.
     pub fn class_index(&self, words: &Words, wave_size: WaveSize) -> usize {
         if self.acc.is_set(words) { 2 } else { wave_size as usize }
+    }
+
+    /// The bit of `invalid` for the code in these words.
+    pub fn group_bit(&self, words: &Words) -> u32 {
+        let code = match self.field.get(words) {
+            _ if self.vcc.is_set(words) => VCC,
+            code @ ..VGPR => code,
+            code if self.acc.is_set(words) => 2 * VGPR + code % 2,
+            code => code & (VGPR | 128 | 1),
+        };
+        1 << (CODE_GROUPS.partition_point(|&first| first <= code) - 1)
     }
 
     pub(super) fn is_literal(&self, words: &Words) -> bool {

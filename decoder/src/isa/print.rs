@@ -2,9 +2,12 @@
 
 use std::fmt::{self, Write};
 
+use super::class::Flow;
+use super::digits::{push_decimal, push_hex, push_signed};
+use super::instruction::Instruction;
 use super::operand::{Format, Kind, Operand};
-use super::registers::Value;
-use super::{Flow, Instruction, symbolic};
+use super::symbolic;
+use super::value::Value;
 
 impl Instruction {
     /// Appends the text. A branch or `s_call` shows `branch_label`, or else LLVM's numeric operand.
@@ -157,6 +160,12 @@ impl fmt::Display for Instruction {
     }
 }
 
+impl fmt::Debug for Instruction {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} {:08x?}", self.words())
+    }
+}
+
 /// What `operand` prints in an instruction of these words, whose last is the literal.
 #[cfg(feature = "testing")]
 pub fn operand_text(operand: &Operand, generation: crate::Generation, words: &[u32]) -> String {
@@ -167,24 +176,4 @@ pub fn operand_text(operand: &Operand, generation: crate::Generation, words: &[u
     let mut text = String::new();
     instruction.push_operand(&mut text, operand);
     text
-}
-
-// Most of a listing is small numbers, which these write several times as fast as `write!`.
-
-pub(super) fn push_decimal(out: &mut String, value: u32) {
-    if value >= 10 {
-        push_decimal(out, value / 10);
-    }
-    out.push(char::from(b'0' + (value % 10) as u8));
-}
-
-pub(super) fn push_signed(out: &mut String, value: i32) {
-    out.extend((value < 0).then_some('-'));
-    push_decimal(out, value.unsigned_abs());
-}
-
-pub(super) fn push_hex(out: &mut String, value: u32) {
-    out.push_str("0x");
-    let digits = (0..=value.max(1).ilog(16)).rev().map(|digit| value >> (4 * digit) & 15);
-    out.extend(digits.filter_map(|digit| char::from_digit(digit, 16)));
 }

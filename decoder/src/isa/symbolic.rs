@@ -3,8 +3,8 @@
 use std::fmt::Write;
 
 use super::counters::waitcnt_fields;
+use super::digits::{push_decimal, push_hex};
 use super::field::Words;
-use super::print::{push_decimal, push_hex};
 use crate::Generation;
 
 /// Prints the (name, value, largest value) that wait for something, or all if none does.

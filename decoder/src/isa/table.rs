@@ -12,10 +12,17 @@
 
 use std::sync::OnceLock;
 
-use super::Class;
+use super::class::Class;
 use super::encoding::{Family, encodings};
 use super::operand::{Operand, Texts};
 use crate::{Generation, Target};
+
+/// The name and class of every opcode that some chip of a generation has, spelt as
+/// [`Instruction::mnemonic`](super::Instruction::mnemonic) spells it. A name can come more than
+/// once.
+pub fn mnemonics(generation: Generation) -> impl Iterator<Item = (&'static str, Class)> {
+    Table::all_of(generation).flat_map(Table::opcodes).map(|opcode| (opcode.name, opcode.class))
+}
 
 /// One way that an opcode's operands are laid out.
 pub struct Form {
@@ -90,7 +97,7 @@ impl Table {
         Self::of_set(set_of(target))
     }
 
-    pub(super) fn all_of(generation: Generation) -> impl Iterator<Item = &'static Self> {
+    fn all_of(generation: Generation) -> impl Iterator<Item = &'static Self> {
         (0..SETS.len()).filter(move |&set| SETS[set].0 == generation).map(Self::of_set)
     }
 
@@ -109,7 +116,7 @@ impl Table {
         })
     }
 
-    pub(super) fn opcodes(&self) -> impl Iterator<Item = &Opcode> {
+    fn opcodes(&self) -> impl Iterator<Item = &Opcode> {
         self.opcodes.iter().flatten().flatten()
     }
 
