@@ -117,9 +117,15 @@ impl Figures {
         self.totals[metric as usize]
     }
 
+    /// The share of a metric's sum that `cycles` are, from 0 to 1. It is 0 if the sum is.
+    pub fn share_of(&self, cycles: u64, metric: Metric) -> f64 {
+        cycles as f64 / self.sum(metric).max(1) as f64
+    }
+
     /// A line's or a range's share of a metric's sum, from 0 to 1.
     pub fn share(&self, measured: &Measured, metric: Metric) -> Option<f64> {
-        Some(measured.value(metric, Statistic::Total)? / self.sum(metric).max(1) as f64)
+        let is_known = measured.value(metric, Statistic::Total).is_some();
+        is_known.then(|| self.share_of(measured.total(metric), metric))
     }
 
     /// A line's share of the summed latency, from 0 to 1.
@@ -131,7 +137,7 @@ impl Figures {
     pub fn function_share(&self, function: FunctionId, metric: Metric) -> f64 {
         let own = self.iter().filter(|line| line.0 == function);
         let total: u64 = own.map(|(.., line)| line.measured.total(metric)).sum();
-        total as f64 / self.sum(metric).max(1) as f64
+        self.share_of(total, metric)
     }
 
     /// Costliest first.
@@ -139,7 +145,7 @@ impl Figures {
         let cost = |(function, lines): (FunctionId, &[Option<Box<LineFigures>>])| {
             let lines = lines.iter().flatten().map(|line| &line.measured);
             let latency: u64 = lines.clone().map(|line| line.total(Metric::Latency)).sum();
-            let cost = latency as f64 / self.sum(Metric::Latency).max(1) as f64;
+            let cost = self.share_of(latency, Metric::Latency);
             FunctionCost { function, hits: lines.map(|line| line.hits).sum(), latency, cost }
         };
         let mut functions: Vec<_> = self.lines.functions().map(cost).collect();

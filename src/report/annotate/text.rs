@@ -284,7 +284,7 @@ fn write_source_costs(
     let mut table = Table::new(["cost%", "latency", "source", ""]);
     for cost in costs.iter().filter(|cost| cost.cycles > 0) {
         table.push(vec![
-            Cell::percent(cost.cycles as f64 / figures.sum(Metric::Latency) as f64),
+            Cell::percent(figures.share_of(cost.cycles, Metric::Latency)),
             cost.cycles.into(),
             cost.source.map(|source| format!("{}:{}", source.path, source.line)).into(),
             cost.source.and_then(|source| source_text(source, options)).unwrap_or_default().into(),

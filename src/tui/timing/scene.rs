@@ -57,7 +57,7 @@ impl<'a> Scene<'a> {
     pub fn share(&self, lines: Range<usize>, metric: Metric) -> Option<f64> {
         let measured = self.measured()?;
         let total = measured.total(self.line(0), lines, metric);
-        Some(total as f64 / measured.figures.sum(metric).max(1) as f64)
+        Some(measured.figures.share_of(total, metric))
     }
 
     /// The loop that a block heads, with its number, if a wave entered it.

@@ -12,8 +12,9 @@ use rgp_decoder::code::FunctionId;
 use super::measurements::{WaveSet, wave_set};
 use super::position::Iteration;
 use super::scene::Scene;
-use crate::analysis::code::source::SourceMap;
+use crate::analysis::code::source::{NO_LINE_TABLES, SourceMap};
 use crate::analysis::lines::Metric;
+use crate::analysis::waves::breakdown::share;
 use crate::source_files::{SourceFile, SourceFiles};
 use crate::tui::highlight::{self, Roles};
 use crate::tui::jobs::Job;
@@ -61,7 +62,7 @@ impl Source {
                     let hottest =
                         cost.instructions.iter().copied().rev().max_by_key(|&index| total(index));
                     let Some((source, hottest)) = cost.source.zip(hottest) else { continue };
-                    let share = (sum > 0).then(|| cost.cycles as f64 / sum as f64);
+                    let share = share(cost.cycles, sum);
                     costs
                         .entry(source.path.into())
                         .or_default()
@@ -94,12 +95,7 @@ impl Source {
         self.drawn.clear();
         let Some((path, here)) = &self.place else {
             let inner = pane::frame(area, buffer, theme, "Source", false);
-            return pane::notice(
-                inner,
-                buffer,
-                crate::analysis::code::source::NO_LINE_TABLES,
-                theme.dim,
-            );
+            return pane::notice(inner, buffer, NO_LINE_TABLES, theme.dim);
         };
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
         let title = format!("{name} · share of {}", scene.cx.selection.metric.name());
