@@ -12,6 +12,7 @@ mod pair;
 mod wire;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use anyhow::Result;
 use rgp_decoder::trace::{ForeignRecord, ForeignWave};
@@ -35,16 +36,17 @@ pub fn replace_waves(path: &Path, session: &mut Session) -> Result<()> {
         let theirs = library.decode(capture, &session.program, stream)?;
         waves.extend(theirs.into_iter().map(|wave| foreign(index, &wave)));
     }
-    let stages = session.trace.waves.iter().filter_map(|wave| wave.stage);
+    let trace = Arc::get_mut(&mut session.trace).expect("nothing shares a trace while it loads");
+    let stages = trace.waves.iter().filter_map(|wave| wave.stage);
     if let graphics @ 1.. = stages.filter(|&stage| stage != HwStage::Cs).count() {
-        session.trace.problems.push(Problem::new(format!(
+        trace.problems.push(Problem::new(format!(
             "unless it is patched, AMD's library leaves waves of graphics stages ({graphics} here) \
              unresolved or counts them as a compute shader's; `rgp-tui verify` shows where"
         )));
     }
-    session.trace.replace_waves(&session.program, waves);
+    trace.replace_waves(&session.program, waves);
     let remarks = library.notes.iter().map(|note| format!("the decoder library says: {note}"));
-    session.trace.problems.extend(remarks.map(Problem::new));
+    trace.problems.extend(remarks.map(Problem::new));
     Ok(())
 }
 

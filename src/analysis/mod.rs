@@ -1,8 +1,10 @@
 //! Pure functions from a decoded capture to figures. The viewer and the reports share them.
 
+pub mod bound;
 pub mod code;
 pub mod decoding;
 pub mod diff;
+pub mod findings;
 #[cfg(test)]
 mod fixture;
 pub mod frame;

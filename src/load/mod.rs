@@ -142,11 +142,11 @@ fn extract(name: String, bytes: Bytes, patches: Patches, progress: &Progress) ->
     progress.enter(Phase::Extracting);
     let mut session = Session::new(name, patches);
     if code::is_elf(&bytes) {
-        session.program = Program::from_elf(bytes)?;
+        session.program = Program::from_elf(bytes)?.into();
         return Ok(session);
     }
     let capture = Capture::parse(bytes)?;
-    session.program = Program::from_capture(&capture);
+    session.program = Program::from_capture(&capture).into();
     session.capture = Some(capture);
     Ok(session)
 }
@@ -163,7 +163,7 @@ pub fn decode(
         progress.enter(Phase::Decoding);
         let options = session.patches.options();
         session.trace =
-            rgp_decoder::decode_with(capture, &session.program, &options, &progress.decoder);
+            rgp_decoder::decode_with(capture, &session.program, &options, &progress.decoder).into();
     }
     Ok(session)
 }

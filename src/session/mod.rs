@@ -2,29 +2,35 @@
 
 mod comparison;
 mod find;
+mod frame;
 mod no_timing;
+mod rows;
 mod start;
 mod warnings;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use rgp_decoder::code::Program;
 use rgp_decoder::container::Capture;
 use rgp_decoder::trace::Trace;
 
 pub use comparison::{compare, comparison_warnings};
+use rows::Rows;
 pub use start::Start;
 
 use crate::analysis::frame::clock::Clock;
 use crate::analysis::frame::events::Events;
+use crate::analysis::frame::passes::{Pass, Passes};
+use crate::analysis::frame::time::FrameTime;
 use crate::analysis::waves::breakdown::Breakdown;
-use crate::analysis::waves::shaders::{self, ShaderKey, ShaderRow};
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::patches::{Patch, Patches};
 use crate::paths::FileId;
 
-/// Never changes once it is loaded, so threads share it freely.
+/// Never changes once it is loaded, so threads share it freely. [`Session::narrow`] makes another
+/// of the same capture, whose waves, shaders and figures are those of one pass.
 pub struct Session {
     /// The file's name, without its folder.
     pub name: String,
@@ -34,25 +40,26 @@ pub struct Session {
     pub modelled: bool,
     /// `None` for a bare ELF.
     pub capture: Option<Capture>,
-    pub program: Program,
-    pub trace: Trace,
+    pub program: Arc<Program>,
+    pub trace: Arc<Trace>,
     pub patches: Patches,
     /// The decoder library that the waves come from, if they are not our own decoder's.
     pub library: Option<String>,
     /// What was wrong with the file before its format came into it.
     pub file_warnings: Vec<String>,
+    /// The pass that it is narrowed to, and the session of the whole frame.
+    narrowed: Option<(Pass, Arc<Session>)>,
     breakdown: OnceLock<Breakdown>,
     rows: OnceLock<Rows>,
+    review: OnceLock<frame::Review>,
+    /// Places in [`FrameTime::launched`].
+    launched_by_shader: OnceLock<HashMap<ShaderKey, Vec<usize>>>,
+    // Only the session of the whole frame fills these.
     clock: OnceLock<Clock>,
     events: OnceLock<Events>,
+    frame_time: OnceLock<FrameTime>,
+    passes: OnceLock<Passes>,
     why_code_is_missing: OnceLock<&'static str>,
-}
-
-struct Rows {
-    /// The shaders, then the called functions.
-    all: Vec<ShaderRow>,
-    shaders: usize,
-    positions: HashMap<ShaderKey, usize>,
 }
 
 impl Session {
@@ -64,13 +71,18 @@ impl Session {
             file: None,
             modelled: false,
             capture: None,
-            program: Program::default(),
-            trace: Trace::default(),
+            program: Arc::default(),
+            trace: Arc::default(),
             patches,
             library: None,
             file_warnings: Vec::new(),
+            narrowed: None,
             breakdown: OnceLock::new(),
+            launched_by_shader: OnceLock::new(),
+            frame_time: OnceLock::new(),
+            passes: OnceLock::new(),
             rows: OnceLock::new(),
+            review: OnceLock::new(),
             clock: OnceLock::new(),
             events: OnceLock::new(),
             why_code_is_missing: OnceLock::new(),
@@ -80,6 +92,41 @@ impl Session {
     /// Stands in while a capture loads.
     pub fn empty(name: String) -> Self {
         Self::new(name, Patches::default())
+    }
+
+    /// The same capture, seen through one pass.
+    pub fn narrow(self: &Arc<Self>, pass: Pass) -> Self {
+        let whole = self.narrowed.as_ref().map_or(self, |(_, whole)| whole);
+        let narrowed = Self {
+            path: self.path.clone(),
+            file: self.file.clone(),
+            modelled: self.modelled,
+            capture: self.capture.clone(),
+            program: self.program.clone(),
+            trace: self.trace.clone(),
+            library: self.library.clone(),
+            file_warnings: self.file_warnings.clone(),
+            narrowed: Some((pass, whole.clone())),
+            ..Self::new(self.name.clone(), self.patches.clone())
+        };
+        // As at loading, so that no thread that draws or that works for rayon waits for it.
+        narrowed.shaders();
+        narrowed
+    }
+
+    /// The pass that it is narrowed to.
+    pub fn pass(&self) -> Option<&Pass> {
+        self.narrowed.as_ref().map(|(pass, _)| pass)
+    }
+
+    /// The session of the whole frame, which may be this one.
+    pub fn whole(&self) -> &Self {
+        self.narrowed.as_ref().map_or(self, |(_, whole)| whole)
+    }
+
+    /// Whether an event is in the session's pass. Without a pass all are, and so is an unknown one.
+    pub fn holds(&self, event: Option<u32>) -> bool {
+        self.pass().is_none_or(|pass| pass.holds(event))
     }
 
     pub fn gpu(&self) -> Option<&rgp_decoder::container::Gpu> {
@@ -97,47 +144,18 @@ impl Session {
     }
 
     pub fn clock(&self) -> &Clock {
-        self.clock.get_or_init(|| Clock::new(&self.trace, self.capture.as_ref()))
+        self.whole().clock.get_or_init(|| Clock::new(&self.trace, self.capture.as_ref()))
     }
 
     /// The first call passes over every launched wave.
     pub fn events(&self) -> &Events {
-        self.events.get_or_init(|| Events::new(&self.trace, self.capture.as_ref(), self.clock()))
+        self.whole()
+            .events
+            .get_or_init(|| Events::new(&self.trace, self.capture.as_ref(), self.clock()))
     }
 
     pub fn breakdown(&self) -> &Breakdown {
-        self.breakdown.get_or_init(|| Breakdown::new(&self.program, &self.trace))
-    }
-
-    /// Costliest first, then those that were only launched, then the unused in address order.
-    pub fn shaders(&self) -> &[ShaderRow] {
-        &self.rows().all[..self.rows().shaders]
-    }
-
-    /// The functions that are no shaders, costliest first.
-    pub fn called(&self) -> &[ShaderRow] {
-        &self.rows().all[self.rows().shaders..]
-    }
-
-    /// A shader or a called function. `None` only for an unknown shader that has no waves.
-    pub fn shader(&self, key: ShaderKey) -> Option<&ShaderRow> {
-        self.rows().positions.get(&key).map(|&position| &self.rows().all[position])
-    }
-
-    /// The numbers of the traced waves that ran a shader or a function, whatever their verdict.
-    pub fn waves_of(&self, key: ShaderKey) -> &[u32] {
-        self.shader(key).map_or(&[], |row| &row.totals.waves)
-    }
-
-    fn rows(&self) -> &Rows {
-        let breakdown = self.breakdown();
-        self.rows.get_or_init(|| {
-            let mut all = shaders::all(&self.program, &self.trace, breakdown);
-            let shaders = all.len();
-            all.extend(shaders::called(&self.program, &self.trace, breakdown));
-            let positions = all.iter().map(|row| row.key).zip(0..).collect();
-            Rows { all, shaders, positions }
-        })
+        self.breakdown.get_or_init(|| Breakdown::new(&self.program, &self.trace, self.pass()))
     }
 }
 
@@ -157,9 +175,9 @@ impl Session {
         Self::from_bytes(std::fs::read(path).expect("the corpus is beside the checkout"))
     }
 
-    pub fn demo() -> std::sync::Arc<Self> {
+    pub fn demo() -> Arc<Self> {
         use crate::load::{Request, Source, open};
-        static DEMO: OnceLock<std::sync::Arc<Session>> = OnceLock::new();
+        static DEMO: OnceLock<Arc<Session>> = OnceLock::new();
         let load = || open(&Request::new(Source::Demo), &Default::default()).unwrap().into();
         DEMO.get_or_init(load).clone()
     }

@@ -46,7 +46,8 @@ use crate::{
 ///
 /// Tokens: `salu smem valu valu64 vmem flat lds bvh export taken not-taken message barrier signal
 /// imm ready end save restore`, `jump[=SHADER]`, `pc=SHADER`, `kind=N`, `kind64=N`, `lanes=N`,
-/// `immediates=MASK`, `misc=FLAGS`, and `slot=N`, which only changes the current slot.
+/// `immediates=MASK`, `misc=FLAGS`, `end-untraced=SLOT`, and `slot=N`, which only changes the
+/// current slot.
 #[derive(Clone, Debug)]
 pub struct Scenario {
     target: Target,

@@ -312,6 +312,10 @@ impl<'a> Script<'a> {
             (self.slot, self.unit) = (number(value) as u8, 0);
             return;
         }
+        if name == "end-untraced" {
+            (self.slot, self.unit) = (number(value) as u8, 1);
+            return self.token("end");
+        }
         self.tick(if name == "end" { 4 } else { 1 });
         let is_gfx10 = self.generation < Generation::Gfx11;
         let (rdna, cdna) = match name {

@@ -1,7 +1,7 @@
 //! One time axis for all shader engines.
 //!
 //! Each stream counts its own cycles from 0, and now and then samples a wall clock that all share.
-//! *Frame time* is the cycles of one engine, into which the wall clock translates the others',
+//! The *frame clock* is the cycles of one engine, into which the wall clock translates the others',
 //! counted from the start of the earliest stream. It is not the wall clock itself, because real
 //! shader clocks change pace by half within microseconds, and an event would then be shorter
 //! than its own waves.
@@ -22,7 +22,7 @@ const PACED_WAVES: usize = 1000;
 /// Mesa may sample the clock while the GPU sleeps, and then reports a few megahertz.
 const SLOWEST_BUSY_HZ: u64 = 200_000_000;
 
-/// A stretch of frame time. It may begin before 0, as a submission does.
+/// A stretch of the frame clock. It may begin before 0, as a submission does.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Span {
     pub start: i64,
@@ -54,8 +54,10 @@ pub struct Frequency {
 
 #[derive(Clone, Debug, Default)]
 pub struct Clock {
-    /// For each stream, at least one pair of its cycle and the frame time there.
+    /// For each stream, at least one pair of its cycle and the time on the frame clock there.
     anchors: Vec<Anchors>,
+    /// For each stream that keeps in step with the frame clock, the time of its cycle 0.
+    offsets: Vec<Option<i64>>,
     wall: Option<Wall>,
     frequency: Option<Frequency>,
     approximate: bool,
@@ -65,7 +67,7 @@ pub struct Clock {
 /// Readings of one clock, each with another's at the same moment. Both rise.
 type Anchors = Vec<(f64, f64)>;
 
-/// Ties the wall clock to frame time.
+/// Ties the wall clock to the frame clock.
 #[derive(Clone, Debug)]
 struct Wall {
     /// The reading that `anchors` count from.
@@ -219,19 +221,24 @@ impl Clock {
         all.flatten().for_each(|(_, time)| *time -= origin);
         let ends = recordings.iter().zip(&anchors).map(|(r, at)| whole(time_at(at, r.cycles)));
         let end = ends.max().unwrap_or(0);
-        Self { anchors, wall, frequency, approximate, end }
+        let offsets = anchors.iter().map(|at| (at.len() == 1).then(|| whole(time_at(at, 0))));
+        Self { offsets: offsets.collect(), anchors, wall, frequency, approximate, end }
     }
 
-    /// The frame time of a cycle of one stream. It never decreases as the cycle grows.
+    /// A cycle of one stream, on the frame clock. It never decreases as the cycle grows.
+    #[inline]
     pub fn time(&self, stream: u32, cycle: u64) -> i64 {
-        whole(time_at(&self.anchors[stream as usize], cycle))
+        match self.offsets[stream as usize] {
+            Some(offset) => offset.saturating_add_unsigned(cycle).min(FURTHEST as i64),
+            None => whole(time_at(&self.anchors[stream as usize], cycle)),
+        }
     }
 
     pub fn time_of(&self, moment: Moment) -> i64 {
         self.time(moment.stream, moment.cycle)
     }
 
-    /// The frame time of a counter's or a queue's GPU timestamp. `None` without wall-clock samples.
+    /// A counter's or a queue's timestamp, on the frame clock. `None` without wall-clock samples.
     pub fn time_of_timestamp(&self, ticks: u64) -> Option<i64> {
         self.wall.as_ref().map(|wall| whole(wall.time_of(ticks)))
     }

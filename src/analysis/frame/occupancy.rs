@@ -182,7 +182,7 @@ impl Ending {
         loss.map(Self::Lost).or(launch.end().map(Self::Ended)).unwrap_or(cut_off)
     }
 
-    fn last_seen(self) -> u64 {
+    pub fn last_seen(self) -> u64 {
         let (Self::Ended(cycle) | Self::CutOff(cycle) | Self::Lost(cycle)) = self;
         cycle
     }

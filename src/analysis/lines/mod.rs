@@ -5,6 +5,7 @@ pub mod dependencies;
 pub mod distribution;
 mod figures;
 pub mod flow;
+pub mod frame_time;
 pub mod hot;
 mod meter;
 mod metric;

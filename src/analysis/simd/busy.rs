@@ -39,6 +39,18 @@ pub fn residence(trace: &Trace, waves: &[&Wave]) -> BTreeMap<Simd, Vec<Range<u64
     simds
 }
 
+/// The waves that shared a SIMD with any of `waves`, and those themselves.
+pub fn beside<'a>(trace: &'a Trace, waves: &[&Wave]) -> Vec<&'a Wave> {
+    let residence = residence(trace, waves);
+    let is_beside = |wave: &&Wave| {
+        residence.get(&simd(wave)).is_some_and(|spans| {
+            let next = spans.get(spans.partition_point(|span| span.end < wave.start));
+            next.is_some_and(|next| next.start <= span(trace, wave).end)
+        })
+    };
+    trace.waves.iter().filter(is_beside).collect()
+}
+
 /// The 64 cycles from `64 * index` on, for each of `N` units. Words with no work are left out.
 #[derive(Clone, Copy)]
 pub struct Word<const N: usize> {
@@ -56,6 +68,13 @@ pub fn mask(index: u64, cycles: &Range<u64>) -> u64 {
     from(cycles.start) & !from(cycles.end)
 }
 
+/// The cycles in which a record's instruction occupied its unit.
+#[inline]
+pub fn executing(record: &Record) -> Range<u64> {
+    let issue = record.time + u64::from(record.stall);
+    issue..issue + u64::from(record.duration.saturating_sub(record.stall).min(MAX_BUSY_CYCLES))
+}
+
 /// Appends one wave's work, in order of time. `unit_of` says which unit a token occupies.
 pub fn push_work<const N: usize>(
     words: &mut Vec<Word<N>>,
@@ -65,9 +84,7 @@ pub fn push_work<const N: usize>(
     let first = words.len();
     for record in records {
         let Some(unit) = unit_of(record.token) else { continue };
-        let issue = record.time + u64::from(record.stall);
-        let length = record.duration.saturating_sub(record.stall).min(MAX_BUSY_CYCLES);
-        let cycles = issue..issue + u64::from(length);
+        let cycles = executing(&record);
         for index in cycles.start / 64..cycles.end.div_ceil(64) {
             // Records overlap, so the word need not be the last.
             let earlier = words[first..].iter().rposition(|word| word.index <= index);

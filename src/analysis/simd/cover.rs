@@ -5,6 +5,7 @@ use std::ops::AddAssign;
 
 use rgp_decoder::trace::{Record, Token, Trace, Wave};
 
+use super::activity::Unit;
 use super::busy::{self, Simd, Word};
 use crate::analysis::waves::sample::Sample;
 
@@ -29,11 +30,7 @@ impl AddAssign for Cover {
 }
 
 fn unit_of(token: Token) -> Option<usize> {
-    match token {
-        Token::Valu => Some(0),
-        Token::Salu | Token::Smem => Some(1),
-        _ => None,
-    }
+    Unit::of(token).filter(|&unit| unit != Unit::Other).map(|unit| unit as usize)
 }
 
 /// The vector and scalar work of every wave that ran beside a sample, whatever its shader or verdict.
@@ -41,14 +38,7 @@ pub struct Neighbours(BTreeMap<Simd, Vec<Word<2>>>);
 
 impl Neighbours {
     pub fn new(trace: &Trace, sample: &Sample) -> Self {
-        let residence = busy::residence(trace, &sample.waves);
-        let beside = trace.waves.iter().filter(|wave| {
-            residence.get(&busy::simd(wave)).is_some_and(|spans| {
-                let next = spans.get(spans.partition_point(|span| span.end < wave.start));
-                next.is_some_and(|span| span.start <= busy::span(trace, wave).end)
-            })
-        });
-        Self(busy::work(trace, beside, unit_of))
+        Self(busy::work(trace, busy::beside(trace, &sample.waves).into_iter(), unit_of))
     }
 
     /// Replaces `covers` with the cover of each of a wave's records.

@@ -14,6 +14,7 @@ use super::shaders::ShaderKey;
 use super::states::{self, State};
 use crate::analysis::code::category::Category;
 use crate::analysis::code::per_line::{Cursor, PerLine};
+use crate::analysis::frame::passes::Pass;
 
 /// The most waves in one task. Each task has its own sums, which are then merged.
 const WAVES_PER_TASK: usize = 2048;
@@ -138,7 +139,7 @@ pub struct Breakdown {
     pub called: BTreeMap<FunctionId, Totals>,
     /// Latency by `Category as usize`, of the waves that enter statistics.
     pub categories: Categories,
-    /// By wave number, whatever the verdict.
+    /// By wave number, whatever the verdict. Those outside the pass are zero.
     pub waves: Vec<Cycles>,
     /// Latencies by shader and event, whatever the verdict and in no order. Those of one pair add up.
     pub by_event: Vec<((ShaderKey, u32), u64)>,
@@ -186,7 +187,10 @@ struct Task {
 }
 
 impl Breakdown {
-    pub fn new(program: &Program, trace: &Trace) -> Self {
+    /// Of the waves of a pass, or of all.
+    pub fn new(program: &Program, trace: &Trace, pass: Option<&Pass>) -> Self {
+        let is_wanted =
+            |number: usize| pass.is_none_or(|pass| pass.holds(trace.waves[number].event));
         let facts = PerLine::new(program, Fact::of);
         // Here all threads touch its pages first, which a `vec!` would leave to one.
         let mut waves: Vec<_> =
@@ -194,7 +198,7 @@ impl Breakdown {
         let per_task = waves.len().div_ceil(TASKS).clamp(1, WAVES_PER_TASK);
         let run = |(index, waves): (usize, &mut [Cycles])| {
             let (mut task, mut facts) = (Task::default(), facts.cursor());
-            for (number, cycles) in (index * per_task..).zip(waves) {
+            for (number, cycles) in (index * per_task..).zip(waves).filter(|it| is_wanted(it.0)) {
                 *cycles = task.add_records(trace, number as u32, &mut facts);
                 task.add_wave(number as u32, &trace.waves[number], *cycles);
             }
@@ -219,7 +223,8 @@ impl Breakdown {
             }
         }
         all.shaders.values().for_each(|shader| all.total.merge(shader));
-        all.total.waves = (0..trace.waves.len() as u32).collect();
+        all.total.waves =
+            (0..trace.waves.len() as u32).filter(|&it| is_wanted(it as usize)).collect();
         all
     }
 }
@@ -360,7 +365,7 @@ mod tests {
 
     fn breakdown(scenario: Scenario) -> Breakdown {
         let decoded = scenario.decode();
-        Breakdown::new(&decoded.program, &decoded.trace)
+        Breakdown::new(&decoded.program, &decoded.trace, None)
     }
 
     #[test]

@@ -18,6 +18,9 @@ pub enum ShaderKey {
 }
 
 impl ShaderKey {
+    /// The row for the frame time of launches whose shader the trace does not tell.
+    pub const UNATTRIBUTED: Self = Self::Unknown(None, None);
+
     pub fn of(wave: &Wave) -> Self {
         let missing = || wave.mismatch.as_ref()?.missing_shader;
         wave.shader.map_or_else(|| Self::Unknown(wave.stage, missing()), Self::Code)
@@ -156,6 +159,11 @@ pub fn called(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<Sh
         let uses = waves.filter_map(|&wave| Some((trace.waves[wave as usize].event?, 0)));
         row(program, trace, breakdown, ShaderKey::Code(id), totals, &uses.collect())
     }))
+}
+
+/// The row of a shader that no traced wave and no event names.
+pub fn empty(program: &Program, trace: &Trace, key: ShaderKey) -> ShaderRow {
+    row(program, trace, &Breakdown::default(), key, None, &Uses::new())
 }
 
 fn ranked(rows: impl Iterator<Item = ShaderRow>) -> Vec<ShaderRow> {

@@ -108,7 +108,7 @@ impl<'a> Report<'a> {
     }
 
     fn captures(&self) -> Captures<'a> {
-        self.sessions.map(|session| (&session.program, &session.trace))
+        self.sessions.map(|session| (&*session.program, &*session.trace))
     }
 
     fn detail(&self, pair: &Pair) -> Detail {

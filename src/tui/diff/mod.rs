@@ -92,7 +92,7 @@ struct Comparison {
 
 impl Comparison {
     fn captures(&self) -> Captures<'_> {
-        self.sessions.each_ref().map(|session| (&session.program, &session.trace))
+        self.sessions.each_ref().map(|session| (&*session.program, &*session.trace))
     }
 }
 
