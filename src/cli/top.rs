@@ -49,5 +49,5 @@ pub fn run(args: Args) -> Result<()> {
     if lines.iter().any(|line| line.ambiguous > 0) {
         exit::warn("some hits are of waves that fit other code too, as a column shows");
     }
-    args.report.write(session, &top::table(session, &lines, args.metric, args.report.format()))
+    args.report.write(session, &top::table(session, lines, args.metric, args.report.format()))
 }

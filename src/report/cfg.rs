@@ -81,7 +81,7 @@ impl Graph<'_> {
             let mut style = String::new();
             if let Some(Timing { figures, paths }) = &self.timing {
                 let runs = paths.entries(self.function, number);
-                let share = 100.0 * total as f64 / figures.sum(self.metric).max(1) as f64;
+                let share = 100.0 * figures.share_of(total, self.metric);
                 lines.push(format!("runs: {runs}  cycles: {total}  share: {share:.1}%"));
                 style = match runs {
                     0 => ", color=gray50, fontcolor=gray50".into(),

@@ -1,9 +1,12 @@
 //! One row for each draw and dispatch, and on request for each label, barrier and queue event.
 
-use rgp_decoder::trace::{Barrier, Event, LabelId, Trace};
+use rgp_decoder::trace::{Barrier, Event, Trace};
 
-use super::table::{Cell, Column, Table};
-use crate::analysis::frame::events::{Item, Node, has_unusual_draw_counts, label_path};
+use super::columns::Columns;
+use super::table::{Cell, Table};
+use crate::analysis::frame::events::{
+    Item, Node, has_unusual_draw_counts, label_path, queue_event,
+};
 use crate::session::Session;
 
 /// The columns of the text format, unless the user names others. Two of them appear only in a
@@ -15,110 +18,86 @@ pub fn brief(trace: &Trace) -> String {
     format!("event,kind,name,{draws}start,duration,work,waves,waves_launched,{mixed}shaders,label")
 }
 
-/// A node, with what it stands for looked up.
-pub struct Row<'a> {
-    session: &'a Session,
-    pub node: &'a Node,
-    pub kind: &'static str,
-    pub name: &'a str,
-    pub number: Option<usize>,
-    pub label: Option<LabelId>,
-    queue: Option<String>,
-    event: Option<&'a Event>,
-    barrier: Option<&'a Barrier>,
-}
-
-impl<'a> Row<'a> {
-    pub fn new(session: &'a Session, node: &'a Node) -> Self {
-        let trace = &session.trace;
-        let named = |kind, name, label, queue| Self {
-            session,
-            node,
-            kind,
-            name,
-            number: None,
-            label,
-            queue,
-            event: None,
-            barrier: None,
-        };
-        match node.item {
-            Item::Event(number) => {
-                let event = &trace.events[number];
-                let kind = if event.is_dispatch { "dispatch" } else { "draw" };
-                let name = event.object_name.as_ref().unwrap_or(&event.call);
-                let row = named(kind, name, event.label, Some(event.queue.to_string()));
-                Self { number: Some(number), event: Some(event), ..row }
-            }
-            Item::Barrier(index) => {
-                let barrier = &trace.barriers[index];
-                let name = barrier.reason.as_deref().unwrap_or("barrier");
-                let row = named("barrier", name, barrier.label, Some(barrier.queue.to_string()));
-                Self { barrier: Some(barrier), ..row }
-            }
-            Item::Label(index) => {
-                named("label", &trace.labels[index].text, trace.labels[index].parent, None)
-            }
-            Item::QueueEvent(index) => {
-                let capture = session.capture.as_ref().expect("queue events come from a capture");
-                let event = &capture.queue_events[index];
-                let queue = event.queue.map(|queue| capture.queues[queue].kind.name().to_owned());
-                named("queue", event.kind.name(), None, queue)
-            }
-        }
-    }
-
-    /// Barriers and queue events have no waves, which is not the same as none traced.
-    fn of_waves(&self, figure: impl Into<Cell>) -> Cell {
-        let has_waves = matches!(self.node.item, Item::Event(_) | Item::Label(_));
-        has_waves.then_some(figure).into()
-    }
-
-    fn barrier_list(&self, list: fn(&Barrier) -> Option<&Vec<&'static str>>) -> Cell {
-        let text = |list: &Vec<_>| if list.is_empty() { "none".into() } else { list.join("; ") };
-        self.barrier.and_then(list).map(text).into()
-    }
-}
+pub static COLUMNS: Columns<Node> = Columns(&[
+    ("event", |_, node| node.item.number().into()),
+    ("kind", |s, node| kind(s, node).into()),
+    ("name", |s, node| name(s, node).into()),
+    ("label", |s, node| node.item.label(&s.trace).map(|it| label_path(&s.trace, Some(it))).into()),
+    ("queue", |s, node| node.item.queue(&s.trace, s.capture.as_ref()).into()),
+    ("command_buffer", |s, node| event(s, node).and_then(|event| event.command_buffer).into()),
+    ("pipeline_hash", |s, node| {
+        event(s, node).and_then(|event| event.pipeline_hash).map(Cell::hash).into()
+    }),
+    ("shaders", |s, node| {
+        let shaders = event(s, node).into_iter().flat_map(|event| event.shaders.iter().flatten());
+        Cell::list(shaders.map(|&id| &s.program.function(id).name), " ")
+    }),
+    ("issued", |_, node| node.issued.into()),
+    ("start", |_, node| node.figures.span.map(|span| span.start).into()),
+    ("duration", |_, node| node.figures.duration().into()),
+    ("work", |_, node| node.figures.work.into()),
+    ("at_least", |_, node| node.figures.span.map(|_| node.figures.at_least).into()),
+    ("waves", |_, node| node.item.has_waves().then_some(node.figures.waves_traced).into()),
+    ("waves_launched", |_, node| {
+        node.item.has_waves().then_some(node.figures.waves_launched).into()
+    }),
+    ("latency", |_, node| Some(node.figures.latency).filter(|&latency| latency > 0).into()),
+    ("dimensions", |s, node| {
+        let dimensions = event(s, node).and_then(|event| event.dimensions);
+        dimensions.map(|[x, y, z]| format!("{x}x{y}x{z}")).into()
+    }),
+    ("vertices", |s, node| event(s, node).and_then(|event| Some(event.draw_size?[0])).into()),
+    ("instances", |s, node| event(s, node).and_then(|event| Some(event.draw_size?[1])).into()),
+    ("origin", |s, node| {
+        let by_driver = barrier(s, node).and_then(|barrier| barrier.by_driver);
+        by_driver.map(|by_driver| if by_driver { "driver" } else { "application" }).into()
+    }),
+    ("waits", |s, node| list(barrier(s, node).and_then(|it| it.waits.as_deref()))),
+    ("flushes", |s, node| list(barrier(s, node).and_then(|it| it.flushes.as_deref()))),
+    ("invalidations", |s, node| list(barrier(s, node).and_then(|it| it.invalidations.as_deref()))),
+    ("layout_transitions", |s, node| list(barrier(s, node).map(|it| &it.layout_transitions[..]))),
+    ("draws", |s, node| event(s, node).and_then(|event| event.draws).into()),
+    ("mixed_with", |_, node| node.figures.mixed_with.map(|range| range.to_string()).into()),
+]);
 
 pub fn table(session: &Session, all: bool) -> Table {
-    let columns: &[Column<Row>] = &[
-        ("event", |r| r.number.into()),
-        ("kind", |r| r.kind.into()),
-        ("name", |r| r.name.into()),
-        ("label", |r| r.label.map(|_| label_path(&r.session.trace, r.label)).into()),
-        ("queue", |r| r.queue.as_deref().into()),
-        ("command_buffer", |r| r.event.and_then(|event| event.command_buffer).into()),
-        ("pipeline_hash", |r| r.event.and_then(|event| event.pipeline_hash).map(Cell::hash).into()),
-        ("shaders", |r| {
-            let shaders = r.event.iter().flat_map(|event| event.shaders.iter().flatten());
-            Cell::list(shaders.map(|&id| &r.session.program.function(id).name), " ")
-        }),
-        ("issued", |r| r.node.issued.into()),
-        ("start", |r| r.node.figures.span.map(|span| span.start).into()),
-        ("duration", |r| r.node.figures.duration().into()),
-        ("work", |r| r.node.figures.work.into()),
-        ("at_least", |r| r.node.figures.span.map(|_| r.node.figures.at_least).into()),
-        ("waves", |r| r.of_waves(r.node.figures.waves_traced)),
-        ("waves_launched", |r| r.of_waves(r.node.figures.waves_launched)),
-        ("latency", |r| Some(r.node.figures.latency).filter(|&latency| latency > 0).into()),
-        ("dimensions", |r| {
-            let dimensions = r.event.and_then(|event| event.dimensions);
-            dimensions.map(|[x, y, z]| format!("{x}x{y}x{z}")).into()
-        }),
-        ("vertices", |r| r.event.and_then(|event| event.draw_size).map(|size| size[0]).into()),
-        ("instances", |r| r.event.and_then(|event| event.draw_size).map(|size| size[1]).into()),
-        ("origin", |r| {
-            let by_driver = r.barrier.and_then(|barrier| barrier.by_driver);
-            by_driver.map(|by_driver| if by_driver { "driver" } else { "application" }).into()
-        }),
-        ("waits", |r| r.barrier_list(|barrier| barrier.waits.as_ref())),
-        ("flushes", |r| r.barrier_list(|barrier| barrier.flushes.as_ref())),
-        ("invalidations", |r| r.barrier_list(|barrier| barrier.invalidations.as_ref())),
-        ("layout_transitions", |r| r.barrier_list(|barrier| Some(&barrier.layout_transitions))),
-        ("draws", |r| r.event.and_then(|event| event.draws).into()),
-        ("mixed_with", |r| r.node.figures.mixed_with.map(|range| range.to_string()).into()),
-    ];
-    let events = session.events();
-    let nodes: Vec<_> = if all { events.nodes.iter().collect() } else { events.events().collect() };
-    Table::from_rows(columns, nodes.into_iter().map(|node| Row::new(session, node)))
+    match all {
+        true => COLUMNS.table(session, &session.events().nodes),
+        false => COLUMNS.table(session, session.events().events()),
+    }
+}
+
+pub(super) fn kind(session: &Session, node: &Node) -> &'static str {
+    match node.item {
+        Item::Event(number) if session.trace.events[number].is_dispatch => "dispatch",
+        Item::Event(_) => "draw",
+        Item::Barrier(_) => "barrier",
+        Item::Label(_) => "label",
+        Item::QueueEvent(_) => "queue",
+    }
+}
+
+pub(super) fn name<'a>(session: &'a Session, node: &Node) -> &'a str {
+    let trace = &session.trace;
+    match node.item {
+        Item::Event(number) => {
+            trace.events[number].object_name.as_ref().unwrap_or(&trace.events[number].call)
+        }
+        Item::Barrier(index) => trace.barriers[index].reason.as_deref().unwrap_or("barrier"),
+        Item::Label(index) => &trace.labels[index].text,
+        Item::QueueEvent(index) => queue_event(session.capture.as_ref(), index).kind.name(),
+    }
+}
+
+fn event<'a>(session: &'a Session, node: &Node) -> Option<&'a Event> {
+    node.item.number().map(|number| &session.trace.events[number])
+}
+
+fn barrier<'a>(session: &'a Session, node: &Node) -> Option<&'a Barrier> {
+    if let Item::Barrier(index) = node.item { Some(&session.trace.barriers[index]) } else { None }
+}
+
+/// A list that is known to be empty is `none`.
+fn list(names: Option<&[&str]>) -> Cell {
+    names.map(|names| if names.is_empty() { "none".into() } else { names.join("; ") }).into()
 }

@@ -3,12 +3,13 @@
 
 pub mod annotate;
 pub mod cfg;
+pub mod columns;
 pub mod counters;
 mod counts;
 pub mod diff;
 pub mod disasm;
 pub mod events;
-mod measured;
+pub mod measured;
 pub mod perfetto;
 pub mod repairs;
 pub mod shaders;

@@ -11,7 +11,7 @@ use rgp_decoder::code::Listing;
 use rgp_decoder::trace::Wave;
 use serde_json::{Value, json};
 
-use super::events::Row;
+use super::events;
 use super::table::SCHEMA_VERSION;
 use crate::analysis::code::category::Category;
 use crate::analysis::code::per_line::{Cursor, PerLine};
@@ -134,15 +134,14 @@ impl Writer<'_> {
                 _ => self.track(group, &name)?,
             };
             lanes.push(Reverse((span.end.max(span.start), track.1)));
-            let row = Row::new(session, node);
-            let name =
-                row.number.map_or(row.name.into(), |number| format!("{number} {}", row.name));
-            let label = label_path(&session.trace, row.label);
-            let mut args = json!({"event": row.number, "label": label, "duration": span.cycles()});
+            let (number, name) = (node.item.number(), events::name(session, node));
+            let name = number.map_or(name.into(), |number| format!("{number} {name}"));
+            let label = label_path(&session.trace, node.item.label(&session.trace));
+            let mut args = json!({"event": number, "label": label, "duration": span.cycles()});
             if let Some(range) = node.figures.mixed_with {
                 args["mixed_with"] = range.to_string().into();
             }
-            self.slice(track, span, &name, row.kind, args)?;
+            self.slice(track, span, &name, events::kind(session, node), args)?;
         }
         Ok(())
     }

@@ -3,10 +3,10 @@
 use rgp_decoder::HwStage;
 use rgp_decoder::code::{Function, Resources};
 
-use super::table::{Cell, Column, Table, keyword};
+use super::columns::Columns;
+use super::table::{Cell, Table, keyword};
 use crate::analysis::code::limits::Limits;
 use crate::analysis::code::resources;
-use crate::analysis::waves::breakdown::Cycles;
 use crate::analysis::waves::shaders::ShaderRow;
 use crate::session::Session;
 
@@ -14,71 +14,67 @@ use crate::session::Session;
 pub const BRIEF: &str = "shader,api_stage,hw_stage,waves,waves_launched,latency,cost_percent,\
     vgprs,sgprs,lds_bytes,scratch_bytes,occupancy,label";
 
-struct Row<'a> {
-    session: &'a Session,
-    shader: &'a ShaderRow,
-    function: Option<&'a Function>,
-    resources: Resources,
-    cycles: Option<Cycles>,
-    limits: Option<Limits>,
-}
+pub static COLUMNS: Columns<ShaderRow> = Columns(&[
+    ("shader", |_, row| row.id.as_str().into()),
+    ("hw_stage", |_, row| row.hw_stage.map(HwStage::name).into()),
+    ("api_stage", |s, row| row.key.api_stage(&s.program).into()),
+    ("label", |_, row| row.label.as_deref().into()),
+    ("pipeline_hash", |_, row| row.pipeline_hash.map(Cell::hash).into()),
+    ("code_hash", |s, row| function(s, row).and_then(|f| f.name.split('.').next()).into()),
+    ("entry_pc", |s, row| row.key.address(&s.program).into()),
+    ("waves", |_, row| row.waves.into()),
+    ("waves_counted", |_, row| row.totals.waves_counted.into()),
+    ("waves_launched", |_, row| row.waves_launched.into()),
+    ("records", |_, row| row.totals.records().into()),
+    ("exact", |_, row| row.totals.by_confidence[0].into()),
+    ("inferred", |_, row| row.totals.by_confidence[1].into()),
+    ("ambiguous", |_, row| row.totals.by_confidence[2].into()),
+    ("unresolved", |_, row| row.totals.unresolved.into()),
+    ("stall", |_, row| row.totals.known_cycles().map(|cycles| cycles.stall).into()),
+    ("duration", |_, row| row.totals.known_cycles().map(|cycles| cycles.duration).into()),
+    ("latency", |_, row| row.totals.known_cycles().map(|cycles| cycles.latency).into()),
+    ("latency_per_wave", |_, row| {
+        let waves = row.totals.waves_counted as f64;
+        row.totals.known_cycles().map(|cycles| cycles.latency as f64 / waves).into()
+    }),
+    ("cost_percent", |_, row| Cell::percent(row.share)),
+    ("wait_percent", |_, row| {
+        Cell::percent(row.totals.known_cycles().and_then(|cycles| cycles.wait_share()))
+    }),
+    ("wave_size", |s, row| {
+        function(s, row).filter(|f| !f.wave_size_assumed).map(|f| f.wave_size.lanes()).into()
+    }),
+    ("vgprs", |s, row| used(s, row).vgprs.into()),
+    ("sgprs", |s, row| used(s, row).sgprs.into()),
+    ("lds_bytes", |s, row| used(s, row).lds_bytes.into()),
+    ("scratch_bytes", |s, row| used(s, row).scratch_bytes.into()),
+    ("vgpr_spills", |s, row| used(s, row).vgpr_spills.into()),
+    ("sgpr_spills", |s, row| used(s, row).sgpr_spills.into()),
+    ("occupancy", |s, row| limits(s, row).map(|limits| limits.waves).into()),
+    ("occupancy_at_most", |s, row| limits(s, row).map(|limits| limits.is_upper_bound).into()),
+    ("wave_slots", |s, row| limits(s, row).map(|limits| limits.max_waves).into()),
+    ("limiter", |s, row| limits(s, row).map(|limits| keyword(limits.limiter.name())).into()),
+    ("vgprs_to_shed", |s, row| limits(s, row).and_then(|limits| limits.shed_vgprs).into()),
+    ("code_bytes", |s, row| function(s, row).map(|f| f.size).into()),
+    ("symbol", |s, row| function(s, row).map(|f| &*f.symbol).into()),
+    ("warnings", |s, row| Cell::list(warnings(s, row), "; ")),
+]);
 
 pub fn table(session: &Session, shaders: &[&ShaderRow]) -> Table {
-    let columns: &[Column<Row>] = &[
-        ("shader", |r| r.shader.id.as_str().into()),
-        ("hw_stage", |r| r.shader.hw_stage.map(HwStage::name).into()),
-        ("api_stage", |r| r.shader.key.api_stage(&r.session.program).into()),
-        ("label", |r| r.shader.label.as_deref().into()),
-        ("pipeline_hash", |r| r.shader.pipeline_hash.map(Cell::hash).into()),
-        ("code_hash", |r| r.function.and_then(|f| f.name.split('.').next()).into()),
-        ("entry_pc", |r| r.shader.key.address(&r.session.program).into()),
-        ("waves", |r| r.shader.waves.into()),
-        ("waves_counted", |r| r.shader.totals.waves_counted.into()),
-        ("waves_launched", |r| r.shader.waves_launched.into()),
-        ("records", |r| r.shader.totals.records().into()),
-        ("exact", |r| r.shader.totals.by_confidence[0].into()),
-        ("inferred", |r| r.shader.totals.by_confidence[1].into()),
-        ("ambiguous", |r| r.shader.totals.by_confidence[2].into()),
-        ("unresolved", |r| r.shader.totals.unresolved.into()),
-        ("stall", |r| r.cycles.map(|cycles| cycles.stall).into()),
-        ("duration", |r| r.cycles.map(|cycles| cycles.duration).into()),
-        ("latency", |r| r.cycles.map(|cycles| cycles.latency).into()),
-        ("latency_per_wave", |r| {
-            let waves = r.shader.totals.waves_counted as f64;
-            r.cycles.map(|cycles| cycles.latency as f64 / waves).into()
-        }),
-        ("cost_percent", |r| Cell::percent(r.shader.share)),
-        ("wait_percent", |r| Cell::percent(r.cycles.and_then(|cycles| cycles.wait_share()))),
-        ("wave_size", |r| {
-            r.function.filter(|f| !f.wave_size_assumed).map(|f| f.wave_size.lanes()).into()
-        }),
-        ("vgprs", |r| r.resources.vgprs.into()),
-        ("sgprs", |r| r.resources.sgprs.into()),
-        ("lds_bytes", |r| r.resources.lds_bytes.into()),
-        ("scratch_bytes", |r| r.resources.scratch_bytes.into()),
-        ("vgpr_spills", |r| r.resources.vgpr_spills.into()),
-        ("sgpr_spills", |r| r.resources.sgpr_spills.into()),
-        ("occupancy", |r| r.limits.as_ref().map(|limits| limits.waves).into()),
-        ("occupancy_at_most", |r| r.limits.as_ref().map(|limits| limits.is_upper_bound).into()),
-        ("wave_slots", |r| r.limits.as_ref().map(|limits| limits.max_waves).into()),
-        ("limiter", |r| r.limits.as_ref().map(|limits| keyword(limits.limiter.name())).into()),
-        ("vgprs_to_shed", |r| r.limits.as_ref().and_then(|limits| limits.shed_vgprs).into()),
-        ("code_bytes", |r| r.function.map(|f| f.size).into()),
-        ("symbol", |r| r.function.map(|f| &*f.symbol).into()),
-        ("warnings", |r| Cell::list(warnings(r.session, r.shader), "; ")),
-    ];
-    let rows = shaders.iter().map(|&shader| {
-        let function = shader.key.function().map(|id| session.program.function(id));
-        Row {
-            session,
-            shader,
-            function,
-            resources: function.map(|function| function.resources).unwrap_or_default(),
-            cycles: shader.totals.known_cycles(),
-            limits: function.filter(|function| function.is_shader()).and_then(Limits::of),
-        }
-    });
-    Table::from_rows(columns, rows)
+    COLUMNS.table(session, shaders.iter().copied())
+}
+
+fn function<'a>(session: &'a Session, row: &ShaderRow) -> Option<&'a Function> {
+    row.key.function().map(|id| session.program.function(id))
+}
+
+fn used(session: &Session, row: &ShaderRow) -> Resources {
+    function(session, row).map(|function| function.resources).unwrap_or_default()
+}
+
+/// A called function has none: its caller's registers decide how many waves there are.
+fn limits(session: &Session, row: &ShaderRow) -> Option<Limits> {
+    function(session, row).filter(|function| function.is_shader()).and_then(Limits::of)
 }
 
 /// Of spills, scratch memory and size. A game has thousands of unused shaders, which are not

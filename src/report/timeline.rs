@@ -2,18 +2,19 @@
 
 use std::io::{self, Write};
 
-use rgp_decoder::HwStage;
 use rgp_decoder::code::Listing;
-use rgp_decoder::trace::Wave;
 
 use super::table::Cell;
+use super::waves::COLUMNS;
 use crate::analysis::code::category::Category;
 use crate::analysis::code::per_line::PerLine;
-use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
-const HEADER: &str = "wave,se,simd,slot,wave_start,hw_stage,api_stage,shader,event,seq,pc,\
-    instruction,category,time,stall,duration,idle,latency,status,verdict\n";
+/// The columns of `waves` that come before a record's own, and after them.
+const BEFORE: [&str; 9] =
+    ["wave", "se", "simd", "slot", "wave_start", "hw_stage", "api_stage", "shader", "event"];
+const AFTER: [&str; 3] = ["verdict", "event_label", "frame_start"];
+const OWN: &str = "seq,pc,instruction,category,time,stall,duration,idle,latency,status";
 /// Rows are handed on once they fill this many bytes.
 const CHUNK_BYTES: usize = 1 << 16;
 
@@ -26,11 +27,12 @@ pub fn write<'a>(
 ) -> io::Result<()> {
     let lines = PerLine::new(&session.program, line_cells);
     let mut lines = lines.cursor();
-    let mut rows = Vec::from(HEADER);
-    for &number in waves {
-        let wave = &session.trace.waves[number as usize];
-        let (start, end) =
-            (wave_cells(session, number, wave), format!(",{}\n", wave.verdict.name()));
+    let mut rows = format!("{},{OWN},{}\n", BEFORE.join(","), AFTER.join(",")).into_bytes();
+    let (before, after) = (BEFORE.map(|it| COLUMNS.get(it)), AFTER.map(|it| COLUMNS.get(it)));
+    for number in waves {
+        let wave = &session.trace.waves[*number as usize];
+        let start = joined(before.map(|cell| cell(session, number))) + ",";
+        let end = format!(",{}\n", joined(after.map(|cell| cell(session, number))));
         for (seq, record) in session.trace.records(wave).iter().enumerate() {
             rows.extend_from_slice(start.as_bytes());
             push_number(&mut rows, seq);
@@ -63,29 +65,13 @@ fn push_number(rows: &mut Vec<u8>, number: impl itoa::Integer) {
     rows.push(b',');
 }
 
-fn wave_cells(session: &Session, number: u32, wave: &Wave) -> String {
-    let shader = ShaderKey::of(wave);
-    joined([
-        number.into(),
-        session.trace.streams[wave.stream as usize].shader_engine.into(),
-        wave.simd.into(),
-        wave.slot.into(),
-        wave.start.into(),
-        wave.stage.map(HwStage::name).into(),
-        shader.api_stage(&session.program).into(),
-        session.shader_id(shader).into(),
-        wave.event.into(),
-    ])
-}
-
 fn line_cells(listing: &Listing, index: usize) -> String {
     let mut text = String::new();
     listing.write_text(index, &mut text);
     let category = Category::of_class(listing.instructions()[index].class());
-    joined([listing.address(index).into(), text.into(), category.name().into()])
+    joined([listing.address(index).into(), text.into(), category.name().into()]) + ","
 }
 
-/// Each cell with a comma after it.
 fn joined<const N: usize>(cells: [Cell; N]) -> String {
-    cells.iter().flat_map(|cell| [cell.csv(), ",".into()]).collect()
+    cells.each_ref().map(Cell::csv).join(",")
 }

@@ -1,10 +1,9 @@
 //! The frame's hottest instructions.
 
-use std::collections::HashMap;
-
 use rgp_decoder::HwStage;
 
-use super::measured::{self, SPREAD};
+use super::columns::{Columns, Definition};
+use super::measured;
 use super::table::{Cell, Format, Table};
 use crate::analysis::code::category::Category;
 use crate::analysis::lines::hot::HotLine;
@@ -13,77 +12,85 @@ use crate::analysis::waves::breakdown::share;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
-const COLUMNS: [&str; 17] = [
-    "rank",
-    "shader",
-    "hw_stage",
-    "api_stage",
-    "label",
-    "pc",
-    "instruction",
-    "category",
-    "copies",
-    "waves",
-    "hits",
-    "ambiguous_percent",
-    "cost_percent",
-    "latency",
-    "stall",
-    "metric",
-    "share_percent",
-];
+pub struct Row {
+    /// From 1.
+    pub rank: u64,
+    /// What the lines are ranked by.
+    pub metric: Metric,
+    pub hot: HotLine,
+}
 
-/// The text has fewer columns, so that it fits a terminal.
-pub fn table(session: &Session, lines: &[HotLine], metric: Metric, format: Format) -> Table {
-    let rows = session.shaders().iter().chain(session.called());
-    let labels: HashMap<_, _> = rows.map(|row| (row.key, row.label.as_deref())).collect();
-    let is_ambiguous = lines.iter().any(|line| line.ambiguous > 0);
-    let mut table = match format {
-        Format::Text => {
-            let figures = ["share%", metric.name(), "hits", "mean", "ambiguous%"];
-            let figures = &figures[..figures.len() - usize::from(!is_ambiguous)];
-            Table::new([figures, &["stage", "shader", "label", "pc", "instruction"]].concat())
-        }
-        _ => Table::new([&COLUMNS[..], &SPREAD].concat()),
-    };
-    for (rank, line) in (1_usize..).zip(lines) {
-        let (program, key) = (&session.program, ShaderKey::Code(line.function));
-        let listing = program.listing(line.function);
-        let mut text = String::new();
-        listing.write_text(line.index, &mut text);
-        let (label, pc) = (labels.get(&key).copied().flatten(), listing.address(line.index));
-        let figure = |metric, statistic| measured::cell(Some(&line.measured), metric, statistic);
-        let ambiguous = Cell::percent(share(line.ambiguous, line.measured.hits));
-        let mut row = Vec::new();
-        if format == Format::Text {
-            row.extend([Cell::percent(line.share), figure(metric, Statistic::Total)]);
-            row.extend([line.measured.hits.into(), figure(metric, Statistic::PerHit)]);
-            row.extend(is_ambiguous.then_some(ambiguous));
-            row.extend([key.stage(program).into(), key.id(program).into(), label.into()]);
-            row.extend([pc.into(), text.into()]);
-        } else {
-            row.extend([
-                rank.into(),
-                key.id(program).into(),
-                key.hw_stage(program).map(HwStage::name).into(),
-                key.api_stage(program).into(),
-                label.into(),
-                pc.into(),
-                text.into(),
-                Category::of_class(listing.instructions()[line.index].class()).name().into(),
-                line.copies.into(),
-                line.measured.waves.into(),
-                line.measured.hits.into(),
-                ambiguous,
-                Cell::percent(line.cost),
-                figure(Metric::Latency, Statistic::Total),
-                figure(Metric::Stall, Statistic::Total),
-                metric.name().into(),
-                Cell::percent(line.share),
-            ]);
-            row.extend(measured::spread(Some(&line.measured), metric));
-        }
-        table.push(row);
+impl Row {
+    /// `lines` come hottest first.
+    pub fn ranked(lines: Vec<HotLine>, metric: Metric) -> impl Iterator<Item = Self> {
+        lines.into_iter().zip(1..).map(move |(hot, rank)| Self { rank, metric, hot })
     }
-    table
+
+    pub fn shader(&self) -> ShaderKey {
+        ShaderKey::Code(self.hot.function)
+    }
+
+    fn total(&self, metric: Metric) -> Cell {
+        measured::cell(Some(&self.hot.measured), metric, Statistic::Total)
+    }
+
+    fn figure(&self, statistic: Statistic) -> Cell {
+        measured::cell(Some(&self.hot.measured), self.metric, statistic)
+    }
+}
+
+pub static COLUMNS: Columns<Row> = Columns(&[
+    ("rank", |_, row| row.rank.into()),
+    ("shader", |s, row| row.shader().id(&s.program).into()),
+    ("hw_stage", |s, row| row.shader().hw_stage(&s.program).map(HwStage::name).into()),
+    ("api_stage", |s, row| row.shader().api_stage(&s.program).into()),
+    ("label", |s, row| s.shader(row.shader()).and_then(|it| it.label.as_deref()).into()),
+    ("pc", |s, row| s.program.listing(row.hot.function).address(row.hot.index).into()),
+    ("instruction", |s, row| {
+        let mut text = String::new();
+        s.program.listing(row.hot.function).write_text(row.hot.index, &mut text);
+        text.into()
+    }),
+    ("category", |s, row| {
+        let instruction = &s.program.listing(row.hot.function).instructions()[row.hot.index];
+        Category::of_class(instruction.class()).name().into()
+    }),
+    ("copies", |_, row| row.hot.copies.into()),
+    ("waves", |_, row| row.hot.measured.waves.into()),
+    ("hits", |_, row| row.hot.measured.hits.into()),
+    ("ambiguous_percent", |_, row| Cell::percent(share(row.hot.ambiguous, row.hot.measured.hits))),
+    ("cost_percent", |_, row| Cell::percent(row.hot.cost)),
+    ("latency", |_, row| row.total(Metric::Latency)),
+    ("stall", |_, row| row.total(Metric::Stall)),
+    ("metric", |_, row| row.metric.name().into()),
+    ("share_percent", |_, row| Cell::percent(row.hot.share)),
+    ("total", |_, row| row.figure(Statistic::Total)),
+    ("mean", |_, row| row.figure(Statistic::PerHit)),
+    ("per_wave", |_, row| row.figure(Statistic::PerWave)),
+    ("min", |_, row| row.figure(Statistic::Minimum)),
+    ("median", |_, row| row.figure(Statistic::Median)),
+    ("p95", |_, row| row.figure(Statistic::P95)),
+    ("max", |_, row| row.figure(Statistic::Maximum)),
+]);
+
+/// The text has fewer columns and shorter headings, so that it fits a terminal.
+pub fn table(session: &Session, lines: Vec<HotLine>, metric: Metric, format: Format) -> Table {
+    let rows: Vec<_> = Row::ranked(lines, metric).collect();
+    if format != Format::Text {
+        return COLUMNS.table(session, &rows);
+    }
+    let same = |name| (name, COLUMNS.get(name));
+    let stage: Definition<Row> = |s, row| row.shader().stage(&s.program).into();
+    let mut columns = vec![
+        ("share%", COLUMNS.get("share_percent")),
+        (metric.name(), COLUMNS.get("total")),
+        same("hits"),
+        same("mean"),
+    ];
+    if rows.iter().any(|row| row.hot.ambiguous > 0) {
+        columns.push(("ambiguous%", COLUMNS.get("ambiguous_percent")));
+    }
+    columns.push(("stage", stage));
+    columns.extend(["shader", "label", "pc", "instruction"].map(same));
+    Columns(&columns).table(session, &rows)
 }

@@ -1,58 +1,69 @@
 //! One row for each traced wave.
 
 use rgp_decoder::HwStage;
-use rgp_decoder::trace::{Cause, DecidedBy, Status, Wave};
+use rgp_decoder::trace::{Cause, DecidedBy, Status, Trace, Wave};
 
-use super::table::{Cell, Column, Table};
+use super::columns::Columns;
+use super::table::{Cell, Table};
+use crate::analysis::frame::events::label_of_wave;
 use crate::analysis::waves::breakdown::Cycles;
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::waves::single::state_share;
+use crate::analysis::waves::states::State;
 use crate::session::Session;
 
-/// The columns of the text format, unless the user names others.
-pub const BRIEF: &str =
-    "wave,shader,api_stage,event,wave_start,lifetime,records,wait_percent,verdict,label";
-
-struct Row<'a> {
-    session: &'a Session,
-    number: u32,
-    wave: &'a Wave,
-    shader: ShaderKey,
-    cycles: Cycles,
+/// The columns of the text format, unless the user names others. Where events have labels, the
+/// wave's own takes the place of its shader's.
+pub fn brief(trace: &Trace) -> String {
+    let is_labelled = trace.events.iter().any(|event| event.label.is_some());
+    let label = if is_labelled { "event_label" } else { "label" };
+    format!("wave,shader,api_stage,event,wave_start,lifetime,records,wait_percent,verdict,{label}")
 }
 
+/// A row is a wave's number.
+pub static COLUMNS: Columns<u32> = Columns(&[
+    ("wave", |_, &n| n.into()),
+    ("se", |s, &n| s.trace.streams[wave(s, n).stream as usize].shader_engine.into()),
+    ("simd", |s, &n| wave(s, n).simd.into()),
+    ("slot", |s, &n| wave(s, n).slot.into()),
+    ("wave_start", |s, &n| wave(s, n).start.into()),
+    ("lifetime", |s, &n| wave(s, n).lifetime().into()),
+    ("hw_stage", |s, &n| wave(s, n).stage.map(HwStage::name).into()),
+    ("api_stage", |s, &n| shader(s, n).api_stage(&s.program).into()),
+    ("shader", |s, &n| s.shader_id(shader(s, n)).into()),
+    ("label", |s, &n| s.shader(shader(s, n)).and_then(|row| row.label.as_deref()).into()),
+    ("event", |s, &n| wave(s, n).event.into()),
+    ("event_certain", |s, &n| wave(s, n).event.map(|_| wave(s, n).event_is_certain).into()),
+    ("wave_size", |s, &n| wave(s, n).wave_size.lanes().into()),
+    ("records", |s, &n| (u64::from(wave(s, n).resolved) + u64::from(wave(s, n).unresolved)).into()),
+    ("unresolved", |s, &n| wave(s, n).unresolved.into()),
+    ("stall", |s, &n| cycles(s, n).stall.into()),
+    ("duration", |s, &n| cycles(s, n).duration.into()),
+    ("latency", |s, &n| wave(s, n).end.map(|_| cycles(s, n).latency).into()),
+    ("wait_percent", |s, &n| Cell::percent(state_share(wave(s, n), cycles(s, n), State::Waiting))),
+    ("verdict", |s, &n| wave(s, n).verdict.name().into()),
+    ("status", |s, &n| {
+        (wave(s, n).resolved > 0).then(|| Status::Resolved(wave(s, n).confidence).name()).into()
+    }),
+    ("cause", |s, &n| wave(s, n).cause.map(Cause::name).into()),
+    ("decided_by", |s, &n| wave(s, n).decided_by.map(DecidedBy::name).into()),
+    ("repairs", |s, &n| wave(s, n).repairs.len().into()),
+    ("event_label", |s, &n| label_of_wave(&s.trace, wave(s, n)).into()),
+    ("frame_start", |s, &n| s.clock().time(wave(s, n).stream, wave(s, n).start).into()),
+]);
+
 pub fn table(session: &Session, waves: &[u32]) -> Table {
-    let columns: &[Column<Row>] = &[
-        ("wave", |r| r.number.into()),
-        ("se", |r| r.session.trace.streams[r.wave.stream as usize].shader_engine.into()),
-        ("simd", |r| r.wave.simd.into()),
-        ("slot", |r| r.wave.slot.into()),
-        ("wave_start", |r| r.wave.start.into()),
-        ("lifetime", |r| r.wave.lifetime().into()),
-        ("hw_stage", |r| r.wave.stage.map(HwStage::name).into()),
-        ("api_stage", |r| r.shader.api_stage(&r.session.program).into()),
-        ("shader", |r| r.session.shader_id(r.shader).into()),
-        ("label", |r| r.session.shader(r.shader).and_then(|row| row.label.as_deref()).into()),
-        ("event", |r| r.wave.event.into()),
-        ("event_certain", |r| r.wave.event.map(|_| r.wave.event_is_certain).into()),
-        ("wave_size", |r| r.wave.wave_size.lanes().into()),
-        ("records", |r| (u64::from(r.wave.resolved) + u64::from(r.wave.unresolved)).into()),
-        ("unresolved", |r| r.wave.unresolved.into()),
-        ("stall", |r| r.cycles.stall.into()),
-        ("duration", |r| r.cycles.duration.into()),
-        ("latency", |r| r.wave.end.map(|_| r.cycles.latency).into()),
-        ("wait_percent", |r| Cell::percent(r.wave.end.and(r.cycles.wait_share()))),
-        ("verdict", |r| r.wave.verdict.name().into()),
-        ("status", |r| {
-            (r.wave.resolved > 0).then(|| Status::Resolved(r.wave.confidence).name()).into()
-        }),
-        ("cause", |r| r.wave.cause.map(Cause::name).into()),
-        ("decided_by", |r| r.wave.decided_by.map(DecidedBy::name).into()),
-        ("repairs", |r| r.wave.repairs.len().into()),
-    ];
-    let rows = waves.iter().map(|&number| {
-        let wave = &session.trace.waves[number as usize];
-        let cycles = session.breakdown().waves[number as usize];
-        Row { session, number, wave, shader: ShaderKey::of(wave), cycles }
-    });
-    Table::from_rows(columns, rows)
+    COLUMNS.table(session, waves)
+}
+
+fn wave(session: &Session, number: u32) -> &Wave {
+    &session.trace.waves[number as usize]
+}
+
+fn shader(session: &Session, number: u32) -> ShaderKey {
+    ShaderKey::of(wave(session, number))
+}
+
+fn cycles(session: &Session, number: u32) -> Cycles {
+    session.breakdown().waves[number as usize]
 }

@@ -1,12 +1,13 @@
 //! How the views speak of shaders, lines and events.
 
 use rgp_decoder::code::{Line, Listing};
-use rgp_decoder::trace::{Event, Repair};
+use rgp_decoder::trace::{Event, Repair, Wave};
 use rgp_decoder::{ApiStage, HwStage};
 
+use crate::analysis::frame::events::label_of_wave;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
-use crate::tui::table::{Cell, Ink};
+use crate::tui::table::{Cell, Column, Ink, Reported};
 
 /// Such as `PS 3fa9c2`.
 pub fn shader(session: &Session, key: ShaderKey) -> String {
@@ -23,6 +24,19 @@ pub fn labelled_shader(session: &Session, key: ShaderKey) -> String {
         Some(label) => format!("{} {label}", shader(session, key)),
         None => shader(session, key),
     }
+}
+
+/// A wave's shader with its pipeline's name, and the label of the wave's own event.
+pub fn shader_of_wave(session: &Session, wave: &Wave) -> String {
+    let name = wave.shader.and_then(|id| session.program.function(id).display_name());
+    let label = label_of_wave(&session.trace, wave).filter(|&label| Some(label) != name);
+    let names: Vec<_> = name.into_iter().chain(label).collect();
+    format!("{} {}", shader(session, ShaderKey::of(wave)), names.join(" · ")).trim_end().into()
+}
+
+/// A wave's event, marked `~` if a neighbouring one is possible too.
+pub fn event_column<R>(waves: &Reported<R, u32>) -> Column<R> {
+    waves.id("event").marked("~", waves.is("event_certain", false))
 }
 
 /// Such as `missing token of 0x1c s_clause 0x1`.

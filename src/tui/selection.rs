@@ -5,6 +5,7 @@ use rgp_decoder::ApiStage;
 use rgp_decoder::code::Line;
 
 use super::action::Direction;
+use crate::analysis::frame::events::costliest_event;
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::waves::filter::{Pick, WaveFilter};
 use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
@@ -76,6 +77,13 @@ impl Selection {
 
     pub fn event(&self) -> Option<u32> {
         self.filter.event
+    }
+
+    /// The chosen event, the chosen wave's, or the one in which the chosen shader cost most.
+    pub fn nearest_event(&self, session: &Session) -> Option<u32> {
+        let of_wave = || session.trace.waves[self.wave()? as usize].event;
+        let of_shader = || costliest_event(&session.trace, session.waves_of(self.shader?));
+        self.event().or_else(of_wave).or_else(of_shader)
     }
 
     /// All waves of a shader. A stage filter that would hide it is dropped.

@@ -93,15 +93,27 @@ pub enum Mouse {
     Scroll(Position, Direction),
 }
 
+/// What becomes of the rows that a fold hides.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Folds {
+    /// An export has them.
+    Opened,
+    /// A copy has only what is shown.
+    AsShown,
+}
+
 /// A table that is built in the background.
 pub struct Rows {
     /// Goes into the file name that is offered: `events` gives `CAPTURE-events.csv`.
     pub name: String,
-    pub build: Box<dyn FnOnce() -> Table + Send>,
+    pub build: Box<dyn FnOnce(Folds) -> Table + Send>,
 }
 
 impl Rows {
-    pub fn new(name: impl Into<String>, build: impl FnOnce() -> Table + Send + 'static) -> Self {
+    pub fn new(
+        name: impl Into<String>,
+        build: impl FnOnce(Folds) -> Table + Send + 'static,
+    ) -> Self {
         Self { name: name.into(), build: Box::new(build) }
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use rgp_decoder::container::{Capture, QueueEvent};
-use rgp_decoder::trace::{Event, LabelId, Stream, Trace, Verdict};
+use rgp_decoder::trace::{Event, LabelId, Stream, Trace, Verdict, Wave};
 
 use super::clock::{Clock, Span};
 use super::occupancy::Ending;
@@ -15,6 +15,45 @@ pub enum Item {
     Barrier(usize),
     Event(usize),
     QueueEvent(usize),
+}
+
+impl Item {
+    /// The number of a draw or a dispatch.
+    pub fn number(self) -> Option<usize> {
+        if let Self::Event(number) = self { Some(number) } else { None }
+    }
+
+    /// Barriers and queue events have no waves, which is not the same as none traced.
+    pub fn has_waves(self) -> bool {
+        matches!(self, Self::Event(_) | Self::Label(_))
+    }
+
+    /// The innermost label around it.
+    pub fn label(self, trace: &Trace) -> Option<LabelId> {
+        match self {
+            Self::Label(index) => trace.labels[index].parent,
+            Self::Barrier(index) => trace.barriers[index].label,
+            Self::Event(index) => trace.events[index].label,
+            Self::QueueEvent(_) => None,
+        }
+    }
+
+    /// The name of its queue.
+    pub fn queue(self, trace: &Trace, capture: Option<&Capture>) -> Option<String> {
+        match self {
+            Self::Label(_) => None,
+            Self::Barrier(index) => Some(trace.barriers[index].queue.to_string()),
+            Self::Event(index) => Some(trace.events[index].queue.to_string()),
+            Self::QueueEvent(index) => {
+                Some(capture?.queues.get(queue_event(capture, index).queue?)?.kind.name().into())
+            }
+        }
+    }
+}
+
+/// What an [`Item::QueueEvent`] stands for.
+pub fn queue_event(capture: Option<&Capture>, index: usize) -> &QueueEvent {
+    &capture.expect("queue events come from a capture").queue_events[index]
 }
 
 /// The figures of an event, or of all the events under a label.
@@ -187,6 +226,29 @@ impl Events {
 pub fn label_path(trace: &Trace, label: Option<LabelId>) -> String {
     let path = label.into_iter().flat_map(|label| trace.label_path(label));
     path.map(|label| label.text.as_str()).collect::<Vec<_>>().join(" / ")
+}
+
+/// The name of an event's kernel, or else the innermost debug label around it.
+pub fn label_of_event(trace: &Trace, number: u32) -> Option<&str> {
+    let event = trace.events.get(number as usize)?;
+    let label = event.label.map(|label| trace.labels[label.index()].text.as_str());
+    event.object_name.as_deref().or(label).filter(|text| !text.is_empty())
+}
+
+/// That of its own event. Its shader may have cost most under another.
+pub fn label_of_wave<'a>(trace: &'a Trace, wave: &Wave) -> Option<&'a str> {
+    label_of_event(trace, wave.event?)
+}
+
+/// The event in which some waves lived longest in all. Of several, the first.
+pub fn costliest_event(trace: &Trace, waves: &[u32]) -> Option<u32> {
+    let mut cycles = BTreeMap::<u32, u64>::new();
+    for wave in waves.iter().map(|&number| &trace.waves[number as usize]) {
+        if let Some(event) = wave.event {
+            *cycles.entry(event).or_default() += wave.lifetime().unwrap_or(0);
+        }
+    }
+    cycles.into_iter().rev().max_by_key(|&(_, cycles)| cycles).map(|(event, _)| event)
 }
 
 /// The figures of each event and of each label.
@@ -418,9 +480,7 @@ mod tests {
     fn a_label_encloses_its_events_and_sums_their_waves() {
         let session = Session::demo();
         let (trace, nodes) = (&session.trace, &session.events().nodes);
-        let numbers = nodes.iter().filter_map(|node| {
-            if let Item::Event(number) = node.item { Some(number) } else { None }
-        });
+        let numbers = nodes.iter().filter_map(|node| node.item.number());
         assert!(numbers.eq(0..31));
         assert!(!trace.labels.is_empty());
         for (index, node) in nodes.iter().enumerate() {

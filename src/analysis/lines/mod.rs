@@ -7,10 +7,12 @@ mod figures;
 pub mod flow;
 pub mod frame_time;
 pub mod hot;
+pub mod measurements;
 mod meter;
 mod metric;
 pub mod mix;
 pub mod range;
+pub mod source_costs;
 #[cfg(test)]
 mod tests;
 pub mod token_sequence;

@@ -2,6 +2,8 @@
 
 pub mod breakdown;
 pub mod filter;
+pub mod neighbours;
 pub mod sample;
 pub mod shaders;
+pub mod single;
 pub mod states;

@@ -4,10 +4,11 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use rgp_decoder::code::{FunctionId, Program};
-use rgp_decoder::trace::{Trace, Wave};
+use rgp_decoder::trace::{Confidence, Trace, Wave};
 use rgp_decoder::{ApiStage, GpuAddress, HwStage};
 
 use super::breakdown::{Breakdown, Totals, share};
+use crate::analysis::frame::events::label_of_event;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ShaderKey {
@@ -114,6 +115,11 @@ pub struct ShaderRow {
 }
 
 impl ShaderRow {
+    /// The share of its resolved records that have one confidence, from 0 to 1.
+    pub fn confidence_share(&self, confidence: Confidence) -> Option<f64> {
+        share(self.totals.by_confidence[confidence as usize], self.totals.resolved())
+    }
+
     /// For an unknown shader, the name that selects it with all the others of its stage.
     pub fn shared_id(&self) -> Option<&str> {
         self.id.split('.').next().filter(|_| self.key.function().is_none())
@@ -208,9 +214,7 @@ fn row(
 fn label<'a>(trace: &'a Trace, uses: &Uses) -> Option<&'a str> {
     let mut labels = BTreeMap::new();
     for (&number, &latency) in uses {
-        let Some(event) = trace.events.get(number as usize) else { continue };
-        let label = event.label.map(|label| trace.labels[label.index()].text.as_str());
-        if let Some(text) = event.object_name.as_deref().or(label).filter(|text| !text.is_empty()) {
+        if let Some(text) = label_of_event(trace, number) {
             labels.entry(text).or_insert((0, Reverse(number))).0 += latency;
         }
     }

@@ -13,6 +13,7 @@ use super::table::Format;
 use crate::analysis::code::liveness::Liveness;
 use crate::analysis::lines::blame::Blame;
 use crate::analysis::lines::flow::{Loop, Paths};
+use crate::analysis::lines::measurements;
 use crate::analysis::lines::mix::Mix;
 use crate::analysis::lines::token_sequence::TokenSequence;
 use crate::analysis::lines::{Figures, LineFigures, Metric, Statistic};
@@ -111,11 +112,9 @@ impl<'a> Place<'a> {
         self.listing.blocks()[self.block()].range.start == self.index
     }
 
-    /// Unknown without waves, and for a line that ran but leaves no record.
     fn hits(&self) -> Option<u64> {
-        let never_ran = || self.of.paths.entries(self.function, self.block()) == 0;
-        let hits = self.figures.map(|figures| figures.measured.hits);
-        hits.or_else(|| (self.of.figures.waves > 0 && never_ran()).then_some(0))
+        let entries = || self.of.paths.entries(self.function, self.block());
+        measurements::hits(&self.of.figures, self.line, entries)
     }
 
     /// For a conditional branch that ran.

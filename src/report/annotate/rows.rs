@@ -10,8 +10,7 @@ use crate::analysis::code::category::Category;
 use crate::analysis::code::liveness::{Live, Liveness};
 use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::{LineFigures, Metric, Statistic};
-use crate::analysis::waves::breakdown::share;
-use crate::report::measured::{self, SPREAD};
+use crate::report::measured::{self, LineCells, SPREAD};
 use crate::report::table::{
     Cell, Format, Layout, Object, SCHEMA_VERSION, Table, keyword, write_rows,
 };
@@ -33,7 +32,7 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
     let Place { of, function, listing, index, line, figures } = *place;
     let program = &of.session.program;
     let (source, measured) = (program.source_line(function, index), figures.map(|it| &it.measured));
-    let or_zero = |cell| if place.hits() == Some(0) { Cell::Integer(0) } else { cell };
+    let timed = LineCells { all: &of.figures, line, hits: place.hits() };
     let causes = of.blame.causes(line);
     let pc = |link: &&Link| of.locate(link.cause).map_or("?".into(), |(pc, _)| pc.to_string());
     let waits = figures.is_some() && place.instruction().waits().next().is_some();
@@ -48,16 +47,14 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
         source.map(|source| source.path).into(),
         source.map(|source| source.line).into(),
         of.figures.waves.into(),
-        place.hits().into(),
-        Cell::percent(figures.and_then(|it| share(it.ambiguous, it.measured.hits))),
-        or_zero(Cell::percent(of.figures.cost(line))),
+        timed.hits.into(),
+        timed.ambiguous_percent(),
+        timed.cost_percent(),
         Cell::percent(place.taken_share()),
         place.heads().and_then(|found| found.trips.mean()).into(),
         figures.and_then(LineFigures::lanes).into(),
     ];
-    cells.extend(
-        Metric::ALL.map(|metric| or_zero(measured::cell(measured, metric, Statistic::Total))),
-    );
+    cells.extend(Metric::ALL.map(|metric| timed.figure(metric, Statistic::Total)));
     cells.push(metric.name().into());
     cells.extend(measured::spread(measured, metric));
     cells.extend([

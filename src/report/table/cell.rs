@@ -113,8 +113,12 @@ impl Cell {
         }
     }
 
-    pub(super) fn is_number(&self) -> bool {
-        matches!(self, Self::Integer(_) | Self::Float(_))
+    pub fn number(&self) -> Option<f64> {
+        match *self {
+            Self::Integer(value) => Some(value as f64),
+            Self::Float(value) => Some(value),
+            _ => None,
+        }
     }
 
     pub(super) fn compare(&self, other: &Self) -> Ordering {

@@ -101,7 +101,7 @@ impl Table {
     }
 
     fn is_numeric(&self, column: usize) -> bool {
-        self.rows.iter().any(|row| row[column].is_number())
+        self.rows.iter().any(|row| row[column].number().is_some())
     }
 }
 

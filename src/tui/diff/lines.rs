@@ -108,9 +108,11 @@ fn change(both: Compared) -> Cell {
     if is_timed { signed(both.change.map(Value::Cycles)) } else { Cell::blank() }
 }
 
-/// Some rows for a merge request, followed by their totals and by those of a whole wave.
+/// For a merge request: those of `entries` that lie in `rows`, followed by the totals of all of
+/// `rows` and by those of a whole wave.
 pub fn excerpt(
     aligned: &Aligned,
+    entries: &[usize],
     rows: &Range<usize>,
     passes: &Passes,
     shown: Shown,
@@ -132,7 +134,8 @@ pub fn excerpt(
         cells.extend([values[BEFORE], values[AFTER], change].map(report::Cell::from));
         table.push(cells);
     };
-    for entry in aligned.entries.iter().filter(|entry| rows.contains(&entry.rows.start)) {
+    let entries = entries.iter().map(|&entry| &aligned.entries[entry]);
+    for entry in entries.filter(|entry| rows.contains(&entry.rows.start)) {
         if let Some(row) = aligned.row(entry) {
             let edit = if row.edit == Edit::Same { "" } else { row.edit.name() };
             push(edit, &aligned.latest_text(entry), aligned.compare(entry, shown));

@@ -14,7 +14,7 @@ use crate::tui::action::{Action, Direction};
 use crate::tui::jobs::Job;
 use crate::tui::table::{Pane, Sheet, Table};
 use crate::tui::text;
-use crate::tui::view::{Context, Rows};
+use crate::tui::view::{Context, Folds, Rows};
 
 /// A sheet, and its rows with the largest change first.
 type Arranged = (Arc<Sheet<Entry>>, Vec<usize>);
@@ -120,7 +120,14 @@ impl Listing {
         let (aligned, passes) =
             (Arc::clone(self.aligned.value()?), Arc::clone(self.passes.value()?));
         let shown = shown(cx);
-        Some(Rows::new("diff-range", move || lines::excerpt(&aligned, &rows, &passes, shown)))
+        let on_screen = self.table.shown().to_vec();
+        Some(Rows::new("diff-range", move |folds| {
+            let entries = match folds {
+                Folds::Opened => (0..aligned.entries.len()).collect(),
+                Folds::AsShown => on_screen,
+            };
+            lines::excerpt(&aligned, &entries, &rows, &passes, shown)
+        }))
     }
 
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {

@@ -12,7 +12,7 @@ use crate::paths::display_path;
 use crate::report::table::Format;
 use crate::report::timeline;
 use crate::tui::text;
-use crate::tui::view::Rows;
+use crate::tui::view::{Folds, Rows};
 
 /// Terminals drop a longer copy without a word. tmux takes a megabyte of base 64.
 const MAX_COPY_BYTES: usize = 700_000;
@@ -116,7 +116,9 @@ impl Shell {
             };
             output::write_file(&path, replace, session.files(), |out| match export {
                 Export::Waves(waves) => Ok(timeline::write(&session, &waves, out)?),
-                Export::Table(rows) => Ok((rows.build)().write(format_of(&path), out)?),
+                Export::Table(rows) => {
+                    Ok((rows.build)(Folds::Opened).write(format_of(&path), out)?)
+                }
             })?;
             let path = std::path::absolute(&path).unwrap_or(path);
             Ok(Outcome::Written(format!("Wrote {what} to {}", display_path(&path))))
@@ -127,7 +129,7 @@ impl Shell {
         let Some(rows) = self.rows() else { return };
         self.start("copying", move || {
             let mut text = Vec::new();
-            (rows.build)().write(Format::Text, &mut text)?;
+            (rows.build)(Folds::AsShown).write(Format::Text, &mut text)?;
             ensure!(
                 text.len() <= MAX_COPY_BYTES,
                 "That is too much for a terminal to copy: narrow it with &, or export it with E"

@@ -3,7 +3,8 @@
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::sheet::{Column, Kind, Sheet, Sort};
+use super::column::{Column, Kind};
+use super::sheet::{Sheet, Sort};
 use super::{Cell, Ink, Table, Value};
 use crate::tui::view::Context;
 use crate::tui::{pane, text};
@@ -82,6 +83,9 @@ impl<R: Send + Sync + 'static> Table<R> {
         match (&self.state.arrangement.filter, &self.sheet) {
             (Some(query), Some(sheet)) => {
                 format!("&{}: {shown} of {}", query.text(), text::grouped(sheet.rows.len() as u64))
+            }
+            (_, Some(sheet)) if sheet.is_numbered && self.order.len() > self.page() => {
+                format!("#{} · last #{}", self.index().unwrap_or(0), sheet.rows.len() - 1)
             }
             _ if self.order.len() > self.page() => {
                 format!("{} of {shown}", text::grouped(self.position as u64 + 1))

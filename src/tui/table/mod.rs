@@ -1,7 +1,9 @@
 //! The table that the views share: sorting, folding, search, filter, export and the mouse.
 
 mod cell;
+mod column;
 mod draw;
+mod reported;
 mod sheet;
 #[cfg(test)]
 mod tests;
@@ -12,15 +14,17 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 
 pub use cell::{Cell, Ink, Value, size};
+pub use column::Column;
 pub use draw::{Cursor, Pane};
+pub use reported::Reported;
 use sheet::{Arrangement, Sort};
-pub use sheet::{Branch, Column, Sheet};
+pub use sheet::{Branch, Sheet};
 
 use super::action::{Action, Direction, Motion};
 use super::jobs::{Job, Jobs};
 use super::query::Query;
 use super::selection::Unit;
-use super::view::{Context, Mouse, Rows};
+use super::view::{Context, Folds, Mouse, Rows};
 
 /// Up to this many rows are arranged on the spot, so that a small table never flickers.
 const QUICK_ROWS: usize = 500;
@@ -342,8 +346,13 @@ impl<R: Send + Sync + 'static> Table<R> {
     /// For `E` and `y`: every column of the rows that pass the filter, in the order shown.
     pub fn rows(&self, name: impl Into<String>, cx: &Context) -> Option<Rows> {
         let (sheet, unit) = (self.sheet.clone()?, cx.selection.unit);
-        let open = Arrangement { folded: Arc::default(), ..self.state.arrangement.clone() };
-        Some(Rows::new(name, move || sheet.export(&sheet.arrange(&open, unit))))
+        let mut arrangement = self.state.arrangement.clone();
+        Some(Rows::new(name, move |folds| {
+            if folds == Folds::Opened {
+                arrangement.folded = Arc::default();
+            }
+            sheet.export(&sheet.arrange(&arrangement, unit))
+        }))
     }
 }
 

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::cell::{Cell, Value};
+use super::column::{Column, Kind};
 use crate::report::table as report;
 use crate::session::Session;
 use crate::tui::query::Query;
@@ -15,88 +16,7 @@ const MEASURED_ROWS: usize = 400;
 /// Any count or time fits in this many cells.
 const COMPACT_CELLS: usize = 7;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Kind {
-    Text,
-    Number,
-    /// A number that sorts with the largest first, and can be abbreviated.
-    Figure,
-    Bar,
-}
-
-type Getter<R> = Box<dyn Fn(&Session, &R) -> Cell + Send + Sync>;
-
 type Placer<R> = fn(&R) -> Branch;
-
-pub struct Column<R> {
-    pub(super) title: String,
-    /// Its heading in an export.
-    name: String,
-    pub(super) kind: Kind,
-    /// On a narrow screen the highest go first, and 0 stays. `None` is only exported and searched.
-    pub(super) rank: Option<u8>,
-    /// Hidden while the rows are a tree, which says the same.
-    pub(super) only_when_flat: bool,
-    pub(super) least: usize,
-    /// The width at which a bar stops growing.
-    pub(super) most: usize,
-    /// Its width when there is room.
-    pub(super) natural: usize,
-    get: Getter<R>,
-}
-
-/// Makes one constructor for each kind of column.
-macro_rules! kinds {
-    ($($(#[$doc:meta])* $constructor:ident: $kind:ident, $least:literal;)*) => {$(
-        $(#[$doc])*
-        pub fn $constructor(
-            name: &str,
-            get: impl Fn(&Session, &R) -> Cell + Send + Sync + 'static,
-        ) -> Self {
-            let (title, get) = (name.replace('_', " "), Box::new(get));
-            let (name, kind, rank, least) = (name.into(), Kind::$kind, Some(0), $least);
-            Self { title, name, kind, rank, only_when_flat: false, least, most: usize::MAX, natural: 0, get }
-        }
-    )*};
-}
-
-impl<R> Column<R> {
-    kinds! {
-        text: Text, 10;
-        /// Ids, addresses and start times: never abbreviated, and sorted with the smallest first.
-        number: Number, 0;
-        /// Counts, cycles and shares: sorted with the largest first.
-        figure: Figure, 0;
-        /// Takes the room that is left, and is not exported.
-        bar: Bar, 8;
-    }
-
-    pub fn titled(self, title: impl Into<String>) -> Self {
-        Self { title: title.into(), ..self }
-    }
-
-    /// Lets it go on a narrow screen, before the columns of lower rank.
-    pub fn rank(self, rank: u8) -> Self {
-        Self { rank: Some(rank), ..self }
-    }
-
-    pub fn only_exported(self) -> Self {
-        Self { rank: None, ..self }
-    }
-
-    pub fn only_when_flat(self) -> Self {
-        Self { only_when_flat: true, ..self }
-    }
-
-    /// The cells that text or a bar gets before any column of higher rank is shown.
-    pub fn at_least(self, least: usize) -> Self {
-        Self { least, ..self }
-    }
-
-    pub fn at_most(self, most: usize) -> Self {
-        Self { most, ..self }
-    }
-}
 
 /// A row's place in a tree whose rows are in order, each before its descendants.
 #[derive(Clone, Copy, Debug)]
@@ -134,6 +54,8 @@ pub struct Sheet<R> {
     pub(super) timeline: Option<usize>,
     /// The order that the rows come in, if a column shows it.
     pub(super) given_order: Option<Sort>,
+    /// The rows are known by their numbers, which count from 0.
+    pub(super) is_numbered: bool,
 }
 
 impl<R> Sheet<R> {
@@ -160,7 +82,16 @@ impl<R> Sheet<R> {
             };
         }
         let session = Arc::clone(session);
-        Self { session, rows, columns, tree: None, heat: None, timeline: None, given_order: None }
+        Self {
+            session,
+            rows,
+            columns,
+            tree: None,
+            heat: None,
+            timeline: None,
+            given_order: None,
+            is_numbered: false,
+        }
     }
 
     pub fn with_tree(mut self, column: &str, branch: Placer<R>) -> Self {
@@ -183,6 +114,11 @@ impl<R> Sheet<R> {
     /// Says that the rows already come sorted by a column, in that column's first direction.
     pub fn ordered_by(self, column: &str) -> Self {
         Self { given_order: self.column(column).map(|column| self.first_sort(column)), ..self }
+    }
+
+    /// The same, for a column that numbers the rows from 0.
+    pub fn numbered_by(self, column: &str) -> Self {
+        Self { is_numbered: true, ..self.ordered_by(column) }
     }
 
     pub(super) fn column(&self, name: &str) -> Option<usize> {
@@ -277,7 +213,10 @@ impl<R> Sheet<R> {
             report::Table::new(columns.iter().map(|&column| self.columns[column].name.clone()));
         for &row in rows {
             table.push(
-                columns.iter().map(|&column| self.cell(row, column).value.export()).collect(),
+                columns
+                    .iter()
+                    .map(|&column| self.columns[column].export(&self.session, &self.rows[row]))
+                    .collect(),
             );
         }
         table

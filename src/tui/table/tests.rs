@@ -98,7 +98,7 @@ fn an_export_has_the_shown_order_bare_numbers_and_no_formula() {
     let mut fixture = Fixture::new();
     let rows = fixture.act(Action::Sort).table.rows("test", &Fixture::new().cx).unwrap();
     let mut csv = Vec::new();
-    (rows.build)().write(Format::Csv, &mut csv).unwrap();
+    (rows.build)(Folds::Opened).write(Format::Csv, &mut csv).unwrap();
     assert_eq!(
         str::from_utf8(&csv).unwrap(),
         "name,cost,depth\nfar,1000,1\n'=sum,80,1\nnear,9,1\nBlur,,1\n"

@@ -130,10 +130,14 @@ impl Column {
                 (lanes.map_or(text::UNKNOWN.into(), |lanes| format!("{lanes:.1}")), theme.dim)
             }
             Self::Hits if row.is_label => {
-                let entries = scene.measured()?.entries(&scene.cx.session, scene.function, block);
+                let entries =
+                    scene.measured()?.entries(&scene.cx.session.program, scene.function, block);
                 (text::number(entries as f64, cells), theme.dim)
             }
-            Self::Hits => (text::number(scene.hits(row.index)? as f64, cells), theme.dim),
+            Self::Hits => {
+                let hits = scene.measured().map(|_| scene.hits(row.index))?;
+                (hits.map_or(text::UNKNOWN.into(), |it| text::number(it as f64, cells)), theme.dim)
+            }
             Self::Cost => {
                 let is_unknown = scene
                     .figures(row.index)

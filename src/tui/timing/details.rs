@@ -5,6 +5,7 @@ use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use rgp_decoder::code::{Family, FunctionId};
+use rgp_decoder::trace::{Confidence, Status};
 
 use super::columns;
 use super::scene::Scene;
@@ -262,18 +263,19 @@ impl Page<'_> {
         else {
             return;
         };
-        let [exact, inferred, ambiguous] = row.totals.by_confidence;
-        let counts = [
-            (exact, "exact"),
-            (inferred, "inferred"),
-            (ambiguous, "ambiguous"),
-            (row.totals.unresolved, "unresolved"),
-        ];
-        self.heading("Records of all its waves");
-        for (count, name) in counts {
-            let share = count as f64 / row.totals.records() as f64;
-            self.gauge(name, &text::number(count as f64, 7), share, self.scene.cx.theme.accent);
+        let totals = &row.totals;
+        self.heading("Resolved records of all its waves");
+        for confidence in [Confidence::Exact, Confidence::Inferred, Confidence::Ambiguous] {
+            let Some(share) = row.confidence_share(confidence) else { continue };
+            let count = text::number(totals.by_confidence[confidence as usize] as f64, 7);
+            let name = Status::Resolved(confidence).name();
+            self.gauge(name, &count, share, self.scene.cx.theme.accent);
         }
+        let (count, share) = (
+            text::grouped(totals.unresolved),
+            text::strict_percent(totals.unresolved, totals.records(), 1),
+        );
+        self.sentence(&format!("Unresolved: {count}, {share} of all"), self.scene.cx.theme.dim);
     }
 
     fn functions(&mut self) {

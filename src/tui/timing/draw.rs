@@ -4,25 +4,15 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 
-use super::layout::{Focus, Panes};
+use super::layout::{Drawn, Focus, Panes};
 use super::scene::Scene;
-use super::{Timing, columns, footer, links, listing};
+use super::state::Timing;
+use super::{columns, footer, links, listing};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::selection::Unit;
 use crate::tui::view::Context;
 use crate::tui::{pane, text};
-
-/// Where things were in the last frame, for the mouse and for paging.
-#[derive(Clone, Copy, Default)]
-pub struct Drawn {
-    pub area: Rect,
-    pub panes: Panes,
-    pub rows: Rect,
-    pub links: Rect,
-    pub first_link: usize,
-    pub link_count: usize,
-}
 
 impl Timing {
     pub(super) fn draw_panes(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {

@@ -5,7 +5,8 @@ use std::ops::Range;
 use ratatui::text::{Line, Span};
 use rgp_decoder::isa::Flow;
 
-use super::links::{Entry, Kind};
+use super::links::Entry;
+use super::position::LinkKind;
 use super::scene::{self, Scene};
 use crate::analysis::lines::{Measured, Metric, Statistic};
 use crate::tui::naming::instruction_at;
@@ -93,8 +94,8 @@ fn of_line(scene: &Scene, cells: usize) -> Vec<Note> {
         notes.push(vec![phrase(scene, "from", format!("{name}:{}", source.line))]);
     }
     let Some(figures) = scene.figures(index) else {
-        let remark = scene.hits(index).map(|hits| match hits {
-            0 => "None of these waves ran it.",
+        let remark = scene.measured().map(|_| match scene.hits(index) {
+            Some(0) => "None of these waves ran it.",
             _ => "No token: any delay is the next line's idle.",
         });
         notes.extend(remark.map(|remark| vec![Line::styled(remark, scene.cx.theme.dim)]));
@@ -105,8 +106,11 @@ fn of_line(scene: &Scene, cells: usize) -> Vec<Note> {
         let share = text::strict_percent(figures.taken, figures.measured.hits, 1);
         notes.push(vec![phrase(scene, "taken", format!("{taken} of {hits} times ({share})"))]);
     }
-    let links =
-        [(Kind::Causes, "waits for"), (Kind::Waits, "waited for by"), (Kind::Targets, "leads to")];
+    let links = [
+        (LinkKind::Causes, "waits for"),
+        (LinkKind::Waits, "waited for by"),
+        (LinkKind::Targets, "leads to"),
+    ];
     for (kind, verb) in links {
         notes.extend(of_links(scene, kind, verb, cells));
     }
@@ -133,11 +137,11 @@ fn registers(scene: &Scene) -> Option<Note> {
     )])
 }
 
-fn of_links(scene: &Scene, kind: Kind, verb: &str, cells: usize) -> Option<Note> {
+fn of_links(scene: &Scene, kind: LinkKind, verb: &str, cells: usize) -> Option<Note> {
     let entries = kind.entries(scene);
     let Entry { line, subject, remark, .. } = entries.first()?;
     let name = match scene.instruction(*line) {
-        _ if kind == Kind::Targets => subject.clone(),
+        _ if kind == LinkKind::Targets => subject.clone(),
         Some(instruction) => {
             format!(
                 "{} at {}",

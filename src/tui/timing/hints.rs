@@ -2,8 +2,8 @@
 
 use rgp_decoder::isa::Flow;
 
-use super::Timing;
 use super::layout::Focus;
+use super::state::Timing;
 use crate::tui::action::Direction::Next;
 use crate::tui::action::{Action, Motion};
 use crate::tui::view::Context;

@@ -32,6 +32,17 @@ pub struct Arrangement {
     pub with_source: bool,
 }
 
+/// Where things were in the last frame, for the mouse and for paging.
+#[derive(Clone, Copy, Default)]
+pub struct Drawn {
+    pub area: Rect,
+    pub panes: Panes,
+    pub rows: Rect,
+    pub links: Rect,
+    pub first_link: usize,
+    pub link_count: usize,
+}
+
 /// A pane that is not shown is empty.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Panes {

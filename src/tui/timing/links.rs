@@ -5,19 +5,11 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use rgp_decoder::code::Line;
 
+use super::position::LinkKind;
 use super::scene::Scene;
 use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::dependencies::{Origin, Writer};
 use crate::tui::{pane, text};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Causes,
-    Waits,
-    Targets,
-    Branches,
-    Writers,
-}
 
 pub struct Entry {
     /// [`Line::NONE`] if there is none to go to.
@@ -39,7 +31,7 @@ impl Entry {
     }
 }
 
-impl Kind {
+impl LinkKind {
     /// The first list for the cursor's row, or the one that follows `self`.
     pub fn after(current: Option<Self>, scene: &Scene) -> Option<Self> {
         let kinds = [Self::Causes, Self::Waits, Self::Targets, Self::Branches, Self::Writers];
@@ -144,7 +136,7 @@ pub fn draw(area: Rect, buffer: &mut Buffer, scene: &Scene, entries: &[Entry]) -
     let page = usize::from(area.height).saturating_sub(1);
     let top = pane::scrolled(0, cursor, entries.len(), page);
     let place = |entry: &Entry| match kind {
-        Kind::Targets => entry.subject.clone(),
+        LinkKind::Targets => entry.subject.clone(),
         _ if entry.line.is_none() => entry.subject.clone(),
         _ => format!("{} {}", entry.subject, scene.place(entry.line)).trim_start().to_owned(),
     };
@@ -160,7 +152,7 @@ pub fn draw(area: Rect, buffer: &mut Buffer, scene: &Scene, entries: &[Entry]) -
         };
         buffer.set_line(x, row.y, &instruction, cells);
         let figure = entry.figure.map(|figure| match kind {
-            Kind::Targets | Kind::Branches => text::number(figure, 8),
+            LinkKind::Targets | LinkKind::Branches => text::number(figure, 8),
             _ => scene.cx.cycles(figure, 8),
         });
         let doubt = if entry.uncertain { "~" } else { "" };

@@ -14,8 +14,8 @@ use ratatui::text::{Line, Span};
 use rgp_decoder::isa::Flow;
 
 use super::columns::{self, Column};
-use super::links::Kind;
 use super::outline::{Outline, Row};
+use super::position::LinkKind;
 use super::scene::{self, Scene};
 use crate::analysis::waves::filter::Pick;
 use crate::tui::naming::instruction_at;
@@ -156,8 +156,10 @@ fn related(scene: &Scene) -> Vec<rgp_decoder::code::Line> {
             .map(|index| scene.line(index))
             .collect();
     }
-    let kinds =
-        scene.position.links.map_or(vec![Kind::Causes, Kind::Waits], |(kind, _)| vec![kind]);
+    let kinds = scene
+        .position
+        .links
+        .map_or(vec![LinkKind::Causes, LinkKind::Waits], |(kind, _)| vec![kind]);
     kinds.iter().flat_map(|kind| kind.entries(scene)).map(|entry| entry.line).collect()
 }
 

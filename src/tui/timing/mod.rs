@@ -1,5 +1,6 @@
 //! The Timing pane: shaders, their waves, and the listing with each line's figures.
 
+mod analyses;
 mod arrows;
 mod columns;
 mod details;
@@ -9,7 +10,6 @@ mod hints;
 mod layout;
 mod links;
 mod listing;
-mod measurements;
 mod navigation;
 mod outline;
 mod position;
@@ -17,82 +17,33 @@ mod rows;
 mod scene;
 mod shader_list;
 mod source;
+mod state;
 #[cfg(test)]
 mod tests;
 mod token_list;
 mod wave_list;
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use rgp_decoder::code::{FunctionId, Line};
 
 use super::action::{Action, Direction, Motion};
 use super::query::Query;
-use super::table::{self, Queried};
+use super::table::Queried;
 use super::view::{Context, Jump, Mouse, Place, Rows, View};
 use crate::analysis::waves::filter::Pick;
 use crate::analysis::waves::shaders::ShaderKey;
-use details::Details;
+use analyses::{wave_set, why_untimed};
 use layout::{Arrangement, Focus, Panes};
-use measurements::{Analyses, Measurements, WaveSet, wave_set};
 use outline::Outline;
 use position::Position;
-use scene::Scene;
-use shader_list::ShaderList;
-use source::Source;
-use token_list::TokenList;
-use wave_list::WaveList;
+use state::Saved;
+pub use state::Timing;
 
 const ROWS_PER_WHEEL_STEP: usize = 3;
-const NARROWED: &str = "no complete wave is in this set; { and } change the event, f the pick, and :waves all the range";
-
-#[derive(Default)]
-pub struct Timing {
-    arrangement: Arrangement,
-    position: Position,
-    with_registers: bool,
-    shaders: ShaderList,
-    waves: WaveList,
-    tokens: TokenList,
-    details: Details,
-    source: Source,
-    analyses: Analyses,
-    outline: Outline,
-    /// What `outline` was made from.
-    outlined: Option<(FunctionId, Arc<BTreeSet<usize>>, Option<Query>)>,
-    /// The selection as this view last left it, to tell what others changed.
-    seen: Option<(WaveSet, Option<Line>)>,
-    untimed: Option<String>,
-    /// A list is searching or filtering, and the selection goes to its cursor when it is done.
-    leader: Option<(Focus, Option<usize>)>,
-    are_lists_ready: bool,
-    drawn: draw::Drawn,
-}
-
-/// For Esc.
-struct Saved {
-    arrangement: Arrangement,
-    position: Position,
-    lists: [table::State; 2],
-}
 
 impl Timing {
-    fn scene<'a>(&'a self, cx: &'a Context) -> Option<Scene<'a>> {
-        Some(Scene {
-            cx,
-            function: self.position.function?,
-            listing: self.position.listing(&cx.session.program)?,
-            position: &self.position,
-            results: &self.analyses.results,
-            untimed: self.untimed.as_deref(),
-            with_registers: self.with_registers,
-            with_source: self.arrangement.with_source,
-        })
-    }
-
     fn update_lists(&mut self, cx: &mut Context) {
         let shaders = self.shaders.update(self.leader.is_some(), cx);
         self.are_lists_ready = self.waves.update(self.leader.is_some(), cx) && shaders;
@@ -289,22 +240,6 @@ impl Timing {
     }
 }
 
-/// Why the chosen waves give no figures. `measured` is `None` while it is worked out.
-fn why_untimed(cx: &Context, measured: Option<&Measurements>) -> Option<String> {
-    let (session, shader) = (&cx.session, cx.selection.shader);
-    let has_waves = shader.is_some_and(|shader| !session.waves_of(shader).is_empty());
-    if measured.map_or(has_waves, Measurements::has_figures) {
-        return None;
-    }
-    if let Some(wave) = measured.and_then(Measurements::only_wave) {
-        let verdict = session.trace.waves[wave as usize].verdict.name();
-        return Some(format!(
-            "wave {wave} is {verdict}, and none of its records has a line; 3 shows its timeline, and 6 the cause"
-        ));
-    }
-    session.why_no_timing(shader.and_then(ShaderKey::function)).or(Some(NARROWED.into()))
-}
-
 impl View for Timing {
     fn update(&mut self, cx: &mut Context) {
         self.update_lists(cx);
@@ -415,8 +350,7 @@ impl View for Timing {
     }
 
     fn place(&self) -> Place {
-        let lists = [self.shaders.table.state(), self.waves.table.state()];
-        Box::new(Saved { arrangement: self.arrangement, position: self.position.clone(), lists })
+        self.saved()
     }
 
     fn restore(&mut self, place: Place, cx: &mut Context) {

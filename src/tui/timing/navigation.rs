@@ -4,11 +4,11 @@ use ratatui::layout::Position as Cell;
 use rgp_decoder::GpuAddress;
 use rgp_decoder::code::Line;
 
-use super::Timing;
+use super::analyses::wave_set;
 use super::layout::{self, Focus};
-use super::links::Kind;
 use super::outline::Row;
-use super::position::Iteration;
+use super::position::{Iteration, LinkKind};
+use super::state::Timing;
 use crate::analysis::code::source::NO_LINE_TABLES;
 use crate::analysis::lines::flow;
 use crate::analysis::waves::filter::{Pick, WaveFilter};
@@ -17,7 +17,7 @@ use crate::tui::action::{Action, Direction, Motion};
 use crate::tui::naming::instruction_at;
 use crate::tui::query::Query;
 use crate::tui::text;
-use crate::tui::view::{Context, View};
+use crate::tui::view::Context;
 
 impl Timing {
     pub(super) fn act_in_listing(&mut self, action: Action, cx: &mut Context) -> bool {
@@ -87,7 +87,7 @@ impl Timing {
 
     /// A move that Esc undoes.
     fn leap(&mut self, line: Line, cx: &mut Context) {
-        cx.remember(self.place());
+        cx.remember(self.saved());
         self.position.reveal(&cx.session.program, line);
     }
 
@@ -179,13 +179,13 @@ impl Timing {
         };
         let iteration = step.and_then(|step| step.checked_sub(1)).map(iteration);
         if waves.len() > 1 {
-            cx.remember(self.place());
+            cx.remember(self.saved());
             cx.selection.pick = Pick::One(wave);
             cx.say(format!(
                 "Trips of wave {wave}, the median of {}",
                 text::count(waves.len() as u64, "wave")
             ));
-            self.seen = Some((super::wave_set(&cx.selection), cx.selection.line));
+            self.seen = Some((wave_set(&cx.selection), cx.selection.line));
         }
         self.position.iteration = iteration;
     }
@@ -194,7 +194,7 @@ impl Timing {
     fn next_links(&mut self, cx: &mut Context) {
         let current = self.position.links.map(|(kind, _)| kind);
         let Some(scene) = self.scene(cx) else { return };
-        let next = Kind::after(current, &scene);
+        let next = LinkKind::after(current, &scene);
         if current.or(next).is_none() {
             cx.complain(match scene.figures(self.position.row.index) {
                 _ if self.position.row.is_label => "No branch leads to this block",
@@ -216,7 +216,7 @@ impl Timing {
                 return;
             }
             (None, Some(target)) if !row.is_label => Some(scene.line(target)),
-            _ => match &Kind::Targets.entries(&scene)[..] {
+            _ => match &LinkKind::Targets.entries(&scene)[..] {
                 [only] => Some(only.line),
                 _ => return self.next_links(cx),
             },
@@ -273,7 +273,7 @@ impl Timing {
                 cx.complain(format!("No line holds \"{}\"", query.text()));
                 return true;
             };
-            cx.remember(self.place());
+            cx.remember(self.saved());
             self.position.row = Row::instruction(index);
         }
         (self.position.filter, self.position.links, self.position.has_leapt) = (query, None, true);
@@ -323,7 +323,7 @@ impl Timing {
         let is_found =
             selection.go_to(&cx.session, &Start { pc: Some(pc), ..Start::default() }).is_ok();
         if is_found {
-            cx.remember(self.place());
+            cx.remember(self.saved());
             (cx.selection, self.arrangement.focus) = (selection, Focus::Listing);
         }
         is_found

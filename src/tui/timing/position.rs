@@ -7,7 +7,6 @@ use std::sync::Arc;
 use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 use rgp_decoder::isa::{Instruction, Registers};
 
-use super::links::Kind;
 use super::outline::Row;
 use crate::tui::naming::instruction_at;
 use crate::tui::query::Query;
@@ -24,6 +23,16 @@ pub struct Iteration {
     pub line: Line,
 }
 
+/// The lists that `d` goes through, in order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LinkKind {
+    Causes,
+    Waits,
+    Targets,
+    Branches,
+    Writers,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Position {
     /// The shader, or a function that it called. `None` if its code is unknown.
@@ -37,7 +46,7 @@ pub struct Position {
     /// The other end of the range.
     pub anchor: Option<Row>,
     /// The list that `d` opened, and the cursor in it.
-    pub links: Option<(Kind, usize)>,
+    pub links: Option<(LinkKind, usize)>,
     pub iteration: Option<Iteration>,
     pub register: Option<Registers>,
     /// Where `H` or Tab last led, so that Tab goes on from there after a look around.
@@ -62,7 +71,7 @@ impl Position {
     }
 
     pub fn lists_writers(&self) -> bool {
-        matches!(self.links, Some((Kind::Writers, _)))
+        matches!(self.links, Some((LinkKind::Writers, _)))
     }
 
     /// Puts the cursor on a line, and undoes the fold or the filter that hides it.

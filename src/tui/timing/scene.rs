@@ -4,9 +4,10 @@ use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, Line, Listing};
 
-use super::measurements::{Measurements, Results};
+use super::analyses::Results;
 use super::position::Position;
 use crate::analysis::lines::flow::Loop;
+use crate::analysis::lines::measurements::Measurements;
 use crate::analysis::lines::{LineFigures, Metric};
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::view::Context;
@@ -50,7 +51,7 @@ impl<'a> Scene<'a> {
     }
 
     pub fn hits(&self, index: usize) -> Option<u64> {
-        Some(self.measured()?.hits(&self.cx.session, self.function, index))
+        self.measured()?.hits(&self.cx.session.program, self.function, index)
     }
 
     /// Some lines' part of a metric's sum, from 0 to 1.

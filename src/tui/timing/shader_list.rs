@@ -5,18 +5,17 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rgp_decoder::ApiStage;
-use rgp_decoder::code::Resources;
+use rgp_decoder::trace::{Confidence, Status};
 
-use crate::analysis::code::limits::Limits;
-use crate::analysis::waves::breakdown::share;
 use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
+use crate::report::shaders::COLUMNS;
 use crate::session::Session;
 use crate::tui::action::Direction;
 use crate::tui::jobs::Job;
 use crate::tui::naming::{stage_filter, stage_ink};
 use crate::tui::pane;
 use crate::tui::selection::Selection;
-use crate::tui::table::{Cell, Column, Cursor, Ink, Sheet, Table};
+use crate::tui::table::{Cell, Column, Cursor, Ink, Reported, Sheet, Table};
 use crate::tui::view::Context;
 
 #[derive(Default)]
@@ -83,90 +82,61 @@ fn sheet(session: &Arc<Session>, selection: &Selection) -> Sheet<ShaderKey> {
     let is_timed = !session.trace.waves.is_empty();
     // Without timing, what the compiler says is all there is.
     let rank = |timed, untimed| if is_timed { timed } else { untimed };
-    let name = |row: &ShaderRow| match &row.label {
-        Some(label) => Cell::text(label),
-        None => Cell::text(&row.id),
-    };
+    let report = Reported::new(&COLUMNS, row_of);
+    let stage = |row: &ShaderRow| Cell::text(&row.stage).ink(stage_ink(row.hw_stage));
+    let name = |row: &ShaderRow| Cell::text(row.label.as_ref().unwrap_or(&row.id));
     let is_labelled = rows.clone().any(|row| row.label.is_some());
-    let id = Column::text("shader", of(|row| Cell::text(&row.id).ink(Ink::Dim))).at_least(8);
+    let id = report.text("shader").ink(Ink::Dim).at_least(8);
+    let count = |name| report.count(name).dim_if_zero();
     let mut columns = vec![
-        Column::text("stage", of(|row| Cell::text(&row.stage).ink(stage_ink(row.hw_stage))))
-            .at_least(5),
+        Column::text("stage", of(stage)).at_least(5),
         if is_labelled { id.rank(3) } else { id.only_exported() },
         Column::text("name", of(name)).at_least(10),
     ];
     if session.capture.is_some() && !session.trace.streams.is_empty() {
-        let cost = |row: &ShaderRow| {
-            row.share.map_or(if row.waves > 0 { None.into() } else { Cell::blank() }, Cell::share)
-        };
-        columns.extend(is_timed.then(|| Column::figure("cost_percent", of(cost)).titled("cost")));
-        columns.extend([
-            Column::figure("waves", of(|row| Cell::count(row.waves).dim_if_zero())).rank(1),
-            Column::figure(
-                "waves_launched",
-                of(|row| Cell::count(row.waves_launched).dim_if_zero()),
-            )
-            .titled("launched")
-            .rank(2),
-        ]);
+        let cost = report.percent("cost_percent").blank_if(|s, key| row_of(s, key).waves == 0);
+        columns.extend(is_timed.then(|| cost.titled("cost")));
+        columns
+            .extend([count("waves").rank(1), count("waves_launched").titled("launched").rank(2)]);
     }
+    let occupancy = (report.count("occupancy").rising())
+        .marked("≤", report.is("occupancy_at_most", true))
+        .blank_if(|session, key| key.called_function(&session.program).is_some());
     columns.extend([
-        resource("vgprs", |used| used.vgprs).titled("VGPRs").rank(rank(4, 1)),
-        resource("sgprs", |used| used.sgprs).titled("SGPRs").rank(7),
-        Column::number("occupancy", occupancy).titled("occup").rank(rank(5, 2)),
-        resource("lds_bytes", |used| used.lds_bytes).titled("LDS").rank(7),
-        resource("scratch_bytes", |used| used.scratch_bytes).titled("scratch").rank(6),
+        count("vgprs").titled("VGPRs").rank(rank(4, 1)),
+        count("sgprs").titled("SGPRs").rank(7),
+        occupancy.titled("occup").rank(rank(5, 2)),
+        count("lds_bytes").titled("LDS").rank(7),
+        count("scratch_bytes").titled("scratch").rank(6),
     ]);
     if is_timed {
         columns.extend([
-            Column::figure("exact_percent", of(|row| confidence(row, 0, Ink::Dim)))
-                .titled("exact")
-                .rank(8),
-            Column::figure("inferred_percent", of(|row| confidence(row, 1, Ink::Plain)))
-                .titled("inferred")
-                .rank(8),
-            Column::figure("ambiguous_percent", of(|row| confidence(row, 2, Ink::Warning)))
-                .titled("ambiguous")
-                .rank(8),
-            Column::figure(
-                "latency",
-                of(|row| Cell::cycles(row.totals.known_cycles().map(|it| it.latency))),
-            )
-            .rank(9),
+            confidence(Confidence::Exact, Ink::Dim).rank(8),
+            confidence(Confidence::Inferred, Ink::Plain).rank(8),
+            confidence(Confidence::Ambiguous, Ink::Warning).rank(8),
+            report.cycles("latency").rank(9),
         ]);
     }
-    columns.push(
-        Column::number("pipeline_hash", of(|row| Cell::hex(row.pipeline_hash)))
-            .titled("pipeline")
-            .rank(10),
-    );
+    columns.extend([
+        report.id("pipeline_hash").titled("pipeline").rank(10),
+        report.exported("occupancy_at_most"),
+    ]);
     let sheet = Sheet::new(session, rows.map(|row| row.key).collect(), columns);
     if is_timed && session.called().is_empty() { sheet.ordered_by("cost") } else { sheet }
 }
 
+fn row_of<'a>(session: &'a Session, key: &'a ShaderKey) -> &'a ShaderRow {
+    session.shader(*key).expect("the list is made of the session's shaders")
+}
+
 fn of(cell: impl Fn(&ShaderRow) -> Cell) -> impl Fn(&Session, &ShaderKey) -> Cell {
-    move |session, &key| session.shader(key).map_or_else(Cell::blank, &cell)
+    move |session, key| cell(row_of(session, key))
 }
 
-fn resource(name: &'static str, amount: fn(&Resources) -> Option<u32>) -> Column<ShaderKey> {
-    Column::figure(name, move |session, key: &ShaderKey| {
-        let used = key.function().map(|id| &session.program.function(id).resources);
-        Cell::count(used.and_then(amount).map(u64::from)).dim_if_zero()
-    })
-}
-
-fn occupancy(session: &Session, key: &ShaderKey) -> Cell {
-    // A called function runs in waves whose number its caller's registers have decided.
-    if key.called_function(&session.program).is_some() {
-        return Cell::blank();
-    }
-    let limits = key.function().and_then(|id| Limits::of(session.program.function(id)));
-    let cell = Cell::count(limits.map(|limits| limits.waves.into()));
-    if limits.is_some_and(|limits| limits.is_upper_bound) { cell.prefix("≤") } else { cell }
-}
-
-/// The share of its resolved records that have one confidence.
-fn confidence(row: &ShaderRow, confidence: usize, ink: Ink) -> Cell {
-    let share = share(row.totals.by_confidence[confidence], row.totals.resolved());
-    share.map_or_else(Cell::blank, |share| Cell::share(share).ink(ink).dim_if_zero())
+fn confidence(confidence: Confidence, ink: Ink) -> Column<ShaderKey> {
+    let name = Status::Resolved(confidence).name();
+    let cell = move |row: &ShaderRow| {
+        row.confidence_share(confidence).map_or_else(Cell::blank, Cell::share)
+    };
+    Column::figure(&format!("{name}_percent"), of(cell)).ink(ink).dim_if_zero().titled(name)
 }

@@ -1,6 +1,5 @@
 //! The source beside the ISA, with each line's cost.
 
-use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -9,12 +8,12 @@ use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use rgp_decoder::code::FunctionId;
 
-use super::measurements::{WaveSet, wave_set};
+use super::analyses::{WaveSet, wave_set};
 use super::position::Iteration;
 use super::scene::Scene;
-use crate::analysis::code::source::{NO_LINE_TABLES, SourceMap};
+use crate::analysis::code::source::NO_LINE_TABLES;
 use crate::analysis::lines::Metric;
-use crate::analysis::waves::breakdown::share;
+use crate::analysis::lines::source_costs::{self, Costs};
 use crate::source_files::{SourceFile, SourceFiles};
 use crate::tui::highlight::{self, Roles};
 use crate::tui::jobs::Job;
@@ -22,9 +21,6 @@ use crate::tui::{pane, text};
 
 /// Lines are highlighted this many at a time, with as many again on each side.
 const STRETCH: u32 = 150;
-
-/// By file and line: the share of the metric, and the instruction that has most of it.
-type Costs = BTreeMap<String, BTreeMap<u32, (Option<f64>, usize)>>;
 
 struct Excerpt {
     file: Arc<SourceFile>,
@@ -54,21 +50,7 @@ impl Source {
             let (session, metric) = (Arc::clone(&cx.session), cx.selection.metric);
             let key = (wave_set(&cx.selection), scene.position.iteration.clone(), function, metric);
             self.summing.get(&cx.jobs, "summing source lines", key, move || {
-                let total =
-                    |index| measured.figures.total(session.program.line(function, index), metric);
-                let (mut costs, sum) = (Costs::new(), measured.figures.sum(metric));
-                let map = SourceMap::of(&session.program, function);
-                for cost in map.iter().flat_map(|map| map.costs(total)) {
-                    let hottest =
-                        cost.instructions.iter().copied().rev().max_by_key(|&index| total(index));
-                    let Some((source, hottest)) = cost.source.zip(hottest) else { continue };
-                    let share = share(cost.cycles, sum);
-                    costs
-                        .entry(source.path.into())
-                        .or_default()
-                        .insert(source.line, (share, hottest));
-                }
-                costs
+                source_costs::of(&session.program, function, &measured.figures, metric)
             })
         });
         let Some((path, line)) = self.place.clone() else { return };
@@ -87,7 +69,7 @@ impl Source {
     /// The hottest instruction of the source line that is drawn at a cell.
     pub fn instruction_at(&self, at: ratatui::layout::Position) -> Option<usize> {
         let (_, line) = self.drawn.iter().find(|(row, _)| row.contains(at))?;
-        Some(self.costs.as_ref()?.get(&self.place.as_ref()?.0)?.get(line)?.1)
+        Some(self.costs.as_ref()?.get(&self.place.as_ref()?.0)?.get(line)?.hottest)
     }
 
     pub fn draw(&mut self, area: Rect, buffer: &mut Buffer, scene: &Scene) {
@@ -141,7 +123,7 @@ impl Source {
         for (row, &number) in
             inner.rows().zip(&numbers[top.min(numbers.len().saturating_sub(page))..])
         {
-            let share = costs.and_then(|costs| costs.get(&number)?.0);
+            let share = costs.and_then(|costs| costs.get(&number)?.share);
             let marker = if number == *here && is_exact { "•" } else { " " };
             let mut line = Line::default();
             line.push_span(Span::styled(marker, theme.warning.bold()));

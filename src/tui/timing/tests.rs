@@ -226,8 +226,8 @@ fn a_range_is_measured_over_passes_and_copied_with_its_total() {
     assert_eq!(copied.len(), 4);
     assert!(
         copied[0].contains("latency_minimum")
-            && copied[1].contains(" 10.0 ")
-            && copied[3].contains(" 100.0 ")
+            && copied[1].contains(" 10 ")
+            && copied[3].contains(" 100 ")
     );
 }
 
@@ -359,7 +359,7 @@ fn active_lanes_show_where_the_trace_counts_them() {
     assert_eq!(viewer.figures_after("v_nop")[..2], ["24.0", "2"]);
     viewer.row_with("24.0 active on average");
     let copied: Vec<_> = viewer.press("y").clipboard().unwrap().lines().collect();
-    assert!(copied[0].ends_with("active_lanes") && copied[2].ends_with("24.0"), "{copied:#?}");
+    assert!(copied[0].contains(" active_lanes ") && copied[2].contains(" 24.0 "), "{copied:#?}");
     assert_eq!(viewer.press("k").figures_after("v_nop")[0], "64.0");
     viewer.resize(80, 24).press("w").row_with("lanes");
     assert!(!run("draw ps=a; run ps valu valu").screen().contains("lanes"));

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-use super::Timing;
-use super::measurements::{WaveSet, wave_set};
+use super::analyses::{NARROWED, WaveSet, wave_set};
 use crate::analysis::lines::token_sequence::{METRICS, Step, TokenSequence};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::waves::shaders::ShaderKey;
@@ -34,14 +33,6 @@ pub struct Row(Arc<TokenSequence>, usize);
 impl Row {
     fn step(&self) -> &Step {
         &self.0.steps[self.1]
-    }
-}
-
-impl Timing {
-    /// A shader without code may still jump to recorded functions, and then those are listed.
-    pub(super) fn shows_tokens(&self, cx: &Context) -> bool {
-        matches!(cx.selection.shader, Some(ShaderKey::Unknown(..)))
-            && self.position.function.is_none()
     }
 }
 
@@ -80,7 +71,7 @@ impl TokenList {
         let Some(found) = self.found.value() else { return self.table.hide() };
         let Some((sequence, advice)) = &**found else {
             self.table.hide();
-            return pane::notice(inner, buffer, &format!("{}.", super::NARROWED), cx.theme.warning);
+            return pane::notice(inner, buffer, &format!("{NARROWED}."), cx.theme.warning);
         };
         let cells = usize::from(inner.width).saturating_sub(2);
         let mut about =
@@ -132,5 +123,5 @@ fn sheet(
     } else {
         chosen.name()
     };
-    Sheet::new(session, rows.collect(), columns).ordered_by("seq").with_heat(heat)
+    Sheet::new(session, rows.collect(), columns).numbered_by("seq").with_heat(heat)
 }

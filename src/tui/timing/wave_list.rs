@@ -6,17 +6,18 @@ use std::sync::Arc;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Position, Rect};
 use ratatui::style::Style;
-use rgp_decoder::trace::{Verdict, Wave};
+use rgp_decoder::trace::Verdict;
 
 use crate::analysis::waves::filter::{Lifetimes, Pick, WaveFilter};
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::report::waves::COLUMNS;
 use crate::session::Session;
 use crate::tui::action::{Action, Direction, Motion};
 use crate::tui::jobs::Job;
 use crate::tui::selection::Selection;
-use crate::tui::table::{Cell, Column, Cursor, Ink, Sheet, Table};
+use crate::tui::table::{Cursor, Ink, Reported, Sheet, Table};
 use crate::tui::view::{Context, Mouse};
-use crate::tui::{pane, text};
+use crate::tui::{naming, pane, text};
 
 struct Listed {
     sheet: Arc<Sheet<u32>>,
@@ -209,52 +210,35 @@ fn list(session: &Arc<Session>, selection: &Selection) -> Listed {
     let (lifetimes, narrowed) =
         (Lifetimes::new(trace, &unnarrowed.candidates(session)), Lifetimes::new(trace, &waves));
     waves.sort_by_key(|&wave| Reverse(trace.waves[wave as usize].lifetime()));
-    let number = |session: &Session, &wave: &u32| match session.trace.waves[wave as usize]
-        .verdict
-        .enters_statistics()
-    {
-        true => Cell::id(u64::from(wave)),
-        false => Cell::id(u64::from(wave)).prefix("!").ink(Ink::Warning),
-    };
-    let event = |wave: &Wave| {
-        Cell::id(wave.event.map(u64::from)).prefix(if wave.event_is_certain { "" } else { "~" })
-    };
-    let wait_share = |session: &Session, &wave: &u32| {
-        let share = session.breakdown().waves[wave as usize].wait_share();
-        share.map_or(None.into(), |share| Cell::share(share).ink(Ink::Plain))
-    };
-    let verdict = |wave: &Wave| {
-        let ink = if wave.verdict == Verdict::Complete { Ink::Dim } else { Ink::Warning };
-        Cell::text(wave.verdict.name()).ink(ink)
-    };
-    let engine = |session: &Session, &wave: &u32| {
-        let stream = session.trace.waves[wave as usize].stream;
-        Cell::id(u64::from(session.trace.streams[stream as usize].shader_engine))
-    };
+    let report = Reported::new(&COLUMNS, |_, wave| wave);
+    let verdict = |session: &Session, &wave: &u32| session.trace.waves[wave as usize].verdict;
+    let number = report.id("wave").styled(move |session, wave, cell| {
+        let is_counted = verdict(session, wave).enters_statistics();
+        if is_counted { cell } else { cell.prefix("!").ink(Ink::Warning) }
+    });
+    let verdict = report.text("verdict").styled(move |session, wave, cell| {
+        cell.ink(if verdict(session, wave) == Verdict::Complete { Ink::Dim } else { Ink::Warning })
+    });
+    let label = report.text("event_label").titled("label");
+    let is_labelled = trace.events.iter().any(|event| event.label.is_some());
     let columns = vec![
-        Column::number("wave", number),
-        Column::figure("lifetime", of(|wave| Cell::cycles(wave.lifetime()))),
-        Column::number("start", of(|wave| Cell::cycles(wave.start))).rank(4),
-        Column::number("event", of(event)).rank(1),
-        Column::figure(
-            "records",
-            of(|wave| Cell::count(u64::from(wave.resolved + wave.unresolved))),
-        )
-        .titled("instr")
-        .rank(3),
-        Column::figure("wait_percent", wait_share).titled("wait").rank(2),
-        Column::number("se", engine).titled("SE").rank(6),
-        Column::number("simd", of(|wave| Cell::id(u64::from(wave.simd)))).titled("SIMD").rank(7),
-        Column::number("slot", of(|wave| Cell::id(u64::from(wave.slot)))).rank(8),
-        Column::text("verdict", of(verdict)).rank(5),
+        number,
+        report.cycles("lifetime"),
+        report.cycles("wave_start").rising().named("start").rank(4),
+        naming::event_column(&report).rank(1),
+        report.count("records").titled("instr").rank(3),
+        report.percent("wait_percent").ink(Ink::Plain).titled("wait").rank(2),
+        report.id("se").titled("SE").rank(6),
+        report.id("simd").titled("SIMD").rank(7),
+        report.id("slot").rank(8),
+        verdict.rank(5),
+        report.exported("event_certain"),
+        if is_labelled { label.rank(9) } else { label.only_exported() },
+        report.exported("frame_start"),
     ];
     Listed {
         sheet: Arc::new(Sheet::new(session, waves, columns).ordered_by("lifetime")),
         lifetimes,
         narrowed,
     }
-}
-
-fn of(cell: impl Fn(&Wave) -> Cell) -> impl Fn(&Session, &u32) -> Cell {
-    move |session, &wave| cell(&session.trace.waves[wave as usize])
 }

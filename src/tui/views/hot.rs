@@ -9,18 +9,18 @@ use rgp_decoder::ApiStage;
 use super::facts::{Facts, Room};
 use crate::analysis::lines::hot::{self, HotLine};
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
+use crate::report::{measured, top};
 use crate::session::Session;
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;
 use crate::tui::naming;
-use crate::tui::table::{Cell, Column, Ink, Pane, Sheet, State, Table, Value};
+use crate::tui::table::{Cell, Column, Ink, Pane, Reported, Sheet, State, Table, Value};
 use crate::tui::text;
 use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
 
 #[derive(Default)]
 pub struct Hot {
-    ranking: Job<(Option<ApiStage>, Metric), Vec<Arc<HotLine>>>,
+    ranking: Job<(Option<ApiStage>, Metric), Vec<Arc<top::Row>>>,
     sheet: Job<(Option<ApiStage>, Metric, Statistic), Sheet<Row>>,
     /// What the table holds, which lags behind the selection while a job runs.
     shown: Option<(Option<ApiStage>, Metric)>,
@@ -33,78 +33,58 @@ pub struct Hot {
 }
 
 struct Row {
-    rank: u64,
-    /// Of this line and all hotter ones.
+    /// The share of this line and all hotter ones.
     cumulative: f64,
-    hot: Arc<HotLine>,
-}
-
-impl Row {
-    fn key(&self) -> ShaderKey {
-        ShaderKey::Code(self.hot.function)
-    }
+    top: Arc<top::Row>,
 }
 
 fn sheet(
     session: &Arc<Session>,
-    lines: &[Arc<HotLine>],
+    lines: &[Arc<top::Row>],
     metric: Metric,
     statistic: Statistic,
 ) -> Sheet<Row> {
-    let rows = lines.iter().zip(1..).scan(0.0, |cumulative, (hot, rank)| {
-        *cumulative += hot.share;
-        Some(Row { rank, cumulative: f64::min(*cumulative, 1.0), hot: Arc::clone(hot) })
+    let rows = lines.iter().scan(0.0, |cumulative, top| {
+        *cumulative += top.hot.share;
+        Some(Row { cumulative: f64::min(*cumulative, 1.0), top: Arc::clone(top) })
     });
-    let of_shader = |cell: fn(&ShaderRow) -> Cell| {
-        move |session: &Session, row: &Row| session.shader(row.key()).map_or(Cell::blank(), cell)
-    };
+    let report = Reported::new(&top::COLUMNS, |_, row: &Row| &*row.top);
     let figure = |statistic: Statistic| {
         let name = format!("{}_{}", metric.name(), statistic.name().replace(' ', "_"));
-        let cell = move |_: &_, row: &Row| {
-            row.hot.measured.value(metric, statistic).map(Value::Cycles).into()
-        };
-        Column::figure(&name, cell).titled(statistic.name())
+        report.cycles(measured::column_of(statistic)).named(&name).titled(statistic.name())
     };
-    let hottest = lines.first().map_or(1.0, |line| line.share);
-    let share = |_: &_, row: &Row| {
-        Cell::share(row.hot.share).prefix(if row.hot.ambiguous > 0 { "≈" } else { "" })
+    let hottest = lines.first().map_or(1.0, |line| line.hot.share);
+    let bar = move |_: &_, Row { top, .. }: &Row| {
+        Cell::bar(top.hot.share / hottest).ink(Ink::Heat(top.hot.share.max(0.02)))
+    };
+    let stage = |Session { program, .. }: &Session, row: &Row| {
+        let shader = row.top.shader();
+        Cell::text(shader.stage(program)).ink(naming::stage_ink(shader.hw_stage(program)))
     };
     let mut columns = vec![
-        Column::number("rank", |_, row: &Row| Cell::id(row.rank).ink(Ink::Dim)).titled("#").rank(5),
-        Column::figure("share_percent", share).titled("share"),
-        Column::bar("", move |_, row: &Row| {
-            Cell::bar(row.hot.share / hottest).ink(Ink::Heat(row.hot.share.max(0.02)))
-        })
-        .at_least(5)
-        .at_most(24)
-        .rank(3),
+        report.id("rank").ink(Ink::Dim).titled("#").rank(5),
+        report
+            .percent("share_percent")
+            .marked("≈", |_, row| row.top.hot.ambiguous > 0)
+            .titled("share"),
+        Column::bar("", bar).at_least(5).at_most(24).rank(3),
         Column::number("cumulative_percent", |_, row: &Row| {
             Cell::from(Value::Share(row.cumulative)).ink(Ink::Dim)
         })
         .titled("so far")
         .rank(9),
-        Column::text(
-            "stage",
-            of_shader(|row| Cell::text(&row.stage).ink(naming::stage_ink(row.hw_stage))),
-        )
-        .at_least(5),
-        Column::text("shader", of_shader(|row| Cell::text(&row.id))).at_least(8).rank(2),
-        Column::text("label", of_shader(|row| Cell::text(row.label.clone().unwrap_or_default())))
-            .at_least(12)
-            .rank(1),
-        Column::number("pc", |s, row: &Row| Cell::hex(naming::address(s, row.hot.line)))
-            .only_exported(),
+        Column::text("stage", stage).at_least(5),
+        report.text("shader").at_least(8).rank(2),
+        report.text("label").at_least(12).rank(1),
+        report.id("pc").only_exported(),
         Column::number("offset", |s, row: &Row| {
-            Cell::hex(naming::offset(s, row.hot.line)).ink(Ink::Dim)
+            Cell::hex(naming::offset(s, row.top.hot.line)).ink(Ink::Dim)
         })
         .rank(8),
-        Column::text("instruction", |s, row: &Row| {
-            naming::instruction_cell(s, row.hot.line).unwrap_or_default()
-        })
-        .at_least(27),
-        Column::figure("copies", |_, row: &Row| Cell::count(u64::from(row.hot.copies))).rank(10),
-        Column::figure("hits", |_, row: &Row| Cell::count(row.hot.measured.hits)).rank(6),
-        Column::figure("ambiguous_hits", |_, row: &Row| Cell::count(row.hot.ambiguous))
+        report.text("instruction").ink(Ink::Code).at_least(27),
+        report.count("copies").rank(10),
+        report.count("hits").rank(6),
+        Column::figure("ambiguous_hits", |_, row: &Row| Cell::count(row.top.hot.ambiguous))
             .only_exported(),
     ];
     columns.extend((statistic != Statistic::Total).then(|| figure(Statistic::Total).rank(7)));
@@ -114,10 +94,13 @@ fn sheet(
         .with_heat("share_percent")
 }
 
-fn facts(row: &Row, metric: Metric, cx: &Context) -> Facts {
-    let HotLine { line, measured, copies, ambiguous, .. } = &*row.hot;
-    let mut facts =
-        Facts::new(format!("#{} · {}", row.rank, naming::labelled_shader(&cx.session, row.key())));
+fn facts(row: &top::Row, metric: Metric, cx: &Context) -> Facts {
+    let HotLine { line, measured, copies, ambiguous, .. } = &row.hot;
+    let mut facts = Facts::new(format!(
+        "#{} · {}",
+        row.rank,
+        naming::labelled_shader(&cx.session, row.shader())
+    ));
     facts.sentence(naming::placed_instruction(&cx.session, *line).unwrap_or_default()).break_line();
     let pooled = if *copies > 1 { format!(", {copies} copies") } else { String::new() };
     let waves = text::count(measured.waves.into(), "wave");
@@ -141,10 +124,8 @@ impl View for Hot {
         let session = Arc::clone(&cx.session);
         let rank = move || {
             let waves = hot::waves_in(&session.program, &session.trace, stage);
-            hot::rank(&session.program, &session.trace, &waves, metric)
-                .into_iter()
-                .map(Arc::new)
-                .collect()
+            let lines = hot::rank(&session.program, &session.trace, &waves, metric);
+            top::Row::ranked(lines, metric).map(Arc::new).collect()
         };
         let Some(lines) = self.ranking.get(&cx.jobs, "ranking lines", (stage, metric), rank) else {
             return;
@@ -158,12 +139,14 @@ impl View for Hot {
         };
         // A new ranking is read from its top.
         let same_ranking = self.shown.replace((stage, metric)) == Some((stage, metric));
-        self.table.show(&sheet, |old, new| same_ranking && old.rank == new.rank);
+        self.table.show(&sheet, |old, new| same_ranking && old.top.rank == new.top.rank);
         let returned = self.returning.take().map(|state| self.table.restore(state)).is_some();
         self.table.update(cx);
         let moved = std::mem::replace(&mut self.followed, self.table.cursor()) != self.followed;
-        if let Some(row) = self.table.selected().filter(|_| moved && same_ranking && !returned) {
-            cx.selection.choose_shader(&cx.session, row.key());
+        if let Some(Row { top: row, .. }) =
+            self.table.selected().filter(|_| moved && same_ranking && !returned)
+        {
+            cx.selection.choose_shader(&cx.session, row.shader());
             (cx.selection.line, cx.selection.stage) = (Some(row.hot.line), stage);
         }
     }
@@ -174,7 +157,9 @@ impl View for Hot {
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
         match self.table.selected().filter(|_| action == Action::Open) {
-            Some(row) => cx.jump(Jump::Line { shader: row.key(), line: row.hot.line, wave: None }),
+            Some(Row { top: row, .. }) => {
+                cx.jump(Jump::Line { shader: row.shader(), line: row.hot.line, wave: None })
+            }
             None => return self.room.act(action) || self.table.act(action),
         }
         true
@@ -191,7 +176,7 @@ impl View for Hot {
     fn draw(&mut self, mut area: Rect, buffer: &mut Buffer, cx: &Context) {
         let (stage, metric) = self.shown.unwrap_or((cx.selection.stage, cx.selection.metric));
         if let Some(row) = self.table.selected() {
-            area = facts(row, metric, cx).draw_below(area, buffer, &cx.theme, 4, self.room);
+            area = facts(&row.top, metric, cx).draw_below(area, buffer, &cx.theme, 4, self.room);
         }
         let stages = stage.map_or("all stages".into(), |stage| stage.name().to_uppercase());
         let title = &format!("Hottest instructions by {} · {stages}", metric.name());

@@ -3,8 +3,7 @@
 use rgp_decoder::container::{QueueEvent, QueueEventKind};
 use rgp_decoder::trace::{Barrier, Event};
 
-use super::sheet::{Row, queue_event};
-use crate::analysis::frame::events::{EventRange, Figures, Item, label_path};
+use crate::analysis::frame::events::{EventRange, Figures, Item, Node, label_path, queue_event};
 use crate::tui::naming;
 use crate::tui::text;
 use crate::tui::view::Context;
@@ -12,43 +11,44 @@ use crate::tui::views::facts::Facts;
 
 const EMPTY: &str = "The GPU skipped this call: its count was 0, or its condition failed.";
 
-pub fn of(row: &Row, cx: &Context) -> Facts {
+pub fn of(node: &Node, cx: &Context) -> Facts {
     let (session, trace) = (&*cx.session, &cx.session.trace);
-    let mut facts = Facts::new(match row.node.item {
+    let capture = session.capture.as_ref();
+    let mut facts = Facts::new(match node.item {
         Item::Label(index) => trace.labels[index].text.clone(),
         Item::Event(index) => format!("Event {index} · {}", naming::call(&trace.events[index])),
         Item::Barrier(index) => {
             format!("Barrier before event {}", trace.barriers[index].next_event)
         }
-        Item::QueueEvent(index) => format!("Queue {}", queue_event(session, index).kind.name()),
+        Item::QueueEvent(index) => format!("Queue {}", queue_event(capture, index).kind.name()),
     });
-    if let Some(label) = row.label(session) {
+    if let Some(label) = node.item.label(trace) {
         facts.title += &format!(" · {}", label_path(trace, Some(label)));
     }
-    match row.node.item {
+    match node.item {
         Item::Label(index) => {
-            let inside = &session.events().nodes[..row.node.end];
-            let inside = inside.iter().rev().take_while(|node| node.item != Item::Label(index));
-            let events = inside.filter(|node| matches!(node.item, Item::Event(_))).count();
-            waves(&mut facts, row.node.figures, cx);
+            let inside = &session.events().nodes[..node.end];
+            let inside = inside.iter().rev().take_while(|it| it.item != Item::Label(index));
+            let events = inside.filter_map(|it| it.item.number()).count();
+            waves(&mut facts, node.figures, cx);
             facts.add("events", text::grouped(events as u64));
         }
         Item::Event(index) => {
             match trace.events[index].draws {
                 Some(0) => _ = facts.sentence(EMPTY),
                 Some(draws @ 2..) => {
-                    waves(facts.add("draws", text::grouped(draws.into())), row.node.figures, cx);
+                    waves(facts.add("draws", text::grouped(draws.into())), node.figures, cx);
                 }
-                _ => waves(&mut facts, row.node.figures, cx),
+                _ => waves(&mut facts, node.figures, cx),
             }
             event(&mut facts, &trace.events[index], cx);
         }
         Item::Barrier(index) => barrier(&mut facts, &trace.barriers[index]),
-        Item::QueueEvent(index) => submission(&mut facts, queue_event(session, index)),
+        Item::QueueEvent(index) => submission(&mut facts, queue_event(capture, index)),
     }
-    facts.add("issued at", row.node.issued.map(|time| cx.cycles(time as f64, usize::MAX)));
-    if !matches!(row.node.item, Item::Label(_)) {
-        facts.add("queue", row.queue(session));
+    facts.add("issued at", node.issued.map(|time| cx.cycles(time as f64, usize::MAX)));
+    if !matches!(node.item, Item::Label(_)) {
+        facts.add("queue", node.item.queue(trace, capture));
     }
     facts
 }

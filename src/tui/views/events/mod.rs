@@ -6,10 +6,10 @@ mod sheet;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-pub use sheet::{Row, columns};
+pub use sheet::columns;
 
 use super::facts::Room;
-use crate::analysis::frame::events::Item;
+use crate::analysis::frame::events::{Item, Node};
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::action::{Action, Direction};
@@ -22,8 +22,8 @@ use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
 
 #[derive(Default)]
 pub struct Events {
-    sheet: Job<(), Sheet<Row>>,
-    table: Table<Row>,
+    sheet: Job<(), Sheet<Node>>,
+    table: Table<Node>,
     room: Room,
     /// The selection and the cursor's row when they last agreed.
     agreed: Option<(Choice, Option<usize>)>,
@@ -36,29 +36,14 @@ pub fn choice(selection: &Selection) -> Choice {
     (selection.shader, selection.event(), selection.wave())
 }
 
-/// The chosen event, the chosen wave's, or the one in which the chosen shader cost most.
-pub fn event_of((shader, event, wave): Choice, session: &Session) -> Option<u32> {
-    let of_wave = |&wave: &u32| session.trace.waves[wave as usize].event;
-    event.or_else(|| of_wave(&wave?)).or_else(|| {
-        let mut cycles = std::collections::BTreeMap::<u32, u64>::new();
-        for wave in session.waves_of(shader?) {
-            let lifetime = session.trace.waves[*wave as usize].lifetime().unwrap_or(0);
-            if let Some(event) = of_wave(wave) {
-                *cycles.entry(event).or_default() += lifetime;
-            }
-        }
-        cycles.into_iter().rev().max_by_key(|&(_, cycles)| cycles).map(|(event, _)| event)
-    })
-}
-
 impl Events {
     fn item(&self) -> Option<Item> {
-        self.table.selected().map(|row| row.node.item)
+        self.table.selected().map(|row| row.item)
     }
 
     fn step(&mut self, direction: Direction) {
         let (Some(sheet), Some(here)) = (self.table.sheet(), self.table.index()) else { return };
-        let is_event = |row: usize| matches!(sheet.rows[row].node.item, Item::Event(_));
+        let is_event = |row: usize| matches!(sheet.rows[row].item, Item::Event(_));
         if let Some(row) = direction.find(here, sheet.rows.len(), is_event) {
             self.table.select(row);
         }
@@ -90,7 +75,7 @@ impl View for Events {
         let chosen = choice(&cx.selection);
         let follows = self.agreed.is_none_or(|(agreed, _)| agreed != chosen);
         if follows
-            && let Some(event) = event_of(chosen, &cx.session)
+            && let Some(event) = cx.selection.nearest_event(&cx.session)
             && let Some(row) = cx.session.events().position(event)
         {
             self.table.select(row);

@@ -2,165 +2,102 @@
 
 use std::sync::Arc;
 
-use rgp_decoder::container::QueueEvent;
-
-use crate::analysis::frame::events::{Item, Node, has_unusual_draw_counts, label_path};
+use crate::analysis::frame::events::{Item, Node, has_unusual_draw_counts, queue_event};
+use crate::report::events::COLUMNS;
 use crate::session::Session;
 use crate::tui::naming;
-use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};
+use crate::tui::table::{Branch, Cell, Column, Ink, Reported, Sheet, Value};
 
-pub struct Row {
-    pub node: Node,
-}
-
-pub fn tree(session: &Arc<Session>) -> Sheet<Row> {
-    let rows = session.events().nodes.iter().map(|node| Row { node: node.clone() }).collect();
-    let branch = |Row { node }: &Row| Branch {
+pub fn tree(session: &Arc<Session>) -> Sheet<Node> {
+    let branch = |node: &Node| Branch {
         depth: node.depth,
         end: node.end,
         // A label or a submission would outrank everything that it encloses.
         is_leaf: matches!(node.item, Item::Event(_) | Item::Barrier(_)),
     };
     let mut columns = columns(session, Column::only_when_flat);
-    columns.push(Column::bar("time", |_, row| bar(row)).at_least(16));
-    Sheet::new(session, rows, columns)
+    columns.push(Column::bar("time", |_, node| bar(node)).at_least(16));
+    Sheet::new(session, session.events().nodes.clone(), columns)
         .with_timeline("time")
         .with_tree("name", branch)
         .with_heat("duration")
 }
 
 /// `label` says when the label's column shows.
-pub fn columns(session: &Session, label: fn(Column<Row>) -> Column<Row>) -> Vec<Column<Row>> {
-    let number = |_: &Session, row: &Row| match row.node.item {
-        Item::Event(event) => Cell::id(event as u64),
-        _ => Cell::blank(),
+pub fn columns(session: &Session, label: fn(Column<Node>) -> Column<Node>) -> Vec<Column<Node>> {
+    let report = Reported::new(&COLUMNS, |_, node| node);
+    let is_no_event = |_: &Session, node: &Node| node.item.number().is_none();
+    let has_no_waves = |_: &Session, node: &Node| !node.item.has_waves();
+    // Such a figure may include a neighbour's waves or lack its own, so it is no bound either.
+    let is_mixed = |_: &Session, node: &Node| node.figures.mixed_with.is_some();
+    // What launched no wave has no duration, which is not the same as an unknown one.
+    let time = |name| {
+        let column = report.cycles(name).blank_if(|_, node| node.figures.waves_launched == Some(0));
+        column.marked("≥", report.is("at_least", true)).marked("~", is_mixed)
     };
-    let innermost = |session: &Session, row: &Row| {
-        Cell::text(row.label(session).map_or("", |id| &session.trace.labels[id.index()].text))
+    let waves =
+        |name| report.count(name).dim_if_zero().blank_if(has_no_waves).marked("~", is_mixed);
+
+    let innermost = |Session { trace, .. }: &Session, node: &Node| {
+        Cell::text(node.item.label(trace).map_or("", |id| &trace.labels[id.index()].text))
     };
-    let start = |_: &Session, row: &Row| {
-        let start = row.node.figures.span.map(|span| span.start).or(row.node.issued);
+    let start = |_: &Session, node: &Node| {
+        let start = node.figures.span.map(|span| span.start).or(node.issued);
         start.map(|time| Value::Cycles(time as f64)).into()
     };
-    let queue = Column::text("queue", |session, row: &Row| {
-        Cell::text(row.queue(session).unwrap_or_default())
-    });
+    let queue = report.text("queue");
     let has_one_queue = session.trace.events.is_sorted_by(|a, b| a.queue == b.queue);
-    let draws = Column::number("draws", |session, row: &Row| match row.node.item {
-        Item::Event(event) => {
-            Cell::count(session.trace.events[event].draws.map(u64::from)).dim_if_zero()
-        }
-        _ => Cell::blank(),
-    });
-    let mixed_with = Column::text("mixed_with", |_, row: &Row| {
-        Cell::text(row.node.figures.mixed_with.map_or(String::new(), |range| range.to_string()))
-    });
+    let draws = report.count("draws").rising().dim_if_zero().blank_if(is_no_event);
     vec![
-        Column::number("event", number).titled("#"),
-        Column::text("kind", |_, row: &Row| Cell::text(row.kind())).only_exported(),
+        report.id("event").blank_if(is_no_event).titled("#"),
+        Column::text("kind", |_, node| Cell::text(kind(node))).only_exported(),
         Column::text("name", name).at_least(22),
         label(Column::text("label", innermost).rank(1)),
-        Column::text("label_path", |s, row: &Row| Cell::text(label_path(&s.trace, row.label(s))))
-            .only_exported(),
+        report.text("label").named("label_path").only_exported(),
         Column::number("start", start).rank(7),
-        Column::figure("duration", |_, row: &Row| row.measured(row.node.figures.duration())),
-        Column::figure("work", |_, row: &Row| row.of_waves(row.measured(row.node.figures.work)))
-            .rank(3),
-        Column::figure("waves_traced", |_, row: &Row| {
-            row.waves(Some(row.node.figures.waves_traced))
-        })
-        .titled("traced")
-        .rank(2),
-        Column::figure("waves_launched", |_, row: &Row| row.waves(row.node.figures.waves_launched))
-            .titled("launched")
-            .rank(4),
+        time("duration"),
+        time("work").blank_if(has_no_waves).rank(3),
+        waves("waves").named("waves_traced").titled("traced").rank(2),
+        waves("waves_launched").titled("launched").rank(4),
         Column::text("shaders", shaders).at_least(22).rank(5),
         if has_one_queue { queue.only_exported() } else { queue.rank(8) },
         if has_unusual_draw_counts(&session.trace) { draws.rank(2) } else { draws.only_exported() },
-        mixed_with.only_exported(),
+        report.text("mixed_with").only_exported(),
+        report.exported("at_least"),
     ]
 }
 
-impl Row {
-    fn kind(&self) -> &'static str {
-        match self.node.item {
-            Item::Label(_) => "label",
-            Item::Barrier(_) => "barrier",
-            Item::Event(_) => "event",
-            Item::QueueEvent(_) => "queue",
-        }
-    }
-
-    /// The innermost label around it.
-    pub(super) fn label(&self, session: &Session) -> Option<rgp_decoder::trace::LabelId> {
-        match self.node.item {
-            Item::Label(index) => session.trace.labels[index].parent,
-            Item::Barrier(index) => session.trace.barriers[index].label,
-            Item::Event(index) => session.trace.events[index].label,
-            Item::QueueEvent(_) => None,
-        }
-    }
-
-    pub(super) fn queue(&self, session: &Session) -> Option<String> {
-        match self.node.item {
-            Item::Label(_) => None,
-            Item::Barrier(index) => Some(session.trace.barriers[index].queue.to_string()),
-            Item::Event(index) => Some(session.trace.events[index].queue.to_string()),
-            Item::QueueEvent(index) => {
-                let queue =
-                    session.capture.as_ref()?.queues.get(queue_event(session, index).queue?)?;
-                Some(queue.kind.name().into())
-            }
-        }
-    }
-
-    /// What launched no wave has no duration, which is not the same as an unknown one.
-    fn measured(&self, cycles: Option<u64>) -> Cell {
-        self.doubted(match self.node.figures {
-            figures if figures.waves_launched == Some(0) && cycles.is_none() => Cell::blank(),
-            figures if figures.at_least => Cell::cycles(cycles).prefix("≥"),
-            _ => Cell::cycles(cycles),
-        })
-    }
-
-    fn waves(&self, count: Option<u64>) -> Cell {
-        self.of_waves(self.doubted(Cell::count(count).dim_if_zero()))
-    }
-
-    /// Marks a figure that may include a neighbour's waves or lack its own. It is no bound either.
-    fn doubted(&self, cell: Cell) -> Cell {
-        if self.node.figures.mixed_with.is_some() { cell.prefix("~") } else { cell }
-    }
-
-    fn of_waves(&self, cell: Cell) -> Cell {
-        if matches!(self.node.item, Item::Event(_) | Item::Label(_)) { cell } else { Cell::blank() }
+fn kind(node: &Node) -> &'static str {
+    match node.item {
+        Item::Label(_) => "label",
+        Item::Barrier(_) => "barrier",
+        Item::Event(_) => "event",
+        Item::QueueEvent(_) => "queue",
     }
 }
 
-pub(super) fn queue_event(session: &Session, index: usize) -> &QueueEvent {
-    &session.capture.as_ref().expect("queue events come from a capture").queue_events[index]
-}
-
-fn name(session: &Session, row: &Row) -> Cell {
-    match row.node.item {
+fn name(session: &Session, node: &Node) -> Cell {
+    match node.item {
         Item::Label(index) => Cell::text(&session.trace.labels[index].text).ink(Ink::Strong),
         Item::Event(index) => Cell::text(naming::call(&session.trace.events[index])),
         Item::Barrier(_) => Cell::text("barrier").ink(Ink::Dim),
-        Item::QueueEvent(index) => {
-            Cell::text(format!("queue {}", queue_event(session, index).kind.name())).ink(Ink::Dim)
-        }
+        Item::QueueEvent(index) => Cell::text(format!(
+            "queue {}",
+            queue_event(session.capture.as_ref(), index).kind.name()
+        ))
+        .ink(Ink::Dim),
     }
 }
 
-fn shaders(session: &Session, row: &Row) -> Cell {
-    let Item::Event(index) = row.node.item else { return Cell::blank() };
+fn shaders(session: &Session, node: &Node) -> Cell {
+    let Item::Event(index) = node.item else { return Cell::blank() };
     let shaders = naming::shaders_of(&session.trace.events[index]).rev();
     Cell::text(shaders.map(|(_, key)| naming::shader(session, key)).collect::<Vec<_>>().join(", "))
 }
 
-fn bar(row: &Row) -> Cell {
-    let Some(span) = row.node.figures.span else { return Cell::blank() };
-    Cell::from(Value::Span(span.start as f64, span.end as f64)).ink(match row.node.item {
+fn bar(node: &Node) -> Cell {
+    let Some(span) = node.figures.span else { return Cell::blank() };
+    Cell::from(Value::Span(span.start as f64, span.end as f64)).ink(match node.item {
         Item::Event(_) => Ink::Series(0),
         Item::Barrier(_) => Ink::Warning,
         _ => Ink::Dim,

@@ -13,7 +13,7 @@ use super::axis::Axis;
 use super::events;
 use crate::analysis::frame::clock::Span;
 use crate::analysis::frame::counters::Series;
-use crate::analysis::frame::events::Item;
+use crate::analysis::frame::events::{Item, Node};
 use crate::analysis::frame::occupancy::{self, Split};
 use crate::session::Session;
 use crate::tui::action::{Action, Direction, Motion};
@@ -80,7 +80,7 @@ pub struct Occupancy {
     setting: Setting,
     /// The selection that the cursor last followed or made.
     followed: Option<events::Choice>,
-    events: Table<events::Row>,
+    events: Table<Node>,
     events_at: Option<Span>,
     readings: Table<sheets::Reading>,
     readings_of: Option<(Vec<i64>, Split, usize)>,
@@ -93,7 +93,7 @@ impl Occupancy {
     }
 
     fn event(&self) -> Option<u32> {
-        match self.events.selected()?.node.item {
+        match self.events.selected()?.item {
             Item::Event(event) => Some(event as u32),
             _ => None,
         }
@@ -115,10 +115,10 @@ impl Occupancy {
         let cell = self.setting.axis.cursor_cell();
         if self.events_at.replace(cell) != Some(cell) {
             let sheet = Arc::new(sheets::events(&cx.session, cell));
-            self.events.show(&sheet, |old, new| old.node.item == new.node.item);
+            self.events.show(&sheet, |old, new| old.item == new.item);
         }
         let is_preferred =
-            |row: &events::Row| Some(row.node.item) == preferred.map(|n| Item::Event(n as usize));
+            |row: &Node| Some(row.item) == preferred.map(|n| Item::Event(n as usize));
         let rows = self.events.sheet().map_or(&[][..], |sheet| &sheet.rows);
         if let Some(row) = rows.iter().position(is_preferred) {
             self.events.select(row);
@@ -205,7 +205,7 @@ impl View for Occupancy {
             self.setting.axis = Axis::new(whole, frame.waves.busy().unwrap_or(whole));
         }
         if self.followed.replace(chosen) != Some(chosen)
-            && let Some(event) = events::event_of(chosen, &cx.session)
+            && let Some(event) = cx.selection.nearest_event(&cx.session)
         {
             self.go_to_event(event, &frame, cx);
         }

@@ -12,12 +12,12 @@ use crate::tui::views::axis::Axis;
 use crate::tui::views::events;
 
 /// The draws and dispatches that have waves in `span`, and then the barriers there.
-pub fn events(session: &Arc<Session>, span: Span) -> Sheet<events::Row> {
+pub fn events(session: &Arc<Session>, span: Span) -> Sheet<Node> {
     let is_there = |node: &&Node| node.figures.span.is_some_and(|own| own.overlaps(span));
     let barriers =
         session.events().nodes.iter().filter(|node| matches!(node.item, Item::Barrier(_)));
     let nodes = session.events().events().chain(barriers).filter(is_there);
-    let rows = nodes.map(|node| events::Row { node: node.clone() }).collect();
+    let rows = nodes.cloned().collect();
     Sheet::new(session, rows, events::columns(session, |label| label)).with_heat("duration")
 }
 

@@ -3,6 +3,7 @@
 mod capture;
 mod jumps;
 mod random;
+mod reports;
 mod screens;
 mod tables;
 

@@ -3,12 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rgp_decoder::trace::{Confidence, DecidedBy, FaultKind, Status, Verdict, Wave};
+use rgp_decoder::trace::{Confidence, FaultKind, Status, Verdict};
 
 use crate::analysis::decoding::repairs::{self, Repairs};
 use crate::analysis::decoding::unresolved::{self, Apart, Tally, Unresolved};
 use crate::analysis::waves::breakdown::share;
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::waves::single::{guessed_records, records_with};
 use crate::session::Session;
 use crate::tui::naming;
 use crate::tui::table::{Branch, Cell, Column, Ink, Sheet, Value};
@@ -28,8 +29,6 @@ const UNTIMED: &str =
 
 pub struct Account {
     pub unresolved: Unresolved,
-    /// The number of waves whose shader each way chose.
-    pub deciders: BTreeMap<DecidedBy, u64>,
     pub groups: Arc<Sheet<Group>>,
 }
 
@@ -151,21 +150,10 @@ impl Tree {
         let mut total = Tally::default();
         let mut kinds = BTreeMap::<_, (Tally, BTreeMap<_, Tally>)>::new();
         for (number, wave) in (0..).zip(&session.trace.waves) {
-            if wave.resolved == 0 || wave.confidence == Confidence::Exact {
-                continue;
-            }
-            for confidence in [Confidence::Inferred, Confidence::Ambiguous] {
-                if confidence != wave.confidence && wave.ambiguous_records().is_empty() {
-                    continue;
-                }
-                let (records, cycles) =
-                    size(session, wave, |it| it == Status::Resolved(confidence));
-                if records > 0 {
-                    let (kind, shaders) = kinds.entry(confidence).or_default();
-                    for tally in [&mut total, kind, shaders.entry(ShaderKey::of(wave)).or_default()]
-                    {
-                        tally.add(number, records, cycles);
-                    }
+            for (confidence, (records, cycles)) in guessed_records(&session.trace, wave) {
+                let (kind, shaders) = kinds.entry(confidence).or_default();
+                for tally in [&mut total, kind, shaders.entry(ShaderKey::of(wave)).or_default()] {
+                    tally.add(number, records, cycles);
                 }
             }
         }
@@ -279,19 +267,12 @@ impl Tree {
     }
 }
 
-/// The count and the summed latency of those of a wave's records whose status is wanted.
-fn size(session: &Session, wave: &Wave, is_wanted: impl Fn(Status) -> bool) -> (u64, u64) {
-    let records = session.trace.records(wave).iter().filter(|it| is_wanted(wave.status(it)));
-    records.fold((0, 0), |(count, cycles), it| {
-        (count + 1, cycles + u64::from(it.latency.unwrap_or(0)))
-    })
-}
-
 fn whole_waves(session: &Session, waves: &[u32]) -> Tally {
     let mut tally = Tally::default();
     for &number in waves {
+        let wave = &session.trace.waves[number as usize];
         let (records, cycles) =
-            size(session, &session.trace.waves[number as usize], |it| it != Status::ContextSwitch);
+            records_with(&session.trace, wave, |it| it != Status::ContextSwitch);
         tally.add(number, records, cycles);
     }
     tally
@@ -300,10 +281,6 @@ fn whole_waves(session: &Session, waves: &[u32]) -> Tally {
 impl Account {
     pub fn new(session: &Arc<Session>) -> Self {
         let unresolved = Unresolved::new(&session.trace);
-        let mut deciders = BTreeMap::new();
-        for by in session.trace.waves.iter().filter_map(|wave| wave.decided_by) {
-            *deciders.entry(by).or_default() += 1;
-        }
         let mut tree = Tree::default();
         tree.unresolved(session, &unresolved);
         tree.learned(session);
@@ -346,6 +323,6 @@ impl Account {
         let branch = |row: &Group| Branch { depth: row.depth, end: row.end, is_leaf: row.is_leaf };
         let groups =
             Sheet::new(session, tree.rows, columns).with_tree("name", branch).with_heat("records");
-        Self { unresolved, deciders, groups: groups.into() }
+        Self { unresolved, groups: groups.into() }
     }
 }

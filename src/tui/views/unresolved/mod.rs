@@ -87,12 +87,14 @@ fn totals(account: &Account, cx: &Context) -> Facts {
         facts.add(Status::Resolved(confidence).name(), part);
     }
 
-    let deciders = account
-        .deciders
-        .iter()
-        .map(|(by, &waves)| format!("{} {}", by.name(), text::grouped(waves)));
-    if !account.deciders.is_empty() {
-        facts.line("waves whose shader was found by", deciders.collect::<Vec<_>>().join(", "));
+    use rgp_decoder::trace::DecidedBy::*;
+    let deciders = [Register, Queue, Cursor, Search, Library].into_iter().filter_map(|by| {
+        let waves = cx.session.breakdown().deciders[by as usize];
+        (waves > 0).then(|| format!("{} {}", by.name(), text::grouped(waves)))
+    });
+    let deciders: Vec<_> = deciders.collect();
+    if !deciders.is_empty() {
+        facts.line("waves whose shader was found by", deciders.join(", "));
     }
     facts
 }

@@ -7,9 +7,10 @@ use rgp_decoder::trace::{Status, Wave};
 
 use crate::analysis::decoding::unresolved::{self, Stop};
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::report;
 use crate::session::Session;
 use crate::tui::naming;
-use crate::tui::table::{Cell, Column, Sheet};
+use crate::tui::table::{Cell, Column, Reported, Sheet};
 use crate::tui::text;
 use crate::tui::view::{Context, Jump};
 use crate::tui::views::facts::Facts;
@@ -39,45 +40,31 @@ pub fn sheet(session: &Arc<Session>, waves: &[u32]) -> Sheet<Row> {
         stop.last_good.and_then(|line| naming::instruction_cell(session, line)).unwrap_or_default()
     };
     let is_repaired = waves.iter().any(|&it| !session.trace.waves[it as usize].repairs.is_empty());
-    let repairs = Column::figure(
-        "repairs",
-        of_wave(|_, wave| Cell::count(wave.repairs.len() as u64).dim_if_zero()),
-    );
+    let report = Reported::new(&report::waves::COLUMNS, |_, row: &Row| &row.number);
+    let repairs = report.count("repairs").dim_if_zero();
     let columns = vec![
-        Column::number("wave", |_, row: &Row| Cell::id(u64::from(row.number))),
-        Column::number(
-            "se",
-            of_wave(|s, wave| {
-                Cell::id(u64::from(s.trace.streams[wave.stream as usize].shader_engine))
-            }),
-        )
-        .titled("SE"),
-        Column::number("event", of_wave(|_, wave| Cell::id(wave.event.map(u64::from)))),
+        report.id("wave"),
+        report.id("se").titled("SE"),
+        naming::event_column(&report),
         Column::text(
             "shader",
             of_wave(|s, wave| Cell::text(naming::shader(s, ShaderKey::of(wave)))),
         )
         .at_least(14),
-        Column::text("verdict", of_wave(|_, wave| Cell::text(wave.verdict.name()))).rank(1),
-        Column::text(
-            "decided_by",
-            of_wave(|_, wave| Cell::text(wave.decided_by.map_or("", |by| by.name()))),
-        )
-        .rank(3),
+        report.text("verdict").rank(1),
+        report.text("decided_by").rank(3),
         Column::figure(
             "resolved",
             of_wave(|_, wave| Cell::count(u64::from(wave.resolved)).dim_if_zero()),
         )
         .rank(2),
-        Column::figure(
-            "unresolved",
-            of_wave(|_, wave| Cell::count(u64::from(wave.unresolved)).dim_if_zero()),
-        ),
+        report.count("unresolved").dim_if_zero(),
         Column::text("last_good", of_stop(last_good)).at_least(16).rank(5),
         Column::text("expected", of_stop(|_, stop| Cell::text(&stop.expected))).only_exported(),
         Column::text("arrived", of_stop(|_, stop| Cell::text(&stop.arrived))).rank(6),
         Column::number("offset", of_stop(|_, stop| Cell::hex(stop.offset))).rank(4),
         if is_repaired { repairs } else { repairs.only_exported() },
+        report.exported("event_certain"),
     ];
     Sheet::new(session, waves.iter().map(row).collect(), columns).with_heat("unresolved")
 }
@@ -128,7 +115,7 @@ impl Row {
 
     pub fn facts(&self, session: &Session) -> Facts {
         let wave = self.wave(session);
-        let shader = naming::labelled_shader(session, ShaderKey::of(wave));
+        let shader = naming::shader_of_wave(session, wave);
         if !wave.repairs.is_empty() {
             let repairs = text::count(wave.repairs.len() as u64, "repair");
             let mut facts = Facts::new(format!("Wave {} · {repairs} · {shader}", self.number));

@@ -1,17 +1,16 @@
-//! What the Wave view works out for one wave.
+//! The tables of the Wave view.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rgp_decoder::trace::{Confidence, Record, Status, Wave};
+use rgp_decoder::trace::{Confidence, Record, Status};
 
 use crate::analysis::code::category::Category;
-use crate::analysis::frame::clock::Span;
-use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::waves::neighbours::{self, Neighbour};
 use crate::analysis::waves::states::Timeline;
+use crate::report::waves;
 use crate::session::Session;
 use crate::tui::naming;
-use crate::tui::table::{Cell, Column, Ink, Sheet, Value};
+use crate::tui::table::{Cell, Column, Ink, Reported, Sheet, Value};
 use crate::tui::text;
 use crate::tui::view::Context;
 
@@ -39,29 +38,13 @@ impl Row {
     }
 }
 
-/// A wave that shared the SIMD with the chosen one.
-pub struct Neighbour {
-    pub number: u32,
-    /// From the chosen wave's start.
-    pub span: Span,
-    /// The cycles in which both were alive.
-    shared: u64,
-    pub timeline: Timeline,
-}
-
 impl Life {
     pub fn new(session: &Arc<Session>, number: u32) -> Self {
         let wave = &session.trace.waves[number as usize];
         let timeline = Timeline::new(&session.trace, &session.program, wave);
-        let neighbours = neighbours(session, number, timeline.cycles().into());
-        let mut slots = BTreeMap::<_, Vec<_>>::new();
-        for (row, neighbour) in neighbours.iter().enumerate() {
-            slots.entry(neighbour.wave(session).slot).or_default().push(row);
-        }
-        let mut slots: Vec<_> = slots.into_iter().collect();
-        slots.sort_by_key(|(_, rows)| {
-            std::cmp::Reverse(rows.iter().map(|&row| neighbours[row].shared).sum::<u64>())
-        });
+        let cycles = timeline.cycles().into();
+        let neighbours = neighbours::of(&session.program, &session.trace, number, cycles);
+        let slots = neighbours::by_slot(&session.trace, &neighbours);
         let records = records(session, number, timeline.cycles()).into();
         Self {
             number,
@@ -95,47 +78,20 @@ impl Life {
     }
 }
 
-impl Neighbour {
-    fn wave<'a>(&self, session: &'a Session) -> &'a Wave {
-        &session.trace.waves[self.number as usize]
-    }
-}
-
-fn neighbours(session: &Session, number: u32, cycles: i64) -> Vec<Neighbour> {
-    let (trace, own) = (&session.trace, &session.trace.waves[number as usize]);
-    let life = Span { start: 0, end: cycles.max(1) };
-    let since = |cycle: u64| cycle as i64 - own.start as i64;
-    let mates = (0..).zip(&trace.waves).filter(|&(other, wave)| {
-        let alive = Span { start: since(wave.start), end: wave.end.map_or(i64::MAX, since) };
-        other != number
-            && (wave.stream, wave.simd) == (own.stream, own.simd)
-            && alive.overlaps(life)
-    });
-    let neighbour = |(number, wave): (u32, &Wave)| {
-        let timeline = Timeline::new(trace, &session.program, wave);
-        let span = Span {
-            start: since(wave.start),
-            end: since(wave.start) + i64::from(timeline.cycles()),
-        };
-        let shared = Span { start: span.start.max(0), end: span.end.min(life.end) }.cycles();
-        span.overlaps(life).then_some(Neighbour { number, span, shared, timeline })
-    };
-    mates.filter_map(neighbour).collect()
-}
-
 fn neighbour_sheet(session: &Arc<Session>, rows: Vec<Neighbour>) -> Sheet<Neighbour> {
+    let report = Reported::new(&waves::COLUMNS, |_, row: &Neighbour| &row.number);
     let shader = |session: &Session, row: &Neighbour| {
-        Cell::text(naming::labelled_shader(session, ShaderKey::of(row.wave(session))))
+        Cell::text(naming::shader_of_wave(session, &session.trace.waves[row.number as usize]))
     };
     let columns = vec![
-        Column::number("wave", |_, row: &Neighbour| Cell::id(u64::from(row.number))),
-        Column::number("slot", |s, row: &Neighbour| Cell::id(u64::from(row.wave(s).slot))),
+        report.id("wave"),
+        report.id("slot"),
         Column::text("shader", shader).at_least(14),
-        Column::number("event", |s, row: &Neighbour| Cell::id(row.wave(s).event.map(u64::from)))
-            .rank(2),
+        naming::event_column(&report).rank(2),
         Column::number("start", |_, row: &Neighbour| Value::Cycles(row.span.start as f64).into()),
-        Column::figure("lifetime", |s, row: &Neighbour| Cell::cycles(row.wave(s).lifetime())),
+        report.cycles("lifetime"),
         Column::figure("shared", |_, row: &Neighbour| Cell::cycles(row.shared)).rank(1),
+        report.exported("event_certain"),
     ];
     Sheet::new(session, rows, columns).ordered_by("start").with_heat("shared")
 }
@@ -206,5 +162,5 @@ fn records(session: &Arc<Session>, number: u32, lifetime: u32) -> Sheet<Row> {
         Column::figure("latency", latency),
         Column::bar("", bar).at_least(6).rank(1),
     ];
-    Sheet::new(session, rows, columns).ordered_by("seq").with_heat("latency")
+    Sheet::new(session, rows, columns).numbered_by("seq").with_heat("latency")
 }

@@ -9,11 +9,12 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use rgp_decoder::code::Line;
 
-use self::life::{Life, Neighbour};
+use self::life::Life;
 use super::axis::Axis;
 use super::facts::{Facts, Room};
 use crate::analysis::frame::clock::Span;
 use crate::analysis::waves::filter::{Pick, WaveFilter};
+use crate::analysis::waves::neighbours::Neighbour;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::action::{Action, Direction};
 use crate::tui::jobs::Job;

@@ -12,9 +12,11 @@ use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span as Text};
 
-use super::life::{Life, Neighbour};
+use super::life::Life;
 use crate::analysis::frame::clock::Span;
+use crate::analysis::waves::neighbours::Neighbour;
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::waves::single::state_share;
 use crate::analysis::waves::states::State;
 use crate::tui::naming;
 use crate::tui::theme::Theme;
@@ -49,7 +51,7 @@ fn alive<'a>(life: &'a Life, rows: &'a [usize], span: Span) -> impl Iterator<Ite
 
 fn title(life: &Life, cx: &Context) -> String {
     let wave = &cx.session.trace.waves[life.number as usize];
-    let shader = naming::labelled_shader(&cx.session, ShaderKey::of(wave));
+    let shader = naming::shader_of_wave(&cx.session, wave);
     let doubt = if wave.event_is_certain { "" } else { "~" };
     let event = wave.event.map_or(text::UNKNOWN.into(), |event| format!("{doubt}{event}"));
     let lifetime =
@@ -57,12 +59,13 @@ fn title(life: &Life, cx: &Context) -> String {
     format!("Wave {} · lifetime {lifetime} · event {event} · {shader}", life.number)
 }
 
-fn legend(life: &Life, theme: &Theme) -> Line<'static> {
-    let whole = life.timeline.cycles();
-    let cycles = life.timeline.between(0, whole.into());
+/// Each state's share of the wave's latency, as in the list of waves.
+fn legend(life: &Life, cx: &Context) -> Line<'static> {
+    let (session, number) = (&cx.session, life.number as usize);
+    let (wave, cycles) = (&session.trace.waves[number], session.breakdown().waves[number]);
     let entry = |state: State| {
-        let (glyph, style) = look(state, theme);
-        let share = text::percent(f64::from(cycles[state as usize]) / f64::from(whole.max(1)));
+        let (glyph, style) = look(state, &cx.theme);
+        let share = state_share(wave, cycles, state).map_or(text::UNKNOWN.into(), text::percent);
         [Text::styled(glyph.to_string(), style), format!(" {} {share}   ", state.name()).into()]
     };
     State::ALL.into_iter().flat_map(entry).collect()
@@ -85,7 +88,7 @@ pub fn draw(room: Rect, buffer: &mut Buffer, cx: &Context, life: &Life, axis: &m
     let theme = &cx.theme;
     let inner = pane::frame(area, buffer, theme, &title(life, cx), false);
     let inner = Rect { x: inner.x + 1, width: inner.width - 2, ..inner };
-    buffer.set_line(inner.x, inner.y, &legend(life, theme), inner.width);
+    buffer.set_line(inner.x, inner.y, &legend(life, cx), inner.width);
 
     let [labels, plot, readings] = gutters(inner, 10, if inner.width >= 140 { 24 } else { 9 });
     axis.lay_out(plot.x, plot.width);

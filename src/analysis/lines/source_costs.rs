@@ -1,0 +1,32 @@
+//! The share of a metric that each source line of a function has.
+
+use std::collections::BTreeMap;
+
+use rgp_decoder::code::{FunctionId, Program};
+
+use super::figures::Figures;
+use super::metric::Metric;
+use crate::analysis::code::source::SourceMap;
+
+pub struct Cost {
+    /// Of the metric's sum over the waves, from 0 to 1. `None` if that is 0.
+    pub share: Option<f64>,
+    /// The index of its instruction that has most of the metric.
+    pub hottest: usize,
+}
+
+/// By file and line.
+pub type Costs = BTreeMap<String, BTreeMap<u32, Cost>>;
+
+/// Empty if the function has no line tables.
+pub fn of(program: &Program, function: FunctionId, figures: &Figures, metric: Metric) -> Costs {
+    let total = |index| figures.total(program.line(function, index), metric);
+    let (map, mut costs) = (SourceMap::of(program, function), Costs::new());
+    for cost in map.iter().flat_map(|map| map.costs(total)) {
+        let hottest = cost.instructions.iter().copied().rev().max_by_key(|&index| total(index));
+        let Some((source, hottest)) = cost.source.zip(hottest) else { continue };
+        let share = (figures.sum(metric) > 0).then(|| figures.share_of(cost.cycles, metric));
+        costs.entry(source.path.into()).or_default().insert(source.line, Cost { share, hottest });
+    }
+    costs
+}
