@@ -23,7 +23,7 @@ mod waves;
 
 use anyhow::Result;
 use clap::error::{ContextKind, ErrorKind};
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use crate::exit::wrong_call;
 
@@ -77,7 +77,7 @@ enum Command {
 /// To clap, a command that is mistyped or follows `--demo` is a FILE, and any word after a FILE is a
 /// command. Its messages for these name the wrong cause.
 fn parse() -> Result<Cli> {
-    Cli::try_parse().map_err(|error| {
+    let matches = Cli::command().try_get_matches().map_err(|error| {
         let is_command = |word: std::ffi::OsString| word.to_str().is_some_and(Command::has_subcommand);
         let is_late = std::env::args_os().skip(1).position(is_command).is_some_and(|at| at > 0);
         let is_misplaced = is_late || error.get(ContextKind::InvalidSubcommand).is_some();
@@ -88,7 +88,11 @@ fn parse() -> Result<Cli> {
             "the viewer takes one file, and a command comes first, as in `rgp-tui summary FILE...`; \
              `rgp-tui --help` lists the commands",
         )
-    })
+    })?;
+    if let Some((_, command)) = matches.subcommand() {
+        args::warn_of_extension(command);
+    }
+    Ok(Cli::from_arg_matches(&matches)?)
 }
 
 pub fn run() -> Result<()> {

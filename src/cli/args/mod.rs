@@ -1,11 +1,13 @@
 //! The groups of arguments that commands share, so that a flag means the same everywhere.
 
+mod extension;
 mod input;
 mod output;
 mod selection;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
+pub use extension::warn_of_extension;
 pub use input::{Decoding, Input, Sources, open};
 pub use output::{Output, Report};
 pub use selection::{NO_SUCH_STAGE, Shaders, Waves};
