@@ -5,9 +5,12 @@ use std::io::{self, BufWriter, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, bail};
+use tempfile::TempPath;
 
 use crate::paths::{FileId, display_path};
 
+/// Of the files that do not have their own name yet.
+const HIDDEN_PREFIX: &str = ".rgp-tui-";
 const BUFFER_BYTES: usize = 1 << 16;
 /// Linux gives up after as many.
 const MAX_SYMLINKS: usize = 40;
@@ -45,6 +48,64 @@ pub fn write_file(
         anyhow::Ok(publish(file, folder, &target, overwrite)?)
     };
     write().with_context(failed)
+}
+
+/// As [`write_file`], for several files: none gets its name until all are complete.
+pub fn write_files(files: &[(PathBuf, &[u8])], overwrite: bool, captures: &[FileId]) -> Result<()> {
+    let failed = |path: &Path| format!("cannot write {}", display_path(path));
+    let targets = files.iter().map(|(path, _)| check(path, overwrite, captures));
+    let mut staged = Vec::new();
+    for ((path, bytes), target) in files.iter().zip(targets.collect::<Result<Vec<_>>>()?) {
+        match target {
+            Some(target) => staged.push((stage(&target, bytes).context(failed(path))?, target)),
+            None => write_file(path, overwrite, captures, |out| Ok(out.write_all(bytes)?))?,
+        }
+    }
+    let mut created = Vec::new();
+    for (file, target) in staged {
+        let is_new = !target.exists();
+        // Even a new name can need room on the disk.
+        let named = if overwrite { file.persist(&target) } else { file.persist_noclobber(&target) };
+        if let Err(error) = named {
+            created.iter().for_each(|path| _ = fs::remove_file(path));
+            return Err(error.error).context(failed(&target));
+        }
+        created.extend(is_new.then_some(target));
+    }
+    Ok(())
+}
+
+/// Writes a hidden file beside `target` and closes it, since there may be thousands.
+fn stage(target: &Path, bytes: &[u8]) -> Result<TempPath> {
+    let folder = target.parent().context("it has no file name")?;
+    let mut names = tempfile::Builder::new();
+    let mut file = names.prefix(HIDDEN_PREFIX).make_in(folder, |name| File::create_new(name))?;
+    file.as_file_mut().write_all(bytes)?;
+    if let Ok(replaced) = fs::metadata(target) {
+        file.as_file().set_permissions(replaced.permissions())?;
+        file.as_file().sync_data()?;
+    }
+    Ok(file.into_temp_path())
+}
+
+/// The folders that were made for some output, innermost first. Dropping this removes those that
+/// stayed empty.
+pub struct NewFolders(Vec<PathBuf>);
+
+impl NewFolders {
+    pub fn make(folder: &Path) -> Result<Self> {
+        let missing = folder.ancestors().take_while(|path| fs::symlink_metadata(path).is_err());
+        let made = Self(missing.map(Path::to_owned).collect());
+        let failed = || format!("cannot make the folder {}", display_path(folder));
+        fs::create_dir_all(folder).with_context(failed)?;
+        Ok(made)
+    }
+}
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        self.0.iter().for_each(|folder| _ = fs::remove_dir(folder));
+    }
 }
 
 pub fn write_stdout(
@@ -113,7 +174,7 @@ fn publish(mut file: File, folder: &Path, target: &Path, overwrite: bool) -> io:
     }
     // Only a rename replaces a file in one step, and that takes a name to start from.
     let mut names = tempfile::Builder::new();
-    let named = names.prefix(".rgp-tui-").make_in(folder, |name| {
+    let named = names.prefix(HIDDEN_PREFIX).make_in(folder, |name| {
         file.sync_data()?;
         link(&file, name).or_else(|_| copy(&mut file, name))
     })?;

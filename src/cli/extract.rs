@@ -1,7 +1,7 @@
 use std::io::{self, IsTerminal};
 use std::path::Path;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use bytes::Bytes;
 use rgp_decoder::code::CodeObject;
 
@@ -93,18 +93,12 @@ fn all_parts(session: &Session) -> Vec<Part> {
     parts
 }
 
-/// Writes nothing if any of the names is taken. Prints the paths.
+/// Writes all of the parts or none, and prints their paths.
 fn fill(folder: &Path, parts: &[Part], force: bool, session: &Session) -> Result<()> {
-    let failed = || format!("cannot make the folder {}", display_path(folder));
-    std::fs::create_dir_all(folder).with_context(failed)?;
-    let paths: Vec<_> = parts.iter().map(|(name, _)| folder.join(name)).collect();
-    for path in &paths {
-        output::check(path, force, session.files())?;
-    }
-    for (path, (_, bytes)) in paths.iter().zip(parts) {
-        output::write_file(path, force, session.files(), |out| Ok(out.write_all(bytes)?))?;
-    }
+    let _made = output::NewFolders::make(folder)?;
+    let files: Vec<_> = parts.iter().map(|(name, bytes)| (folder.join(name), &bytes[..])).collect();
+    output::write_files(&files, force, session.files())?;
     output::write_stdout(session.files(), |out| {
-        Ok(paths.iter().try_for_each(|path| writeln!(out, "{}", display_path(path)))?)
+        Ok(files.iter().try_for_each(|(path, _)| writeln!(out, "{}", display_path(path)))?)
     })
 }

@@ -200,3 +200,41 @@ fn extract_writes_objects_that_open_again() {
     assert!(!fs::exists(paths[0]).unwrap());
     run(["extract", DEMO]).says(2, "name a folder");
 }
+
+#[test]
+fn an_extraction_that_fails_half_way_leaves_nothing_behind() {
+    let folder = Folder::default();
+    let whole = shell(&folder, r#""$0" extract "$1" -o whole"#);
+    let size = |path: &str| fs::metadata(folder.path(path)).unwrap().len();
+    let (first, largest) = (whole.text().lines().next().unwrap(), whole.text().lines().map(size));
+    // The limit, in blocks of 512 bytes, lets the first file through and stops the largest.
+    let blocks = size(first) / 512 + 1;
+    assert!(largest.max().unwrap() > 2 * 512 * blocks);
+    let old = folder.file(first.strip_prefix("whole/").unwrap(), "old");
+    let before = folder.names();
+    for output in ["new/parts", "."] {
+        let script = format!(r#"ulimit -f {blocks}; "$0" extract "$1" -o {output} --force"#);
+        shell(&folder, &script).says(1, "File too large");
+        assert_eq!(folder.names(), before);
+    }
+    assert_eq!(fs::read_to_string(old).unwrap(), "old");
+}
+
+#[test]
+fn a_name_that_promises_another_format_gets_a_warning_with_the_flag() {
+    let folder = Folder::default();
+    let write = |call: &str| shell(&folder, &format!(r#""$0" {call} "$1" --force"#));
+    for (call, remedy) in [
+        ("shaders -o x.csv", "x.csv will not hold CSV; add --csv"),
+        ("summary -o x.JSON", "x.JSON will not hold JSON; add --json"),
+        ("events --csv -o x.json", "--json in place of --csv"),
+        ("export --wave 3 -o x.json", "add --format perfetto"),
+    ] {
+        write(call).says(0, remedy);
+    }
+    assert_eq!(fs::read_to_string(folder.path("x.csv")).unwrap(), run(["shaders", DEMO]).text());
+    for call in ["shaders --csv -o x.csv", "events -o x.txt", "export --wave 3 -o x.csv"] {
+        let run = write(call);
+        assert_eq!((run.code, run.stderr.as_str()), (0, ""), "{call}");
+    }
+}
