@@ -1,4 +1,4 @@
-//! The terminal's events, reduced to keys and clicks.
+//! The terminal's events, reduced to keys, clicks and pasted text.
 
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
@@ -13,6 +13,8 @@ use super::keys::Key;
 use super::view::Mouse;
 
 const DOUBLE_CLICK: Duration = Duration::from_millis(400);
+/// As long as the longest path.
+const MAX_PASTED_CHARS: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Input {
@@ -20,6 +22,8 @@ pub enum Input {
     Mouse(Mouse),
     /// The second of two clicks on one cell.
     DoubleClick(Position),
+    /// A character of pasted text, which only a prompt takes.
+    Pasted(char),
 }
 
 impl Input {
@@ -63,6 +67,10 @@ impl Reader {
                 vec![Input::Key(Key::Plain(KeyCode::Esc)), Input::Key(key.into())]
             }
             Event::Key(key) => vec![Input::Key(key.into())],
+            Event::Paste(ref text) => {
+                let first_line = text.trim_start_matches(['\r', '\n']).split(['\r', '\n']).take(1);
+                first_line.flat_map(str::chars).take(MAX_PASTED_CHARS).map(Input::Pasted).collect()
+            }
             Event::Mouse(mouse) => {
                 let at = Position::new(mouse.column, mouse.row);
                 vec![match mouse.kind {

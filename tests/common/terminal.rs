@@ -103,6 +103,14 @@ impl Terminal {
         self
     }
 
+    /// As a terminal does it: in brackets if the program asked for them, and else as keys.
+    pub fn paste(&mut self, text: &str) -> &mut Self {
+        match self.screen().bracketed_paste() {
+            true => self.press(&format!("\x1b[200~{text}\x1b[201~")),
+            false => self.press(text),
+        }
+    }
+
     /// Clicks a cell, counted from 0.
     pub fn click(&mut self, column: u16, row: u16) -> &mut Self {
         let cell = format!("{};{}", column + 1, row + 1);

@@ -201,3 +201,19 @@ fn a_dropped_connection_leaves_no_process() {
     terminal.wait_for("[1 Timing]");
     terminal.hang_up().wait_for_exit();
 }
+
+#[test]
+fn pasted_text_goes_into_a_prompt_and_never_acts_as_keys() {
+    let folder = Folder::default();
+    let mut terminal = open(&["--demo"], &folder);
+    terminal.paste("80e247ef\r").wait_for("press / or : first");
+    terminal.press(":shader ").paste("Bloom\rq\r").press("!").wait_for(":shader Bloom!");
+    terminal.press(ENTER).wait_for("no shader matches \"Bloom!\"");
+    assert_eq!(folder.names(), [""; 0]);
+
+    let mine = folder.file("mine.csv", "mine");
+    terminal.press("e").paste("mine.csv").press(ENTER).wait_for("Replace it?");
+    terminal.paste("y").press("n").wait_for("Nothing was written");
+    terminal.quit();
+    assert_eq!(std::fs::read_to_string(mine).unwrap(), "mine");
+}

@@ -20,6 +20,7 @@ mod tests;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 
+use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::style::Style;
@@ -195,6 +196,9 @@ impl Shell {
             (Some(Overlay::Prompt(prompt, purpose)), Input::Key(key)) => {
                 self.take_in_prompt(prompt, purpose, key);
             }
+            (Some(Overlay::Prompt(prompt, purpose)), Input::Pasted(c)) => {
+                self.take_in_prompt(prompt, purpose, Key::Plain(KeyCode::Char(c)));
+            }
             (Some(Overlay::Replace(export, path)), Input::Key(key)) => match key.letter() {
                 Some('y' | 'Y') => self.write(export, path, true),
                 _ => self.cx.say("Nothing was written"),
@@ -207,6 +211,9 @@ impl Shell {
             }
             (None, Input::Mouse(mouse)) => self.views[self.open].mouse(mouse, &mut self.cx),
             (None, Input::DoubleClick(_)) => self.act(Action::Open),
+            (None, Input::Pasted(_)) => {
+                self.cx.say("Text is pasted at a prompt: press / or : first")
+            }
         }
     }
 

@@ -2,7 +2,6 @@
 
 use std::sync::mpsc;
 
-use crossterm::event::KeyCode;
 use rgp_decoder::HwStage;
 use rgp_decoder::testing::Scenario;
 

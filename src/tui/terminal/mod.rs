@@ -13,9 +13,9 @@ use crossterm::{event, execute, terminal};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
-/// The alternate screen, no cursor, and no wrap at the right edge.
-const ENTER: &[u8] = b"\x1b[?1049h\x1b[?25l\x1b[?7l";
-const LEAVE: &[u8] = b"\x1b[0m\x1b[?1006l\x1b[?1000l\x1b[?7h\x1b[?25h\x1b[?1049l";
+/// The alternate screen, no cursor, no wrap at the right edge, and bracketed paste.
+const ENTER: &[u8] = b"\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
+const LEAVE: &[u8] = b"\x1b[0m\x1b[?2004l\x1b[?1006l\x1b[?1000l\x1b[?7h\x1b[?25h\x1b[?1049l";
 /// Of a terminal that reports none, as a serial line does.
 const USUAL_SIZE: (u16, u16) = (80, 24);
 
