@@ -10,6 +10,7 @@ mod load;
 mod output;
 mod patches;
 mod paths;
+mod record;
 mod report;
 mod session;
 #[cfg(unix)]
@@ -25,5 +26,8 @@ fn main() -> ExitCode {
     amd::serve_if_asked();
     #[cfg(unix)]
     signals::install();
-    cli::run().map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
+    let outcome = cli::run();
+    #[cfg(unix)]
+    tui::raise_deferred_signal();
+    outcome.map_or_else(|error| exit::report(&error), |()| ExitCode::SUCCESS)
 }

@@ -1,10 +1,23 @@
 //! File names as text, and whether two of them are one file.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// A file name can hold control codes as well as a capture can.
 pub fn display_path(path: &Path) -> String {
     rgp_decoder::printable(path.as_os_str().as_encoded_bytes())
+}
+
+/// The folder that a file is in, which is `.` for a bare name.
+pub fn folder_of(file: &Path) -> &Path {
+    file.parent().filter(|folder| *folder != "").unwrap_or(Path::new("."))
+}
+
+/// A path as it is typed at a prompt, where no shell expands `~/`.
+pub fn typed_path(text: &str) -> PathBuf {
+    match (text.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ => text.into(),
+    }
 }
 
 /// Tells whether two names lead to one regular file, through links of either kind.
@@ -13,7 +26,7 @@ pub struct FileId {
     #[cfg(unix)]
     device_and_inode: [u64; 2],
     #[cfg(not(unix))]
-    canonical: std::path::PathBuf,
+    canonical: PathBuf,
 }
 
 impl FileId {

@@ -1,6 +1,7 @@
 //! Makes fatal signals end in a message and a sane terminal.
 #![allow(unsafe_code, reason = "signal handlers are a C interface")]
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 pub fn install() {
@@ -13,9 +14,20 @@ pub fn install() {
     }
 }
 
-/// Running out of memory aborts without a panic. `abort` ends the process once this returns.
-extern "C" fn aborted(_: libc::c_int) {
+/// Makes the signals that would end the process set `flag` instead.
+pub fn set_when_interrupted(flag: &Arc<AtomicBool>) -> std::io::Result<()> {
+    // SAFETY: ignoring a signal has no preconditions.
+    let is_under_nohup = unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) } == libc::SIG_IGN;
+    let hang_up = (!is_under_nohup).then_some(libc::SIGHUP);
+    let mut signals = [libc::SIGINT, libc::SIGQUIT, libc::SIGTERM].into_iter().chain(hang_up);
+    signals.try_for_each(|signal| signal_hook::flag::register(signal, Arc::clone(flag)).map(drop))
+}
+
+/// Running out of memory aborts without a panic.
+extern "C" fn aborted(signal: libc::c_int) {
+    crate::record::kill_program();
     crate::tui::restore_terminal();
+    _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
 /// Reading a mapped page that its file no longer has raises SIGBUS, perhaps on several threads at once.
@@ -27,6 +39,7 @@ extern "C" fn capture_shrank(_: libc::c_int) {
         // SAFETY: `pause` has no preconditions. The first thread to get here ends the process.
         unsafe { libc::pause() };
     }
+    crate::record::kill_program();
     crate::tui::restore_terminal();
     // SAFETY: the pointer and the length are those of a constant.
     unsafe {

@@ -11,6 +11,7 @@ mod export;
 mod extract;
 mod manual;
 mod progress;
+mod record;
 mod shaders;
 mod shape;
 mod summary;
@@ -30,6 +31,7 @@ use crate::exit::wrong_call;
 const EXAMPLES: &str = "Examples:
   rgp-tui --demo                   # a modelled frame; ? lists the keys
   rgp-tui frame.rgp                # opens on the hottest instruction
+  rgp-tui record -- ./game         # C captures a frame, D compares the last two
   rgp-tui /tmp                     # pick one of a folder's captures
   ssh deck 'cat /tmp/frame.rgp' | rgp-tui -
   rgp-tui top frame.rgp --stage ps -n 20
@@ -55,6 +57,7 @@ struct Cli {
 /// Each command's help is the doc comment of its arguments.
 #[derive(Subcommand)]
 enum Command {
+    Record(record::Args),
     Summary(summary::Args),
     Shaders(shaders::Args),
     Top(top::Args),
@@ -99,6 +102,7 @@ pub fn run() -> Result<()> {
     let cli = parse()?;
     match cli.command {
         None => view::run(cli.view),
+        Some(Command::Record(args)) => record::run(args),
         Some(Command::Summary(args)) => summary::run(args),
         Some(Command::Shaders(args)) => shaders::run(args),
         Some(Command::Top(args)) => top::run(args),

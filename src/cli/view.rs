@@ -1,12 +1,14 @@
 //! `rgp-tui FILE`: the viewer.
 
 use std::io::{self, IsTerminal};
+use std::path::PathBuf;
 
 use anyhow::Result;
 use rgp_decoder::GpuAddress;
 
 use super::args::{Input, Report, Sources};
 use super::summary;
+use crate::exit::wrong_call;
 use crate::session::Start;
 use crate::source_files::SourceFiles;
 use crate::tui;
@@ -27,6 +29,9 @@ pub struct Args {
     /// Open on the instruction at this GPU address, in hex
     #[arg(long, value_name = "ADDRESS", value_parser = address, help_heading = "Viewer")]
     pc: Option<GpuAddress>,
+    /// Make C create this file, which a running program's driver takes as the order to capture
+    #[arg(long, value_name = "FILE", conflicts_with = "demo", help_heading = "Viewer")]
+    trigger: Option<PathBuf>,
     #[command(flatten)]
     options: tui::Options,
     #[command(flatten)]
@@ -39,14 +44,19 @@ fn address(text: &str) -> Result<GpuAddress, &'static str> {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let Args { input, shader, event, wave, pc, mut options, sources } = args;
+    let Args { input, shader, event, wave, pc, trigger, mut options, sources } = args;
     // A mistyped folder is refused before the screen is taken.
     SourceFiles::open(&sources.source_dir)?;
     options.source_dir = sources.source_dir;
     let start = Start { shader, event, wave, pc };
     let request = input.request();
-    if io::stdout().is_terminal() {
-        tui::run(request, options, start)
+    if trigger.is_some() && !(request.folder().is_some() && io::stdout().is_terminal()) {
+        Err(wrong_call(
+            "--trigger needs a terminal and the folder that the driver saves to, as in \
+             `rgp-tui /tmp --trigger /tmp/trigger`",
+        ))
+    } else if io::stdout().is_terminal() {
+        tui::run(request, options, start, trigger.map(tui::Capturing::attached))
     } else if request.folder().is_some() {
         summary::list(&[request], start.shader.as_deref(), &Report::default())
     } else {

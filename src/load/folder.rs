@@ -6,8 +6,8 @@ use anyhow::{Context, Result, ensure};
 use super::source::holds_capture;
 use crate::paths::display_path;
 
-/// A capture in a folder.
-#[derive(Clone, Debug)]
+/// A capture in a folder, as it was at one moment.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Entry {
     pub path: PathBuf,
     /// In bytes, as it is stored.
@@ -15,21 +15,44 @@ pub struct Entry {
     pub modified: Option<SystemTime>,
 }
 
-/// The captures directly in a folder, newest first: files that start as a capture does, and those
-/// that are named as one, so that a failed capture is not passed over in silence.
-pub fn list_folder(folder: &Path) -> Result<Vec<Entry>> {
+impl Entry {
+    /// `None` unless there is a regular file at `path`.
+    pub fn of_file(path: &Path) -> Option<Self> {
+        let file = path.metadata().ok().filter(|file| file.is_file())?;
+        Some(Self { path: path.to_owned(), size: file.len(), modified: file.modified().ok() })
+    }
+
+    /// The same for a file that starts as a capture does, or that is named as one, so that a
+    /// failed capture is not passed over in silence.
+    pub(super) fn of_capture(path: &Path) -> Option<Self> {
+        let name = display_path(path).to_lowercase();
+        let named = [".rgp", ".rgp.gz", ".rgp.zst"].iter().any(|ending| name.ends_with(ending));
+        Self::of_file(path).filter(|_| named || holds_capture(path).unwrap_or(false))
+    }
+
+    pub fn name(&self) -> String {
+        display_path(self.path.file_name().unwrap_or_default().as_ref())
+    }
+
+    pub fn newest_first(&self, other: &Self) -> std::cmp::Ordering {
+        (other.modified, &other.path).cmp(&(self.modified, &self.path))
+    }
+}
+
+/// The captures directly in a folder, newest first.
+pub fn captures_in(folder: &Path) -> Result<Vec<Entry>> {
     let unreadable = || format!("{}: cannot list it", display_path(folder));
     let mut entries = Vec::new();
     for item in folder.read_dir().with_context(unreadable)? {
-        let path = item.with_context(unreadable)?.path();
-        let Some(file) = path.metadata().ok().filter(|file| file.is_file()) else { continue };
-        let name = display_path(&path).to_lowercase();
-        let named = [".rgp", ".rgp.gz", ".rgp.zst"].iter().any(|ending| name.ends_with(ending));
-        if named || holds_capture(&path).unwrap_or(false) {
-            entries.push(Entry { path, size: file.len(), modified: file.modified().ok() });
-        }
+        entries.extend(Entry::of_capture(&item.with_context(unreadable)?.path()));
     }
+    entries.sort_by(Entry::newest_first);
+    Ok(entries)
+}
+
+/// As [`captures_in`], for a report, which needs at least one.
+pub fn list_folder(folder: &Path) -> Result<Vec<Entry>> {
+    let entries = captures_in(folder)?;
     ensure!(!entries.is_empty(), "{}: the folder holds no captures", display_path(folder));
-    entries.sort_by(|a, b| (b.modified, &b.path).cmp(&(a.modified, &a.path)));
     Ok(entries)
 }

@@ -3,6 +3,8 @@
 mod compression;
 mod folder;
 mod source;
+mod watch;
+mod writing;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
@@ -12,8 +14,10 @@ use bytes::Bytes;
 use rgp_decoder::code::{self, Program};
 use rgp_decoder::container::Capture;
 
-pub use folder::{Entry, list_folder};
+pub use folder::{Entry, captures_in, list_folder};
 pub use source::Source;
+pub use watch::{Change, Watch};
+pub use writing::Writing;
 
 use crate::patches::Patches;
 use crate::paths::display_path;
@@ -31,6 +35,8 @@ pub struct Request {
     pub decoder_lib: Option<PathBuf>,
     /// Without it the streams are not read, and the session has only code.
     pub with_trace: bool,
+    /// Copy the file into memory, so that it may change or shrink while the session is open.
+    pub copy: bool,
 }
 
 impl Request {
@@ -43,6 +49,7 @@ impl Request {
             strict: false,
             decoder_lib: None,
             with_trace: true,
+            copy: false,
         }
     }
 
@@ -111,7 +118,7 @@ pub fn open(request: &Request, progress: &Progress) -> Result<Session> {
 
 fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result<Session> {
     progress.enter(Phase::Reading);
-    let contents = request.source.read(progress)?;
+    let contents = request.source.read(request.copy, progress)?;
     // On one of rayon's threads, so that the pool does not fall asleep between the parallel steps.
     rayon::scope(|_| open_contents(request, contents, patches, progress))
 }

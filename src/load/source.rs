@@ -19,6 +19,9 @@ pub(super) static DEMO: &[u8] = include_bytes!("../../assets/scene-gfx1100.rgp")
 /// The most that is read into memory, from a pipe or a decompressor. A plain file is mapped, and
 /// has no limit.
 const MAX_UNMAPPED_BYTES: u64 = 8 << 30;
+/// A larger file is mapped even if a copy was asked for.
+const MAX_COPIED_BYTES: usize = 2 << 30;
+const COPY_STEP_BYTES: usize = 8 << 20;
 /// Enough to tell all formats apart.
 const MAGIC_BYTES: u64 = 8;
 
@@ -46,14 +49,14 @@ impl std::fmt::Display for Source {
 pub(super) struct Contents {
     pub bytes: Bytes,
     pub id: Option<FileId>,
-    mapped: Option<File>,
+    file: Option<File>,
     damage: Option<String>,
 }
 
 impl Contents {
     /// Call it after decoding, which gives a driver that is still writing the time to show it.
     pub fn warnings(&self) -> Vec<String> {
-        let size = self.mapped.as_ref().and_then(|file| file.metadata().ok()).map(|now| now.len());
+        let size = self.file.as_ref().and_then(|file| file.metadata().ok()).map(|now| now.len());
         let changed = size.filter(|&size| size != self.bytes.len() as u64).map(|size| {
             format!(
                 "the file went from {} to {size} bytes while it was read; \
@@ -87,20 +90,20 @@ impl Source {
         }
     }
 
-    pub(super) fn read(&self, progress: &Progress) -> Result<Contents> {
+    pub(super) fn read(&self, copy: bool, progress: &Progress) -> Result<Contents> {
         let contents = match self {
             Self::Demo => Contents { bytes: Bytes::from_static(DEMO), ..Contents::default() },
             Self::Stdin if io::stdin().is_terminal() => {
                 bail!("it is a terminal; pipe a capture in, or name its file")
             }
             Self::Stdin => read_stream(io::stdin().lock(), progress, MAX_UNMAPPED_BYTES)?,
-            Self::File(path) => read_file(path, progress)?,
+            Self::File(path) => read_file(path, copy, progress)?,
         };
         Ok(Contents { id: self.file_id(), ..contents })
     }
 }
 
-fn read_file(path: &Path, progress: &Progress) -> Result<Contents> {
+fn read_file(path: &Path, copy: bool, progress: &Progress) -> Result<Contents> {
     if path.is_dir() {
         bail!(
             "it is a folder; name one capture in it, which `rgp-tui summary FOLDER` helps to pick"
@@ -111,11 +114,31 @@ fn read_file(path: &Path, progress: &Progress) -> Result<Contents> {
     let Some(map) = file.metadata()?.is_file().then(|| map(&file).ok()).flatten() else {
         return read_stream(file, progress, MAX_UNMAPPED_BYTES);
     };
-    if Compression::of(&map).is_some() {
-        progress.bytes_total.store(map.len() as u64, Ordering::Relaxed);
-        return read_stream(&map[..], progress, MAX_UNMAPPED_BYTES);
+    progress.bytes_total.store(map.len() as u64, Ordering::Relaxed);
+    let bytes = match map.len() {
+        size @ ..=MAX_COPIED_BYTES if copy => {
+            copy_of(&file, size, progress).context("cannot read it")?
+        }
+        _ => Bytes::from_owner(map),
+    };
+    if Compression::of(&bytes).is_some() {
+        progress.bytes_read.store(0, Ordering::Relaxed);
+        return read_stream(&bytes[..], progress, MAX_UNMAPPED_BYTES);
     }
-    Ok(Contents { bytes: Bytes::from_owner(map), mapped: Some(file), ..Contents::default() })
+    Ok(Contents { bytes, file: Some(file), ..Contents::default() })
+}
+
+/// The first `size` bytes, or as many as the file has by then.
+fn copy_of(file: &File, size: usize, progress: &Progress) -> io::Result<Bytes> {
+    let mut memory = memmap2::MmapMut::map_anon(size)?;
+    // The first touch of small pages takes longer than the copy.
+    #[cfg(target_os = "linux")]
+    let _ = memory.advise(memmap2::Advice::HugePage);
+    let (mut input, mut filled) = (Counted { input: file, progress }, 0);
+    while let count @ 1.. = input.read(&mut memory[filled..size.min(filled + COPY_STEP_BYTES)])? {
+        filled += count;
+    }
+    Ok(Bytes::from_owner(memory).slice(..filled))
 }
 
 #[allow(unsafe_code, reason = "a capture of several GB is not copied")]
@@ -218,7 +241,7 @@ mod tests {
     fn a_file_that_grows_while_it_is_read_gets_a_warning() {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         io::copy(&mut &DEMO[..1000], &mut file).unwrap();
-        let contents = read_file(file.path(), &Progress::default()).unwrap();
+        let contents = read_file(file.path(), false, &Progress::default()).unwrap();
         assert!(contents.warnings().is_empty());
         io::copy(&mut &DEMO[1000..1500], &mut file).unwrap();
         assert!(contents.warnings()[0].contains("went from 1000 to 1500 bytes"));

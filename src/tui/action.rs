@@ -135,6 +135,12 @@ pub enum Action {
     ExportWaves,
     ExportTable,
     Copy,
+    /// Has the running program capture a frame.
+    Capture,
+    /// Opens the newest capture.
+    Newest,
+    /// Compares the newest capture with the one before.
+    Compare,
     ToggleMouse,
     Help,
     Redraw,

@@ -10,13 +10,14 @@ use crossterm::event as term;
 
 use super::Options;
 use super::action::Action;
+use super::highlight;
 use super::input::{Input, Reader};
 use super::jobs::Jobs;
 use super::shell::{Effect, Exit, Shell, loading};
 use super::terminal::{Event, Terminal};
 use super::theme::Theme;
 use super::view::Context;
-use crate::load::Progress;
+use crate::load::{self, Progress, Request};
 use crate::session::Session;
 
 /// Between frames while work is shown. With none, the loop sleeps until an event comes.
@@ -37,6 +38,7 @@ pub struct EventLoop {
     /// What was typed and not yet acted on.
     typed: VecDeque<Input>,
     started: Instant,
+    has_news: bool,
     quit: bool,
 }
 
@@ -53,6 +55,7 @@ impl EventLoop {
             reader: Reader::default(),
             typed: VecDeque::new(),
             started: Instant::now(),
+            has_news: false,
             quit: false,
         })
     }
@@ -64,6 +67,12 @@ impl EventLoop {
     fn jobs(&self) -> Jobs {
         let sender = self.sender.clone();
         Jobs::in_background(move || _ = sender.send(Event::Wake))
+    }
+
+    /// Calling the result makes [`Self::show`] return [`Exit::News`], once the screen can be left.
+    pub fn news_waker(&self) -> impl Fn() + Send + Sync + use<> {
+        let sender = self.sender.clone();
+        move || _ = sender.send(Event::News)
     }
 
     /// Shows the progress of `work`. `None` if the user quits first. Other keys are kept for later.
@@ -99,6 +108,8 @@ impl EventLoop {
 
     pub fn show(&mut self, shell: &mut Shell) -> anyhow::Result<Exit> {
         let mut woken = Instant::now();
+        // The mouse may have been switched on another screen.
+        shell.cx.options.no_mouse = self.options.no_mouse;
         while !self.quit {
             for effect in shell.advance(&mut self.typed) {
                 match effect {
@@ -110,6 +121,9 @@ impl EventLoop {
                     Effect::Redraw => self.terminal.forget_screen(),
                     Effect::Exit(exit) => return Ok(exit),
                 }
+            }
+            if shell.can_be_left() && std::mem::take(&mut self.has_news) {
+                return Ok(Exit::News);
             }
             let grace = GRACE.checked_sub(woken.elapsed()).filter(|_| shell.is_busy());
             if grace.is_some() {
@@ -156,15 +170,29 @@ impl EventLoop {
                 }
             }
             Event::Wake => {}
+            Event::News => self.has_news = true,
             Event::Closed => self.quit = true,
             #[cfg(unix)]
             Event::Signal(libc::SIGTSTP) => self.terminal.suspend(false)?,
             #[cfg(unix)]
             Event::Signal(signal) => {
-                super::terminal::restore();
-                signal_hook::low_level::emulate_default_handler(signal)?;
+                super::terminal::defer_signal(signal);
+                self.quit = true;
             }
         }
         Ok(())
     }
+}
+
+/// Loads behind a progress screen. `None` if the user quits first.
+pub fn open(viewer: &mut EventLoop, request: Request) -> anyhow::Result<Option<Arc<Session>>> {
+    let session = viewer.load(&request.name(), move |progress| {
+        highlight::prepare();
+        let session = load::open(&Request { copy: true, ..request }, progress)?;
+        // The first frame needs these, and they take a pass over every record.
+        session.shaders();
+        session.called();
+        Ok(Arc::new(session))
+    })?;
+    session.transpose()
 }

@@ -20,6 +20,12 @@ impl Jobs {
         Self { wake: None, awaited: Cell::new(None) }
     }
 
+    /// Calling the result has the open view updated and drawn.
+    pub(super) fn waker(&self) -> impl Fn() + Send + use<> {
+        let wake = self.wake.clone();
+        move || wake.iter().for_each(|wake| wake())
+    }
+
     /// What the open view asked for and did not get, since [`Self::forget_awaited`].
     pub(super) fn awaited(&self) -> Option<&'static str> {
         self.awaited.get()

@@ -139,6 +139,11 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("c", "next counter, in Occupancy", &[(key('c'), Action::Counter)]),
         bind("w", "give this pane the whole screen", &[(key('w'), Action::Widen)]),
     ]),
+    ("Capture again", &[
+        bind("C", "capture a frame and open it, under record or --trigger", &[(key('C'), Action::Capture)]),
+        bind("R", "open the folder's newest capture, at this place", &[(key('R'), Action::Newest)]),
+        bind("D", "compare the newest capture with the one before", &[(key('D'), Action::Compare)]),
+    ]),
     ("Take away", &[
         bind("e", "export the chosen waves' timeline as CSV", &[(key('e'), Action::ExportWaves)]),
         bind("E", "export this table as CSV, or as JSON if so named", &[(key('E'), Action::ExportTable)]),

@@ -19,6 +19,7 @@ mod no_timing;
 mod output;
 mod patches;
 mod ray_tracing;
+mod record;
 mod reports;
 mod selection;
 mod verify;

@@ -155,22 +155,6 @@ fn a_capture_that_shrinks_while_it_is_read_ends_in_a_message() {
 }
 
 #[test]
-fn a_capture_that_shrinks_under_the_viewer_leaves_a_sane_terminal() {
-    let folder = Folder::default();
-    let path = folder.file("frame.rgp", fs::read(DEMO).unwrap());
-    let shaders = run(["shaders", DEMO, "--csv"]).csv().len();
-    let command = terminal::command(BINARY, &[&path], folder.root().as_ref());
-    let mut terminal = Terminal::start(command, 160, 45);
-    terminal.wait_for("hits");
-    folder.file("frame.rgp", "");
-    // The last shader never ran, so its code is still only in the file.
-    terminal.press(&">".repeat(shaders - 1));
-    assert_eq!(terminal.wait_for_exit().exit_code(), 1);
-    terminal.assert_restored();
-    assert!(terminal.text().contains("the capture shrank"));
-}
-
-#[test]
 fn long_work_shows_progress_on_a_terminal_and_clears_it() {
     let folder = Folder::default();
     shell(&folder, "mkfifo slow.rgp").text();

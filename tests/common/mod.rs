@@ -2,6 +2,8 @@
 
 #![allow(dead_code, reason = "each test binary uses a different part")]
 
+#[cfg(target_os = "linux")]
+pub mod recording;
 pub mod terminal;
 
 use std::collections::BTreeMap;

@@ -6,6 +6,8 @@ mod common;
 mod diff;
 #[cfg(unix)]
 mod manners;
+#[cfg(target_os = "linux")]
+mod recording;
 mod timing;
 mod views;
 

@@ -92,6 +92,7 @@ impl Decoding {
             strict: self.strict,
             decoder_lib: self.decoder_lib.clone(),
             with_trace: true,
+            copy: false,
         }
     }
 }

@@ -9,6 +9,7 @@
 //! ```
 
 mod aligned;
+pub(super) mod embedded;
 mod lines;
 mod listing;
 mod pairs;

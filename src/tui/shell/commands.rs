@@ -2,8 +2,9 @@
 
 use anyhow::{Context as _, Result, anyhow, bail};
 
-use super::{Action, Shell};
+use super::{Action, Errand, Shell};
 use crate::analysis::waves::filter::{Pick, WaveFilter};
+use crate::paths::typed_path;
 use crate::session::Start;
 
 pub const HINT: &str = "120  0x1a40  BB3  waves p95..  wave 812  event 41  shader ID";
@@ -14,9 +15,12 @@ impl Shell {
             return;
         }
         let (name, argument) = command.split_once(' ').unwrap_or((command, ""));
+        let file = |name: &str| (!name.is_empty()).then(|| typed_path(name));
         match (name, argument.trim()) {
             ("q" | "q!" | "quit", "") => self.act(Action::Quit),
             ("h" | "help", "") => self.act(Action::Help),
+            ("e" | "edit", name) => self.ask_for(Errand::Edit(file(name))),
+            ("diff", name) => self.ask_for(Errand::Compare(file(name))),
             ("w", "") => self.act(Action::ExportWaves),
             ("w", path) => self.export_waves_to(path),
             (name, argument) => {

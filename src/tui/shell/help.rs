@@ -49,6 +49,8 @@ const COMMANDS: &[(&str, &str)] = &[
     (":event 41", "narrow to one event; `:event all` undoes it"),
     (":shader 3fa9", "choose a shader by id, label or pipeline hash"),
     (":sort VGPRs", "sort a table by the column of that name"),
+    (":e FILE", "open another capture at this place; `:e` reads this one again"),
+    (":diff FILE", "compare this capture with an earlier one"),
     (":w FILE :q", "export the chosen waves; quit"),
 ];
 

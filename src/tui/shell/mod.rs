@@ -9,6 +9,7 @@
 
 mod bars;
 mod commands;
+mod errands;
 mod export;
 mod header;
 mod help;
@@ -33,6 +34,7 @@ use super::selection::{Selection, Unit};
 use super::view::{Context, Jump, Mouse, Place, Tone, View};
 use super::{keys, pane, text, views};
 use crate::analysis::frame::clock::Frequency;
+pub use errands::{Errand, Errands};
 use export::{Export, Task};
 use help::Help;
 use prompt::{Prompt, Reply};
@@ -54,9 +56,12 @@ pub enum Effect {
 #[derive(Debug, PartialEq, Eq)]
 pub enum Exit {
     Quit,
-    /// To the list of captures.
+    /// To the screen that it was opened from.
     Back,
     Open(PathBuf),
+    Errand(Errand),
+    /// Something has happened to the folder or the program.
+    News,
 }
 
 /// What takes the keys in place of the view.
@@ -82,6 +87,7 @@ struct Visit {
 
 pub struct Shell {
     pub(super) cx: Context,
+    pub(super) errands: Errands,
     /// One for each [`Tab`], or a single one that has a `title`.
     views: Vec<Box<dyn View>>,
     title: Option<String>,
@@ -109,6 +115,7 @@ impl Shell {
     fn new(cx: Context, views: Vec<Box<dyn View>>, title: Option<String>) -> Self {
         Self {
             cx,
+            errands: Errands::default(),
             views,
             title,
             open: 0,
@@ -126,7 +133,8 @@ impl Shell {
     }
 
     fn doing(&self) -> Option<&'static str> {
-        self.cx.jobs.awaited().or(self.task.as_ref().map(|task| task.doing))
+        let frame = self.errands.awaits_frame.then_some("waiting for a frame");
+        frame.or(self.cx.jobs.awaited()).or(self.task.as_ref().map(|task| task.doing))
     }
 
     pub fn is_busy(&self) -> bool {
@@ -175,6 +183,12 @@ impl Shell {
         match input.action() {
             _ if self.overlay.is_some() => true,
             Some(Quit) => self.task.is_none(),
+            Some(Capture | Newest | Compare)
+                if self.errands.awaits_frame || self.task.is_some() =>
+            {
+                false
+            }
+            Some(Capture) => true,
             Some(ExportWaves | ExportTable | Copy | Command) => is_ready && self.task.is_none(),
             Some(action) => is_ready || self.views[self.open].acts_while_busy(action),
             None => is_ready,
@@ -284,6 +298,9 @@ impl Shell {
             Action::ExportWaves => self.offer_waves(),
             Action::ExportTable => self.offer_table(),
             Action::Copy => self.copy(),
+            Action::Capture => self.ask_for(Errand::Capture),
+            Action::Newest => self.ask_for(Errand::Newest),
+            Action::Compare => self.ask_for(Errand::Compare(None)),
             Action::ToggleMouse => self.toggle_mouse(),
             Action::Help => self.overlay = Some(Overlay::Help(Help::default())),
             Action::Redraw => self.effects.push(Effect::Redraw),
@@ -455,6 +472,7 @@ impl Shell {
             (None, None, None) => {
                 let hints = self.views[self.open].hints(&self.cx);
                 let always = [(Action::Help, "help"), (Action::Quit, "quit")];
+                let always = [self.errand_hints(), &always].concat();
                 self.buttons.extend(bars::keys(row, buffer, theme, &hints, &always));
             }
         }

@@ -13,6 +13,9 @@ use crossterm::{event, execute, terminal};
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
+#[cfg(unix)]
+pub use unix::{defer_signal, raise_deferred_signal};
+
 /// The alternate screen, no cursor, no wrap at the right edge, and bracketed paste.
 const ENTER: &[u8] = b"\x1b[?1049h\x1b[?25l\x1b[?7l\x1b[?2004h";
 const LEAVE: &[u8] = b"\x1b[0m\x1b[?2004l\x1b[?1006l\x1b[?1000l\x1b[?7h\x1b[?25h\x1b[?1049l";
@@ -26,6 +29,8 @@ pub enum Event {
     Input(event::Event),
     /// Background work has ended.
     Wake,
+    /// Something has happened to the folder or the program.
+    News,
     /// The terminal is gone.
     Closed,
     #[cfg(unix)]
@@ -46,6 +51,7 @@ impl Terminal {
         std::panic::set_hook(Box::new(move |panic| {
             restore();
             report(panic);
+            crate::record::kill_program();
             // Without the thread that panicked, the viewer would wait for ever.
             std::process::exit(101);
         }));

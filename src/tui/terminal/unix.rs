@@ -3,7 +3,7 @@
 
 use std::io;
 use std::mem::MaybeUninit;
-use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
+use std::sync::atomic::{AtomicBool, AtomicI32, Ordering::SeqCst};
 use std::sync::mpsc::Sender;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
@@ -17,6 +17,19 @@ const FATAL: [i32; 4] = [SIGHUP, SIGINT, SIGQUIT, SIGTERM];
 const PATIENCE: Duration = Duration::from_secs(1);
 
 static MODES: OnceLock<libc::termios> = OnceLock::new();
+static DEFERRED: AtomicI32 = AtomicI32::new(0);
+
+/// Keeps a fatal signal until the viewer has ended what it started.
+pub fn defer_signal(signal: i32) {
+    DEFERRED.store(signal, SeqCst);
+}
+
+/// Ends the process by that signal, if there was one.
+pub fn raise_deferred_signal() {
+    if let signal @ 1.. = DEFERRED.load(SeqCst) {
+        _ = signal_hook::low_level::emulate_default_handler(signal);
+    }
+}
 
 /// Writes `bytes` and puts the terminal's modes back, with async-signal-safe calls only.
 pub fn reset(bytes: &[u8]) {
@@ -46,7 +59,15 @@ impl Signals {
         }
         let suspended = Arc::new(AtomicBool::new(false));
         for signal in FATAL {
-            signal_hook::flag::register_conditional_default(signal, Arc::clone(&suspended))?;
+            let suspended = Arc::clone(&suspended);
+            let end_if_suspended = move || {
+                if suspended.load(SeqCst) {
+                    crate::record::kill_program();
+                    _ = signal_hook::low_level::emulate_default_handler(signal);
+                }
+            };
+            // SAFETY: the handler makes only async-signal-safe calls.
+            unsafe { signal_hook::low_level::register(signal, end_if_suspended) }?;
         }
         let mut signals = signal_hook::iterator::Signals::new(FATAL.iter().chain(&[SIGTSTP]))?;
         let sender = events.clone();
@@ -56,6 +77,7 @@ impl Signals {
                 if signal != SIGTSTP {
                     std::thread::sleep(PATIENCE);
                     reset(&[]);
+                    crate::record::kill_program();
                     _ = signal_hook::low_level::emulate_default_handler(signal);
                 }
             }

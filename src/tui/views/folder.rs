@@ -1,5 +1,8 @@
-//! The captures in a folder, to pick from. Their waves are counted in the background.
+//! The captures in a folder, to pick from. New ones appear once they are finished, and their waves
+//! are counted in the background.
 
+use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
 
@@ -7,7 +10,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 
 use super::facts::{Facts, Room};
-use crate::load::{self, Entry, Request};
+use crate::load::{self, Change, Entry, Request, Watch};
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;
 use crate::tui::table::{Cell, Column, Ink, Pane, Sheet, Table, Value};
@@ -18,12 +21,14 @@ use crate::tui::{naming, text};
 const BATCH: Duration = Duration::from_millis(250);
 
 pub struct Folder {
-    entries: Arc<[Entry]>,
     request: Request,
-    now: SystemTime,
-    /// Of the first entries.
-    contents: Vec<Arc<Contents>>,
-    reading: Job<usize, Vec<Arc<Contents>>>,
+    rows: HashMap<PathBuf, Row>,
+    watch: Option<Watch>,
+    /// The captures that the job is reading or has yet to, newest first.
+    unread: Arc<Vec<Entry>>,
+    /// Counts the jobs that are done.
+    batch: usize,
+    reading: Job<usize, Vec<Row>>,
     table: Table<Row>,
 }
 
@@ -36,6 +41,7 @@ struct Contents {
     note: String,
 }
 
+#[derive(Clone)]
 struct Row {
     entry: Entry,
     contents: Option<Arc<Contents>>,
@@ -58,25 +64,53 @@ impl Contents {
 
 impl Folder {
     pub fn new(entries: Vec<Entry>, request: Request) -> Self {
+        let row = |entry: Entry| (entry.path.clone(), Row { entry, contents: None });
         Self {
-            entries: entries.into(),
-            request: Request { decoder_lib: None, ..request },
-            now: SystemTime::now(),
-            contents: Vec::new(),
+            request: Request { decoder_lib: None, copy: true, ..request },
+            rows: entries.into_iter().map(row).collect(),
+            watch: None,
+            unread: Arc::default(),
+            batch: 0,
             reading: Job::default(),
             table: Table::default(),
         }
     }
 
+    fn newest_first(&self) -> Vec<Row> {
+        let mut rows: Vec<_> = self.rows.values().cloned().collect();
+        rows.sort_by(|a, b| a.entry.newest_first(&b.entry));
+        rows
+    }
+
+    fn start_watching(&mut self, cx: &mut Context) {
+        let Some(folder) = self.request.folder() else { return };
+        let listed: Vec<_> = self.rows.values().map(|row| row.entry.clone()).collect();
+        match Watch::new(folder, Some(&listed), cx.jobs.waker()) {
+            Ok(watch) => self.watch = Some(watch),
+            Err(error) => cx.complain(format!("{error:#}; R still opens the newest capture")),
+        }
+    }
+
+    /// Returns false if no capture has come, gone or changed.
+    fn follow_changes(&mut self) -> bool {
+        let changes: Vec<_> = self.watch.iter().flat_map(Watch::changes).collect();
+        let has_changed = !changes.is_empty();
+        for change in changes {
+            match change {
+                Change::Finished(entry) => {
+                    self.rows.insert(entry.path.clone(), Row { entry, contents: None })
+                }
+                Change::Gone(path) => self.rows.remove(&path),
+            };
+        }
+        has_changed
+    }
+
     fn sheet(&self, cx: &Context) -> Sheet<Row> {
-        let row = |(index, entry): (usize, &Entry)| Row {
-            entry: entry.clone(),
-            contents: self.contents.get(index).cloned(),
-        };
         let read = |cell: fn(&Contents) -> Cell| {
             move |_: &_, row: &Row| row.contents.as_deref().map_or(Cell::blank(), cell)
         };
-        let now = self.now;
+        let now = SystemTime::now();
         let age = move |time| Value::Age(now.duration_since(time).unwrap_or_default().as_secs());
         let note = |contents: &Contents| {
             Cell::text(&contents.note).ink(match contents.waves {
@@ -86,7 +120,7 @@ impl Folder {
             })
         };
         let columns = vec![
-            Column::text("file", |_, row: &Row| Cell::text(row.name())).at_least(26),
+            Column::text("file", |_, row: &Row| Cell::text(row.entry.name())).at_least(26),
             Column::number("age_seconds", move |_, row: &Row| row.entry.modified.map(age).into())
                 .titled("modified"),
             Column::number("bytes", |_, row: &Row| Value::Bytes(row.entry.size).into())
@@ -98,42 +132,59 @@ impl Folder {
             Column::text("gpu", read(|contents| Cell::text(&contents.gpu))).titled("GPU").rank(2),
             Column::text("note", read(note)).titled("costliest shader").at_least(16).rank(1),
         ];
-        let rows = self.entries.iter().enumerate().map(row).collect();
+        let rows = self.newest_first();
         Sheet::new(&cx.session, rows, columns).ordered_by("age_seconds").with_heat("traced_waves")
     }
 
     /// Takes the captures that have been read, and starts on the next. Returns false if none is new.
     fn read_on(&mut self, cx: &Context) -> bool {
-        let before = self.contents.len();
-        while let done = self.contents.len()
-            && done < self.entries.len()
-        {
-            let (entries, request) = (Arc::clone(&self.entries), self.request.clone());
+        let before = self.batch;
+        while !self.unread.is_empty() {
+            let (unread, request) = (Arc::clone(&self.unread), self.request.clone());
             let read = move || {
                 let start = Instant::now();
-                let next = entries[done..].iter().enumerate();
+                let next = unread.iter().enumerate();
                 let next = next.take_while(|&(index, _)| index == 0 || start.elapsed() < BATCH);
-                next.map(|(_, entry)| Contents::read(&request.with_path(entry.path.clone())).into())
-                    .collect()
+                let read = |(_, entry): (_, &Entry)| {
+                    let contents = Contents::read(&request.with_path(entry.path.clone()));
+                    Row { entry: entry.clone(), contents: Some(contents.into()) }
+                };
+                next.map(read).collect()
             };
-            let Some(batch) = self.reading.get(&cx.jobs, "counting waves", done, read) else {
+            let Some(rows) = self.reading.get(&cx.jobs, "counting waves", self.batch, read) else {
                 break;
             };
-            self.contents.extend_from_slice(&batch);
+            for read in rows.iter() {
+                // The file may have changed meanwhile.
+                let row = self.rows.get_mut(&read.entry.path).filter(|row| row.entry == read.entry);
+                row.into_iter().for_each(|row| row.contents = read.contents.clone());
+            }
+            self.batch += 1;
+            self.find_unread();
         }
-        self.contents.len() > before
+        self.batch > before
     }
-}
 
-impl Row {
-    fn name(&self) -> String {
-        crate::paths::display_path(self.entry.path.file_name().unwrap_or_default().as_ref())
+    fn find_unread(&mut self) {
+        let unread = self.newest_first().into_iter().filter(|row| row.contents.is_none());
+        self.unread = Arc::new(unread.map(|row| row.entry).collect());
     }
 }
 
 impl View for Folder {
     fn update(&mut self, cx: &mut Context) {
-        if self.read_on(cx) || self.table.sheet().is_none() {
+        let is_first = self.table.sheet().is_none();
+        if is_first {
+            self.start_watching(cx);
+        }
+        let has_other_rows = self.follow_changes() || is_first;
+        if has_other_rows {
+            self.find_unread();
+        }
+        let has_read = self.read_on(cx);
+        if has_other_rows {
+            self.table.show(&Arc::new(self.sheet(cx)), |old, new| old.entry.path == new.entry.path);
+        } else if has_read {
             self.table.revise(self.sheet(cx));
         }
         self.table.update(cx);
@@ -157,20 +208,22 @@ impl View for Folder {
 
     fn draw(&mut self, mut area: Rect, buffer: &mut Buffer, cx: &Context) {
         if let Some(row) = self.table.selected() {
-            let mut facts = Facts::new(row.name());
+            let mut facts = Facts::new(row.entry.name());
             facts.sentence(row.contents.as_ref().map_or("not read yet", |contents| &contents.note));
             area = facts.draw_below(area, buffer, &cx.theme, 5, Room::Shared);
         }
-        let mut title = text::count(self.entries.len() as u64, "capture");
-        if self.contents.len() < self.entries.len() {
-            title += &format!(" · {} read", text::grouped(self.contents.len() as u64));
+        let mut title = text::count(self.rows.len() as u64, "capture");
+        if let unread @ 1.. = self.unread.len() {
+            title += &format!(" · {} read", text::grouped((self.rows.len() - unread) as u64));
         }
-        self.table.draw(area, buffer, cx, Pane { title: &title, focused: true, if_empty: "" });
+        let if_empty = "There is no capture here yet. New ones appear once they are written.";
+        self.table.draw(area, buffer, cx, Pane { title: &title, focused: true, if_empty });
     }
 
     fn hints(&self, _: &Context) -> Vec<(Action, &'static str)> {
         vec![
             (Action::Open, "open"),
+            (Action::Newest, "newest"),
             (Action::Hottest, "most waves"),
             (Action::Sort, "sort"),
             (Action::Search, "find"),
