@@ -63,6 +63,6 @@ impl Run {
     }
 
     pub fn figures(&self) -> Figures {
-        Figures::new(&self.program, &self.trace, &self.waves, &Metric::ALL)
+        Figures::new(&self.program, &self.trace, &self.waves, &Metric::PER_RECORD)
     }
 }

@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<()> {
         exit::warn(format_args!("no shader has source lines: {NO_LINE_TABLES}"));
     }
     let Args { metric, statistic, live_regs, .. } = args;
-    let options = Options { metric, statistic, live_regs, sources };
+    let options = Options { metric, statistic, live_regs, sources, scope: args.waves.scope() };
     let annotated =
         shaders.iter().map(|(row, waves)| Annotated::new(session, row, waves, &options));
     let write = |out: &mut dyn std::io::Write| {

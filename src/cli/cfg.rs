@@ -50,6 +50,13 @@ pub fn run(args: Args) -> Result<()> {
     session.program.listing(function).problems().iter().for_each(exit::warn);
     let waves: Vec<_> = waves_of(function).collect();
     args.output.write(session.files(), |out| {
-        Ok(report::cfg::write(session, function, &waves, args.metric, args.brief, out)?)
+        Ok(report::cfg::write(
+            session,
+            function,
+            (&waves, args.waves.scope()),
+            args.metric,
+            args.brief,
+            out,
+        )?)
     })
 }

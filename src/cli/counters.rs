@@ -1,6 +1,7 @@
-use anyhow::Result;
+use anyhow::{Result, bail};
 
 use super::args::{Input, Report};
+use crate::analysis::frame::clock::Span;
 use crate::analysis::frame::counters::samples;
 use crate::exit::{self, wrong_call};
 use crate::report::counters;
@@ -38,13 +39,25 @@ pub fn run(args: Args) -> Result<()> {
     } else if !args.counter.is_empty() {
         chosen.retain(|counter| args.counter.iter().any(|query| matches(&counter.name, query)));
     }
+    let clock = session.clock();
+    if session.pass().is_some() && !chosen.is_empty() && clock.time_of_timestamp(0).is_none() {
+        bail!("the trace has no wall clock to find a pass's samples by; leave --pass out");
+    }
+    let spans = session.pass().map(|_| Span::union(session.launched().map(|it| it.span).collect()));
+    let is_in_pass = |timestamp| {
+        spans.as_ref().zip(clock.time_of_timestamp(timestamp)).is_none_or(|(spans, time)| {
+            spans.get(spans.partition_point(|it| it.end < time)).is_some_and(|it| it.start < time)
+        })
+    };
     let mut damaged = Vec::new();
     let format = args.report.format();
     args.report.output.write_long(session.files(), chosen.len() as u64, |done, out| {
         let sampled = (1..).zip(chosen).filter_map(|(count, counter)| {
             done(count);
             let samples = samples(counter).map_err(|problem| damaged.push((counter, problem)));
-            Some((counter, samples.ok()?))
+            let mut samples = samples.ok()?;
+            samples.retain(|sample| is_in_pass(sample.timestamp));
+            Some((counter, samples))
         });
         if args.list {
             return Ok(counters::list(sampled).write(format, out)?);

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use anyhow::{Result, ensure};
 use rgp_decoder::code::{FunctionId, Program};
 
-use super::args::{self, Input, NO_SUCH_STAGE, Output, Shaders, Sources, warn_of_many};
+use super::args::{Input, NO_SUCH_STAGE, Output, Shaders, Sources, warn_of_many};
 use crate::analysis::code::source::NO_LINE_TABLES;
 use crate::exit::{self, wrong_call};
 use crate::load::Request;
@@ -34,8 +34,8 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let sources = SourceFiles::open(&args.sources.source_dir)?;
     // Labels, which headers show and --shader matches, come from the trace's markers.
-    let with_trace = !args.raw || args.shaders.shader.is_some();
-    let session = args::open(&Request { with_trace, ..args.input.request() })?;
+    let with_trace = !args.raw || args.shaders.shader.is_some() || args.input.pass.label.is_some();
+    let session = args.input.pass.open(&Request { with_trace, ..args.input.request() })?;
     let (program, functions) = (&session.program, functions(session, &args.shaders)?);
     warn_of_many(functions.iter().flat_map(|&id| program.listing(id).problems()));
     args.output.write(session.files(), |out| {

@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
         return Err(wrong_call("an ELF is not text; name a file with -o, or redirect the output"));
     }
     let session = args.input.open()?;
-    let parts = if one || args.shaders.stage.is_some() || args.shaders.hw_stage.is_some() {
+    let parts = if args.shaders.is_given() || session.pass().is_some() {
         let functions = disasm::functions(session, &args.shaders)?.into_iter();
         let objects =
             functions.map(|id| session.program.object(session.program.function(id).object));

@@ -9,6 +9,7 @@ mod disasm;
 mod events;
 mod export;
 mod extract;
+mod findings;
 mod manual;
 mod progress;
 mod record;
@@ -59,6 +60,7 @@ struct Cli {
 enum Command {
     Record(record::Args),
     Summary(summary::Args),
+    Findings(findings::Args),
     Shaders(shaders::Args),
     Top(top::Args),
     Annotate(annotate::Args),
@@ -104,6 +106,7 @@ pub fn run() -> Result<()> {
         None => view::run(cli.view),
         Some(Command::Record(args)) => record::run(args),
         Some(Command::Summary(args)) => summary::run(args),
+        Some(Command::Findings(args)) => findings::run(args),
         Some(Command::Shaders(args)) => shaders::run(args),
         Some(Command::Top(args)) => top::run(args),
         Some(Command::Annotate(args)) => annotate::run(args),

@@ -38,6 +38,7 @@ pub fn run(args: Args) -> Result<()> {
         rows = session.shaders_and_called();
         rows.retain(|row| args.shaders.has_stage(row));
     }
+    rows.extend(session.unattributed().filter(|_| !args.shaders.is_given()));
     if rows.is_empty() && !session.program.functions().is_empty() {
         exit::warn(NO_SUCH_STAGE);
     }

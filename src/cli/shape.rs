@@ -6,7 +6,8 @@ use crate::exit::{self, wrong_call};
 use crate::report::table::{Format, Table};
 
 /// A figure, the column that casts doubt on it, the value with which it does, and what that means.
-const DOUBTS: [(&str, &str, bool, &str); 4] = [
+const DOUBTS: [(&str, &str, bool, &str); 5] = [
+    ("frame_percent", "frame_at_least", true, "a lower bound"),
     ("duration", "at_least", true, "a lower bound"),
     ("work", "at_least", true, "a lower bound"),
     ("occupancy", "occupancy_at_most", true, "an upper bound"),
@@ -14,7 +15,8 @@ const DOUBTS: [(&str, &str, bool, &str); 4] = [
 ];
 
 /// The figures of an event that are uncertain if its waves may be mixed with another's.
-const SPLIT_FIGURES: [&str; 5] = ["duration", "work", "waves", "waves_launched", "latency"];
+const SPLIT_FIGURES: [&str; 6] =
+    ["frame_percent", "duration", "work", "waves", "waves_launched", "latency"];
 
 #[derive(clap::Args)]
 pub struct Shape {

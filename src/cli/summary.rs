@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail};
 use serde::Serialize;
 
-use super::args::{self, Decoding, Report};
+use super::args::{self, Decoding, InPass, Report};
 use super::progress;
 use crate::exit;
 use crate::load::{self, Request, Source};
@@ -12,7 +12,7 @@ use crate::report::summary::{self, Summary};
 use crate::report::table::{Format, Table, write_json};
 use crate::session::Session;
 
-/// Say where a capture's cycles went, or which of many captures hold traced waves
+/// Say where a frame's time went, or which of many captures hold traced waves
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   rgp-tui summary --demo
@@ -28,6 +28,8 @@ pub struct Args {
     /// List the files, counting only the shaders with this id, label or pipeline hash
     #[arg(long, value_name = "ID")]
     shader: Option<String>,
+    #[command(flatten)]
+    pass: InPass,
     #[command(flatten)]
     decoding: Decoding,
     #[command(flatten)]
@@ -48,9 +50,9 @@ pub fn run(args: Args) -> Result<()> {
     let (shader, report) = (args.shader.as_deref(), &args.report);
     match &requests[..] {
         [one] if one.folder().is_none() && shader.is_none() && report.format() != Format::Csv => {
-            page(args::open(one)?, &one.source, report)
+            page(args.pass.open(one)?, &one.source, report)
         }
-        _ => list(&requests, shader, report),
+        _ => list(&requests, (shader, &args.pass), report),
     }
 }
 
@@ -63,7 +65,11 @@ pub fn page(session: &Session, source: &Source, report: &Report) -> Result<()> {
 }
 
 /// One row for each capture, and for each capture in a folder. It goes on past a bad one.
-pub fn list(named: &[Request], shader: Option<&str>, report: &Report) -> Result<()> {
+pub fn list(
+    named: &[Request],
+    (shader, pass): (Option<&str>, &InPass),
+    report: &Report,
+) -> Result<()> {
     // A faulty patch file is one error, and not one for each capture.
     Patches::load(&named[0].patch_files, false)?;
     let (mut requests, mut errors) = (Vec::new(), Vec::new());
@@ -85,6 +91,7 @@ pub fn list(named: &[Request], shader: Option<&str>, report: &Report) -> Result<
         for (count, request) in (1..).zip(&requests) {
             let file = request.source.to_string();
             let session = load::open(request, &load::Progress::default());
+            let session = session.and_then(|session| pass.narrow(session));
             if let Ok(session) = &session {
                 warnings.extend(session.shortfall().map(|warning| format!("{file}: {warning}")));
                 notes.extend(session.note().map(|note| format!("{file}: {note}")));

@@ -1,6 +1,6 @@
 use anyhow::{Result, bail};
 
-use super::args::{Input, Report};
+use super::args::{File, Report};
 use crate::exit::wrong_call;
 use crate::report::tokens;
 
@@ -11,7 +11,7 @@ use crate::report::tokens;
   rgp-tui tokens --demo --csv -o tokens.csv")]
 pub struct Args {
     #[command(flatten)]
-    input: Input,
+    input: File,
     /// Only the stream of this shader engine
     #[arg(long, value_name = "N")]
     se: Option<u32>,

@@ -3,8 +3,8 @@ use anyhow::Result;
 use super::args::{Input, Report, Waves};
 use super::progress;
 use crate::analysis::lines::Metric;
-use crate::analysis::lines::hot;
 use crate::exit;
+use crate::report::table::Format;
 use crate::report::top;
 
 /// Rank instructions over the whole frame
@@ -14,6 +14,7 @@ use crate::report::top;
 #[command(after_help = "\
 Examples:
   rgp-tui top frame.rgp --stage ps -n 20 --csv
+  rgp-tui top frame.rgp --metric frame       # where the frame's time went
   rgp-tui top frame.rgp --metric blamed      # the loads that waves wait for longest")]
 pub struct Args {
     #[command(flatten)]
@@ -33,7 +34,9 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let session = args.input.open_timed()?;
     let waves = args.waves.counted(session)?;
-    let rank = || hot::rank(&session.program, &session.trace, &waves, args.metric);
+    // The text has frame time only if it ranks by it.
+    let extra = if args.report.format() == Format::Text { args.metric } else { Metric::Frame };
+    let rank = || session.hot_lines(&waves, &[args.metric, extra], args.waves.scope());
     let mut lines = progress::during(|| ("ranking", 0.0), rank);
     // The waves of a called function also ran its callers, whose lines were not asked for.
     let program = &session.program;

@@ -15,10 +15,10 @@ pub struct Args {
     #[command(flatten)]
     input: Input,
     /// Print only counts of tokens, with no code, address or name, to share in a bug report
-    #[arg(long)]
+    #[arg(long, conflicts_with = "pass")]
     evidence: bool,
     /// Print the rules that were learned from the capture as a patch file, which has no code or name
-    #[arg(long, conflicts_with_all = ["evidence", "repairs", "csv", "json"])]
+    #[arg(long, conflicts_with_all = ["evidence", "repairs", "pass", "csv", "json"])]
     learned: bool,
     /// Print a row for each repair: its wave, its place and its instruction
     #[arg(long, conflicts_with = "evidence")]

@@ -2,7 +2,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use anyhow::{Context, Result};
 
-use super::args::{self, Input, Report};
+use super::args::{self, File, Report};
 use super::progress;
 use crate::amd::{Comparison, Library};
 use crate::report::verify::Verification;
@@ -24,7 +24,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "csv")]
     time: bool,
     #[command(flatten)]
-    input: Input,
+    input: File,
     #[command(flatten)]
     report: Report,
 }

@@ -58,7 +58,7 @@ pub fn run(args: Args) -> Result<()> {
     } else if io::stdout().is_terminal() {
         tui::run(request, options, start, trigger.map(tui::Capturing::attached))
     } else if request.folder().is_some() {
-        summary::list(&[request], start.shader.as_deref(), &Report::default())
+        summary::list(&[request], (start.shader.as_deref(), &input.pass), &Report::default())
     } else {
         let session = input.open()?;
         start.find(session)?;

@@ -23,6 +23,5 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let session = args.input.open_timed()?;
     let table = waves::table(session, &args.waves.numbers(session)?);
-    let brief = waves::brief(&session.trace);
-    args.report.write(session, &args.shape.apply(table, &brief, args.report.format())?)
+    args.report.write(session, &args.shape.apply(table, waves::BRIEF, args.report.format())?)
 }

@@ -6,6 +6,7 @@ use std::io::{self, Write};
 use rgp_decoder::code::{Block, FunctionId, Line, Listing};
 
 use super::disasm;
+use crate::analysis::frame::passes::Scope;
 use crate::analysis::lines::flow::Paths;
 use crate::analysis::lines::{Figures, Metric};
 use crate::session::Session;
@@ -33,13 +34,13 @@ struct Graph<'a> {
 pub fn write(
     session: &Session,
     function: FunctionId,
-    waves: &[u32],
+    (waves, scope): (&[u32], Scope),
     metric: Metric,
     brief: bool,
     out: &mut dyn Write,
 ) -> io::Result<()> {
     let (program, trace) = (&session.program, &session.trace);
-    let figures = Figures::new(program, trace, waves, &[metric]);
+    let figures = session.figures(waves, &[metric], scope);
     let timing =
         (figures.waves > 0).then(|| Timing { figures, paths: Paths::new(program, trace, waves) });
     Graph { session, function, listing: program.listing(function), metric, timing }
@@ -72,9 +73,9 @@ impl Graph<'_> {
         writeln!(out, "  edge [fontname=monospace, fontsize=10];")?;
 
         let blocks = self.listing.blocks();
-        let totals: Vec<u64> =
+        let totals: Vec<f64> =
             blocks.iter().map(|b| b.range.clone().map(|i| self.total(i)).sum()).collect();
-        let hottest = totals.iter().copied().max().unwrap_or(0).max(1);
+        let hottest = totals.iter().copied().fold(f64::MIN_POSITIVE, f64::max);
         for (number, (block, &total)) in blocks.iter().zip(&totals).enumerate() {
             let name = self.listing.block_label(number);
             let mut lines = vec![format!("{name}  {}", self.listing.address(block.range.start))];
@@ -82,12 +83,12 @@ impl Graph<'_> {
             if let Some(Timing { figures, paths }) = &self.timing {
                 let runs = paths.entries(self.function, number);
                 let share = 100.0 * figures.share_of(total, self.metric);
-                lines.push(format!("runs: {runs}  cycles: {total}  share: {share:.1}%"));
+                lines.push(format!("runs: {runs}  cycles: {total:.0}  share: {share:.1}%"));
                 style = match runs {
                     0 => ", color=gray50, fontcolor=gray50".into(),
                     // Hue, saturation and value: from white to an orange under which text stays legible.
                     _ => {
-                        format!(", fillcolor=\"0.04 {:.3} 1\"", 0.7 * total as f64 / hottest as f64)
+                        format!(", fillcolor=\"0.04 {:.3} 1\"", 0.7 * total / hottest)
                     }
                 };
             }
@@ -110,14 +111,21 @@ impl Graph<'_> {
         self.session.program.line(self.function, index)
     }
 
-    fn total(&self, index: usize) -> u64 {
-        self.timing.as_ref().map_or(0, |timing| timing.figures.total(self.line(index), self.metric))
+    fn total(&self, index: usize) -> f64 {
+        self.timing
+            .as_ref()
+            .map_or(0.0, |timing| timing.figures.total(self.line(index), self.metric))
     }
 
     fn instructions(&self, block: &Block) -> Vec<String> {
         let mut shown: Vec<_> = block.range.clone().collect();
         let from_end = |index: usize| (index - block.range.start).min(block.range.end - 1 - index);
-        shown.sort_by_key(|&index| (from_end(index) > 0, !self.total(index), from_end(index)));
+        shown.sort_by(|&a, &b| {
+            let ends_first = (from_end(a) > 0).cmp(&(from_end(b) > 0));
+            ends_first
+                .then(self.total(b).total_cmp(&self.total(a)))
+                .then(from_end(a).cmp(&from_end(b)))
+        });
         shown.truncate(MAX_LINES);
         shown.sort_unstable();
         let (mut lines, mut next) = (Vec::new(), block.range.start);

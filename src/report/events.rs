@@ -3,6 +3,7 @@
 use rgp_decoder::trace::{Barrier, Event, Trace};
 
 use super::columns::Columns;
+use super::frame;
 use super::table::{Cell, Table};
 use crate::analysis::frame::events::{
     Item, Node, has_unusual_draw_counts, label_path, queue_event,
@@ -15,7 +16,9 @@ pub fn brief(trace: &Trace) -> String {
     let draws = if has_unusual_draw_counts(trace) { "draws," } else { "" };
     let is_mixed = trace.events.iter().any(|event| event.mixed_with.is_some());
     let mixed = if is_mixed { "mixed_with," } else { "" };
-    format!("event,kind,name,{draws}start,duration,work,waves,waves_launched,{mixed}shaders,label")
+    format!(
+        "event,kind,name,{draws}start,duration,work,frame_percent,waves,waves_launched,{mixed}shaders,label"
+    )
 }
 
 pub static COLUMNS: Columns<Node> = Columns(&[
@@ -58,13 +61,31 @@ pub static COLUMNS: Columns<Node> = Columns(&[
     ("layout_transitions", |s, node| list(barrier(s, node).map(|it| &it.layout_transitions[..]))),
     ("draws", |s, node| event(s, node).and_then(|event| event.draws).into()),
     ("mixed_with", |_, node| node.figures.mixed_with.map(|range| range.to_string()).into()),
+    ("frame_percent", |s, node| frame::percent(s, node.frame)),
+    ("frame_cycles", |_, node| node.frame.into()),
+    ("frame_us", |s, node| frame::microseconds(s, node.frame)),
+    ("pass", |s, node| {
+        node.item.number().and_then(|it| s.passes().of_event(it as u32)).map(|it| &*it.name).into()
+    }),
 ]);
 
 pub fn table(session: &Session, all: bool) -> Table {
-    match all {
-        true => COLUMNS.table(session, &session.events().nodes),
-        false => COLUMNS.table(session, session.events().events()),
+    let events = session.events();
+    if !all {
+        let is_wanted = |node: &&Node| session.holds(node.item.number().map(|it| it as u32));
+        return COLUMNS.table(session, events.events().filter(is_wanted));
     }
+    // Of a pass: its events, the labels that hold no others, and the barriers before its events.
+    let is_wanted = |&(index, node): &(usize, &Node)| match (node.item, session.pass()) {
+        (Item::Pass(_), _) | (Item::QueueEvent(_), Some(_)) => false,
+        (_, None) => true,
+        (Item::Barrier(it), Some(pass)) => pass.holds(Some(session.trace.barriers[it].next_event)),
+        (_, Some(pass)) => {
+            let numbers = events.numbers_in(index);
+            !numbers.is_empty() && numbers.into_iter().all(|event| pass.holds(Some(event)))
+        }
+    };
+    COLUMNS.table(session, events.nodes.iter().enumerate().filter(is_wanted).map(|(_, node)| node))
 }
 
 pub(super) fn kind(session: &Session, node: &Node) -> &'static str {
@@ -74,6 +95,7 @@ pub(super) fn kind(session: &Session, node: &Node) -> &'static str {
         Item::Barrier(_) => "barrier",
         Item::Label(_) => "label",
         Item::QueueEvent(_) => "queue",
+        Item::Pass(_) => "pass",
     }
 }
 
@@ -85,6 +107,7 @@ pub(super) fn name<'a>(session: &'a Session, node: &Node) -> &'a str {
         }
         Item::Barrier(index) => trace.barriers[index].reason.as_deref().unwrap_or("barrier"),
         Item::Label(index) => &trace.labels[index].text,
+        Item::Pass(index) => &session.passes().all[index].name,
         Item::QueueEvent(index) => queue_event(session.capture.as_ref(), index).kind.name(),
     }
 }

@@ -20,11 +20,12 @@ pub fn spread(measured: Option<&Measured>, metric: Metric) -> [Cell; SPREAD.len(
         .map(|statistic| cell(measured, metric, statistic))
 }
 
-/// A whole number, unless the statistic is a mean.
+/// A whole number, unless it is a mean or frame time.
 pub fn cell(measured: Option<&Measured>, metric: Metric, statistic: Statistic) -> Cell {
     let value = measured.and_then(|measured| measured.value(metric, statistic));
     match statistic {
         Statistic::PerHit | Statistic::PerWave => value.into(),
+        _ if metric == Metric::Frame => value.into(),
         _ => value.map(|cycles| cycles as u64).into(),
     }
 }
@@ -53,6 +54,11 @@ impl<'a> LineCells<'a> {
         } else {
             Cell::percent(self.all.cost(self.line))
         }
+    }
+
+    /// In cycles.
+    pub fn frame_time(self) -> Option<f64> {
+        self.figure(Metric::Frame, Statistic::Total).number()
     }
 
     pub fn figure(self, metric: Metric, statistic: Statistic) -> Cell {

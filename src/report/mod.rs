@@ -9,6 +9,8 @@ mod counts;
 pub mod diff;
 pub mod disasm;
 pub mod events;
+pub mod findings;
+pub mod frame;
 pub mod measured;
 pub mod perfetto;
 pub mod repairs;

@@ -120,6 +120,7 @@ impl Writer<'_> {
         let mut lanes = BTreeMap::<_, BinaryHeap<_>>::new();
         for (span, node) in timed {
             let (group, name) = match node.item {
+                Item::Pass(_) => continue,
                 Item::QueueEvent(_) => (0, "queue".into()),
                 Item::Label(_) => (1, format!("depth {}", node.depth)),
                 Item::Event(_) => (2, "events".into()),

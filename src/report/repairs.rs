@@ -26,9 +26,12 @@ pub fn table(session: &Session, most: usize) -> Table {
         ("pc", |r| place(r.session, Some(r.repair.line)).map(|(pc, _)| pc).into()),
         ("instruction", |r| place(r.session, Some(r.repair.line)).map(|(_, text)| text).into()),
     ];
-    let rows = (0..).zip(&session.trace.waves).flat_map(|(number, wave)| {
-        wave.repairs.iter().map(move |repair| Row { session, number, wave, repair })
-    });
+    let rows = (0..)
+        .zip(&session.trace.waves)
+        .filter(|(_, wave)| session.holds(wave.event))
+        .flat_map(|(number, wave)| {
+            wave.repairs.iter().map(move |repair| Row { session, number, wave, repair })
+        });
     Table::from_rows(columns, rows.take(most))
 }
 

@@ -4,7 +4,9 @@ use rgp_decoder::HwStage;
 use rgp_decoder::code::{Function, Resources};
 
 use super::columns::Columns;
+use super::frame;
 use super::table::{Cell, Table, keyword};
+use crate::analysis::bound::Cause;
 use crate::analysis::code::limits::Limits;
 use crate::analysis::code::resources;
 use crate::analysis::waves::shaders::ShaderRow;
@@ -12,7 +14,7 @@ use crate::session::Session;
 
 /// The columns of the text format, unless the user names others.
 pub const BRIEF: &str = "shader,api_stage,hw_stage,waves,waves_launched,latency,cost_percent,\
-    vgprs,sgprs,lds_bytes,scratch_bytes,occupancy,label";
+    vgprs,sgprs,lds_bytes,scratch_bytes,occupancy,frame_percent,bound,label";
 
 pub static COLUMNS: Columns<ShaderRow> = Columns(&[
     ("shader", |_, row| row.id.as_str().into()),
@@ -58,6 +60,18 @@ pub static COLUMNS: Columns<ShaderRow> = Columns(&[
     ("code_bytes", |s, row| function(s, row).map(|f| f.size).into()),
     ("symbol", |s, row| function(s, row).map(|f| &*f.symbol).into()),
     ("warnings", |s, row| Cell::list(warnings(s, row), "; ")),
+    ("frame_percent", |s, row| frame::percent(s, s.frame_cycles(row))),
+    ("frame_cycles", |s, row| s.frame_cycles(row).into()),
+    ("frame_us", |s, row| frame::microseconds(s, s.frame_cycles(row))),
+    ("frame_at_least", |s, row| s.frame_cycles(row).map(|_| s.is_lower_bound(row)).into()),
+    ("frame_unplaced_percent", |s, row| {
+        let unplaced = s.verdict(row.key).map_or(0.0, |it| it.causes.share(Cause::Unknown));
+        let unplaced = if row.totals.waves_counted == 0 { 1.0 } else { unplaced };
+        frame::percent(s, s.frame_cycles(row).map(|cycles| cycles * unplaced))
+    }),
+    ("bound", |s, row| frame::bound(s.verdict(row.key))),
+    ("waves_per_simd", |s, row| s.verdict(row.key).and_then(|it| it.load.waves_per_simd()).into()),
+    ("verdict", |s, row| s.verdict(row.key).map(ToString::to_string).into()),
 ]);
 
 pub fn table(session: &Session, shaders: &[&ShaderRow]) -> Table {

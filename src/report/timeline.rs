@@ -13,7 +13,7 @@ use crate::session::Session;
 /// The columns of `waves` that come before a record's own, and after them.
 const BEFORE: [&str; 9] =
     ["wave", "se", "simd", "slot", "wave_start", "hw_stage", "api_stage", "shader", "event"];
-const AFTER: [&str; 3] = ["verdict", "event_label", "frame_start"];
+const AFTER: [&str; 3] = ["verdict", "label", "frame_start"];
 const OWN: &str = "seq,pc,instruction,category,time,stall,duration,idle,latency,status";
 /// Rows are handed on once they fill this many bytes.
 const CHUNK_BYTES: usize = 1 << 16;

@@ -3,8 +3,8 @@
 use rgp_decoder::HwStage;
 
 use super::columns::{Columns, Definition};
-use super::measured;
 use super::table::{Cell, Format, Table};
+use super::{frame, measured};
 use crate::analysis::code::category::Category;
 use crate::analysis::lines::hot::HotLine;
 use crate::analysis::lines::{Metric, Statistic};
@@ -71,6 +71,9 @@ pub static COLUMNS: Columns<Row> = Columns(&[
     ("median", |_, row| row.figure(Statistic::Median)),
     ("p95", |_, row| row.figure(Statistic::P95)),
     ("max", |_, row| row.figure(Statistic::Maximum)),
+    ("frame_percent", |s, row| frame::percent(s, row.hot.measured.frame)),
+    ("frame_cycles", |_, row| row.hot.measured.frame.into()),
+    ("frame_us", |s, row| frame::microseconds(s, row.hot.measured.frame)),
 ]);
 
 /// The text has fewer columns and shorter headings, so that it fits a terminal.
@@ -81,12 +84,20 @@ pub fn table(session: &Session, lines: Vec<HotLine>, metric: Metric, format: For
     }
     let same = |name| (name, COLUMNS.get(name));
     let stage: Definition<Row> = |s, row| row.shader().stage(&s.program).into();
-    let mut columns = vec![
-        ("share%", COLUMNS.get("share_percent")),
-        (metric.name(), COLUMNS.get("total")),
-        same("hits"),
-        same("mean"),
-    ];
+    let mut columns = match metric {
+        Metric::Frame => {
+            let time: Definition<Row> =
+                |s, row| row.hot.measured.frame.map(|it| frame::time(s, it)).into();
+            let share: Definition<Row> = |s, row| frame::fine_percent(s, row.hot.measured.frame);
+            vec![("frame%", share), ("time", time), same("hits")]
+        }
+        _ => vec![
+            ("share%", COLUMNS.get("share_percent")),
+            (metric.name(), COLUMNS.get("total")),
+            same("hits"),
+            same("mean"),
+        ],
+    };
     if rows.iter().any(|row| row.hot.ambiguous > 0) {
         columns.push(("ambiguous%", COLUMNS.get("ambiguous_percent")));
     }

@@ -92,7 +92,7 @@ impl Group<'_> {
 
 impl<'a> Report<'a> {
     pub fn new(session: &'a Session) -> Self {
-        let account = Unresolved::new(&session.trace);
+        let account = Unresolved::within(&session.trace, session.scope());
         let cells =
             |tally: &Tally| [tally.records, tally.cycles, tally.waves.len() as u64].map(Cell::from);
         let mut by_cause = Table::new(["cause", "records", "latency", "waves"]);
@@ -111,7 +111,7 @@ impl<'a> Report<'a> {
             let (se, kind) = (stream.shader_engine, fault.kind.to_string());
             listed.push(vec![se.into(), fault.offset.into(), fault.cycle.into(), kind.into()]);
         }
-        let repaired = Repairs::new(&session.trace);
+        let repaired = Repairs::within(&session.trace, session.scope());
         let key = |kind| match kind {
             Apart::Losses => "data_losses",
             Apart::UnknownTokens => "unknown_tokens",

@@ -1,7 +1,7 @@
 //! One row for each traced wave.
 
 use rgp_decoder::HwStage;
-use rgp_decoder::trace::{Cause, DecidedBy, Status, Trace, Wave};
+use rgp_decoder::trace::{Cause, DecidedBy, Status, Wave};
 
 use super::columns::Columns;
 use super::table::{Cell, Table};
@@ -12,13 +12,9 @@ use crate::analysis::waves::single::state_share;
 use crate::analysis::waves::states::State;
 use crate::session::Session;
 
-/// The columns of the text format, unless the user names others. Where events have labels, the
-/// wave's own takes the place of its shader's.
-pub fn brief(trace: &Trace) -> String {
-    let is_labelled = trace.events.iter().any(|event| event.label.is_some());
-    let label = if is_labelled { "event_label" } else { "label" };
-    format!("wave,shader,api_stage,event,wave_start,lifetime,records,wait_percent,verdict,{label}")
-}
+/// The columns of the text format, unless the user names others.
+pub const BRIEF: &str =
+    "wave,shader,api_stage,event,wave_start,lifetime,records,wait_percent,verdict,label";
 
 /// A row is a wave's number.
 pub static COLUMNS: Columns<u32> = Columns(&[
@@ -31,7 +27,10 @@ pub static COLUMNS: Columns<u32> = Columns(&[
     ("hw_stage", |s, &n| wave(s, n).stage.map(HwStage::name).into()),
     ("api_stage", |s, &n| shader(s, n).api_stage(&s.program).into()),
     ("shader", |s, &n| s.shader_id(shader(s, n)).into()),
-    ("label", |s, &n| s.shader(shader(s, n)).and_then(|row| row.label.as_deref()).into()),
+    ("label", |s, &n| {
+        let name = wave(s, n).shader.and_then(|it| s.program.function(it).display_name());
+        name.or_else(|| label_of_wave(&s.trace, wave(s, n))).into()
+    }),
     ("event", |s, &n| wave(s, n).event.into()),
     ("event_certain", |s, &n| wave(s, n).event.map(|_| wave(s, n).event_is_certain).into()),
     ("wave_size", |s, &n| wave(s, n).wave_size.lanes().into()),
@@ -48,7 +47,6 @@ pub static COLUMNS: Columns<u32> = Columns(&[
     ("cause", |s, &n| wave(s, n).cause.map(Cause::name).into()),
     ("decided_by", |s, &n| wave(s, n).decided_by.map(DecidedBy::name).into()),
     ("repairs", |s, &n| wave(s, n).repairs.len().into()),
-    ("event_label", |s, &n| label_of_wave(&s.trace, wave(s, n)).into()),
     ("frame_start", |s, &n| s.clock().time(wave(s, n).stream, wave(s, n).start).into()),
 ]);
 
@@ -65,5 +63,5 @@ fn shader(session: &Session, number: u32) -> ShaderKey {
 }
 
 fn cycles(session: &Session, number: u32) -> Cycles {
-    session.breakdown().waves[number as usize]
+    session.whole().breakdown().waves[number as usize]
 }

@@ -4,6 +4,7 @@ use anyhow::Result;
 use rgp_decoder::trace::Wave;
 
 use super::Session;
+use crate::analysis::frame::passes::Pass;
 use crate::analysis::waves::shaders::{self, ShaderKey, ShaderRow};
 use crate::exit::wrong_call;
 
@@ -72,6 +73,29 @@ impl Session {
         }
     }
 
+    /// The events under a label at any depth, or a pass that no label names, such as `events 3-7`.
+    pub fn find_pass(&self, query: &str) -> Result<Pass> {
+        let (trace, passes) = (&self.trace, &self.passes().all);
+        let is_named = |text: &&String| text.trim().to_lowercase() == query.trim().to_lowercase();
+        let mut texts = trace.labels.iter().map(|label| &label.text).filter(is_named);
+        let found = Pass::labelled(trace, query)
+            .or_else(|| passes.iter().find(|pass| is_named(&&pass.name)).cloned())
+            .or_else(|| Pass::labelled(trace, texts.next()?));
+        found.ok_or_else(|| {
+            let names = passes.iter().take(MAX_CANDIDATES).map(|pass| format!("\n  {}", pass.name));
+            let more = if passes.len() > MAX_CANDIDATES { "\n  ..." } else { "" };
+            wrong_call(match passes[..] {
+                [] => format!("there is no pass \"{query}\": {} has no events", self.name),
+                _ => format!(
+                    "no event of {} is under a label \"{query}\"; `rgp-tui events --all` lists the \
+                     labels, and the passes are:{}{more}",
+                    self.name,
+                    names.collect::<String>()
+                ),
+            })
+        })
+    }
+
     /// The wave with a number that the user gave.
     pub fn find_wave(&self, number: u32) -> Result<&Wave> {
         let waves = &self.trace.waves;
@@ -81,7 +105,14 @@ impl Session {
     /// Checks the number of an event that the user gave.
     pub fn find_event(&self, number: u32) -> Result<u32> {
         let count = self.trace.events.len();
-        if (number as usize) < count { Ok(number) } else { Err(no_such("event", number, count)) }
+        match self.pass() {
+            _ if number as usize >= count => Err(no_such("event", number, count)),
+            Some(pass) if !pass.holds(Some(number)) => Err(wrong_call(format!(
+                "event {number} is not in the pass {}; give only one of them",
+                pass.name
+            ))),
+            _ => Ok(number),
+        }
     }
 }
 

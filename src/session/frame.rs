@@ -6,21 +6,26 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::Session;
-use crate::analysis::bound::{Profile, Verdict};
-use crate::analysis::findings::{self, Finding};
+use crate::analysis::bound::Profile;
 use crate::analysis::frame::capacity::Capacity;
 use crate::analysis::frame::idle::{self, Gap};
-use crate::analysis::frame::passes::{Passes, Scope};
+use crate::analysis::frame::passes::{Pass, Passes, Scope};
 use crate::analysis::frame::time::{self, FrameTime, Launched};
 use crate::analysis::lines::frame_time::LineTimes;
+use crate::analysis::lines::hot::{self, HotLine};
+use crate::analysis::lines::{Figures, Metric};
 use crate::analysis::simd::activity::Activity;
 use crate::analysis::waves::sample::Sample;
-use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 
-/// What a look at all of a session's shaders gave.
-pub(super) struct Review {
-    verdicts: HashMap<ShaderKey, Verdict>,
-    findings: Vec<Finding>,
+/// One pass's part of the frame.
+#[derive(Clone, Copy)]
+pub struct PassTime<'a> {
+    /// `None` for the waves that are tied to no event.
+    pub pass: Option<&'a Pass>,
+    pub cycles: f64,
+    /// The shader with most of that time, and its cycles.
+    pub costliest: Option<(ShaderKey, f64)>,
 }
 
 impl Session {
@@ -57,6 +62,34 @@ impl Session {
     /// A shader's frame time in cycles, with that of the functions that it called.
     pub fn shader_cycles(&self, key: ShaderKey, scope: Scope) -> f64 {
         time::total(self.launched_by(key, scope))
+    }
+
+    /// The frame time of a shader, or of a called function's own lines. `None` if the trace ties
+    /// none to it although it may have some. For a function this examines every traced wave.
+    pub fn frame_cycles(&self, row: &ShaderRow) -> Option<f64> {
+        self.frame_time().cycles()?;
+        let cycles = match self.is_called(row.key) {
+            true => row
+                .key
+                .function()
+                .filter(|_| row.waves > 0)
+                .map_or(0.0, |it| self.function_cycles(it)),
+            false => self.shader_cycles(row.key, Scope::All),
+        };
+        let may_have_some = row.waves > 0 || !row.events.is_empty() && self.is_lower_bound(row);
+        Some(cycles).filter(|&cycles| cycles > 0.0 || !may_have_some)
+    }
+
+    /// Whether some of the frame time of no known event may be this shader's.
+    pub fn is_lower_bound(&self, row: &ShaderRow) -> bool {
+        row.key != ShaderKey::UNATTRIBUTED && self.frame_time().is_incomplete(row.hw_stage)
+    }
+
+    /// Whether most of the frame's busy time is tied to shaders, so that it can rank them.
+    pub fn ranks_by_frame_time(&self) -> bool {
+        let (frame, unknown) = (self.frame_time(), ShaderKey::UNATTRIBUTED);
+        let busy = (frame.span.cycles() - frame.idle_cycles()) as f64;
+        2.0 * self.whole().shader_cycles(unknown, Scope::All) < busy
     }
 
     /// The frame time of the lines that `waves` ran, of which only the records in `wanted` are kept.
@@ -109,36 +142,44 @@ impl Session {
         gaps
     }
 
-    /// A shader's verdict. The first call examines every traced wave. `None` for a called function.
-    pub fn verdict(&self, key: ShaderKey) -> Option<&Verdict> {
-        self.review().verdicts.get(&key)
-    }
-
-    /// Those that concern most time first. The first call examines every traced wave.
-    pub fn findings(&self) -> &[Finding] {
-        &self.review().findings
-    }
-
-    fn review(&self) -> &Review {
-        // A thread that waited in `get_or_init` for work that it has stolen itself would never end.
-        if let Some(review) = self.review.get() {
-            return review;
-        }
-        let (code, frame) = ((&*self.program, &*self.trace), self.frame_time());
-        let shaders: Vec<_> = self.shaders().iter().map(|row| (row.key, Scope::All)).collect();
-        let cache_bytes = self.gpu().and_then(|gpu| gpu.instruction_cache_bytes);
-        let examine = |(&(key, _), profile): (&(ShaderKey, Scope), Profile)| {
-            let found =
-                findings::of_shader(&findings::Shader::new(code, key, &profile, cache_bytes));
-            ((key, profile.verdict), found)
+    /// Costliest first, and last any time of no known event. A narrowed session has its own pass.
+    pub fn pass_times(&self) -> Vec<PassTime<'_>> {
+        let frame = self.frame_time();
+        let measure = |pass| {
+            let pass: &Pass = pass;
+            let mut shaders = BTreeMap::<_, f64>::new();
+            for launched in pass.events.iter().flat_map(|&event| frame.of_event(Some(event))) {
+                *shaders.entry(launched.shader).or_default() += launched.cycles;
+            }
+            let cycles = shaders.values().fold(0.0, |sum, cycles| sum + cycles);
+            let costliest = shaders.into_iter().rev().max_by(|a, b| a.1.total_cmp(&b.1));
+            PassTime { pass: Some(pass), cycles, costliest }
         };
-        let (verdicts, found): (_, Vec<_>) =
-            shaders.par_iter().zip(self.profiles(&shaders)).map(examine).unzip();
-        let mut found = found.concat();
-        found.extend(findings::launches(&self.trace, frame, self.launched()));
-        found.extend(findings::idle(&self.trace, self.passes(), frame, &self.gaps()));
-        findings::rank(&mut found, frame.span.cycles() - frame.idle_cycles());
-        self.review.get_or_init(|| Review { verdicts, findings: found })
+        let passes = self.pass().map_or(&self.passes().all[..], std::slice::from_ref);
+        let mut times: Vec<_> = passes.iter().map(measure).collect();
+        times.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
+        let cycles = frame.event_cycles(None);
+        times.extend((cycles > 0.0 && self.holds(None)).then_some(PassTime {
+            pass: None,
+            cycles,
+            costliest: None,
+        }));
+        times
+    }
+
+    /// What [`Figures::new`] gives, with frame time if `metrics` has it. `scope` holds the waves.
+    pub fn figures(&self, waves: &[u32], metrics: &[Metric], scope: Scope) -> Figures {
+        let figures = Figures::new(&self.program, &self.trace, waves, metrics);
+        if !metrics.contains(&Metric::Frame) {
+            return figures;
+        }
+        figures.with_frame_time(&self.program, &self.line_times(waves, 0..usize::MAX, scope))
+    }
+
+    /// The lines of `waves` that have any of the first of `metrics`, ranked by it.
+    pub fn hot_lines(&self, waves: &[u32], metrics: &[Metric], scope: Scope) -> Vec<HotLine> {
+        let figures = self.figures(waves, &[metrics, &[Metric::Stall]].concat(), scope);
+        hot::rank((&self.program, &self.trace), waves, &figures, metrics[0])
     }
 
     /// The traced waves that started in a shader.

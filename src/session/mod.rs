@@ -4,6 +4,7 @@ mod comparison;
 mod find;
 mod frame;
 mod no_timing;
+mod review;
 mod rows;
 mod start;
 mod warnings;
@@ -17,12 +18,13 @@ use rgp_decoder::container::Capture;
 use rgp_decoder::trace::Trace;
 
 pub use comparison::{compare, comparison_warnings};
+pub use frame::PassTime;
 use rows::Rows;
 pub use start::Start;
 
 use crate::analysis::frame::clock::Clock;
 use crate::analysis::frame::events::Events;
-use crate::analysis::frame::passes::{Pass, Passes};
+use crate::analysis::frame::passes::{Pass, Passes, Scope};
 use crate::analysis::frame::time::FrameTime;
 use crate::analysis::waves::breakdown::Breakdown;
 use crate::analysis::waves::shaders::ShaderKey;
@@ -51,7 +53,7 @@ pub struct Session {
     narrowed: Option<(Pass, Arc<Session>)>,
     breakdown: OnceLock<Breakdown>,
     rows: OnceLock<Rows>,
-    review: OnceLock<frame::Review>,
+    review: OnceLock<review::Review>,
     /// Places in [`FrameTime::launched`].
     launched_by_shader: OnceLock<HashMap<ShaderKey, Vec<usize>>>,
     // Only the session of the whole frame fills these.
@@ -126,7 +128,11 @@ impl Session {
 
     /// Whether an event is in the session's pass. Without a pass all are, and so is an unknown one.
     pub fn holds(&self, event: Option<u32>) -> bool {
-        self.pass().is_none_or(|pass| pass.holds(event))
+        self.scope().holds(event)
+    }
+
+    pub fn scope(&self) -> Scope<'_> {
+        self.pass().map_or(Scope::All, Scope::Pass)
     }
 
     pub fn gpu(&self) -> Option<&rgp_decoder::container::Gpu> {
@@ -149,9 +155,10 @@ impl Session {
 
     /// The first call passes over every launched wave.
     pub fn events(&self) -> &Events {
-        self.whole()
-            .events
-            .get_or_init(|| Events::new(&self.trace, self.capture.as_ref(), self.clock()))
+        self.whole().events.get_or_init(|| {
+            let capture = (&*self.trace, self.capture.as_ref());
+            Events::new(capture, self.clock(), self.passes(), self.frame_time())
+        })
     }
 
     pub fn breakdown(&self) -> &Breakdown {

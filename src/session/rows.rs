@@ -39,6 +39,11 @@ impl Session {
         self.shader(key).map_or(&[], |row| &row.totals.waves)
     }
 
+    /// Whether it is one of [`Self::called`].
+    pub fn is_called(&self, key: ShaderKey) -> bool {
+        self.rows().positions.get(&key).is_some_and(|&position| position >= self.rows().shaders)
+    }
+
     /// The row for the frame time of no known shader, if there is any and [`Self::shaders`] lacks it.
     pub fn unattributed(&self) -> Option<&ShaderRow> {
         let (rows, key) = (self.rows(), ShaderKey::UNATTRIBUTED);
@@ -70,6 +75,7 @@ impl Session {
     fn narrow_row(&self, row: &mut ShaderRow, pass: &Pass) -> bool {
         if let Some(whole) = self.whole().shader(row.key) {
             (row.id, row.label) = (whole.id.clone(), whole.label.clone());
+            row.labels = whole.labels.clone();
         }
         row.events.retain(|&event| pass.holds(Some(event)));
         row.waves_launched = row.waves_launched.and(row.hw_stage).and_then(|stage| {

@@ -130,12 +130,13 @@ fn the_columns_are_those_that_the_docs_promise() {
     for column in top.split(',').chain(annotate.split(',')) {
         assert!(docs.contains(&format!("`{column}`")), "{column}");
     }
+    let frame = "frame_percent,frame_cycles,frame_us";
     let spread = "total,mean,per_wave,min,median,p95,max";
     assert_eq!(
         top,
         format!(
             "rank,shader,hw_stage,api_stage,label,pc,instruction,category,copies,waves,hits,\
-             ambiguous_percent,cost_percent,latency,stall,metric,share_percent,{spread}"
+             ambiguous_percent,cost_percent,latency,stall,metric,share_percent,{spread},{frame}"
         )
     );
     assert_eq!(
@@ -143,7 +144,8 @@ fn the_columns_are_those_that_the_docs_promise() {
         format!(
             "shader,function,block,pc,instruction,category,source_file,source_line,waves,hits,\
              ambiguous_percent,cost_percent,taken_percent,trips,lanes,latency,stall,idle,uncovered,\
-             blamed,metric,{spread},waited,waits_for,uncertain,live_vgprs,live_agprs,live_sgprs"
+             blamed,metric,{spread},waited,waits_for,uncertain,live_vgprs,live_agprs,live_sgprs,\
+             {frame}"
         )
     );
 }

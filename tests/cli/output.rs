@@ -159,7 +159,7 @@ fn long_work_shows_progress_on_a_terminal_and_clears_it() {
     let folder = Folder::default();
     shell(&folder, "mkfifo slow.rgp").text();
     let command = terminal::command(BINARY, &["summary", "slow.rgp"], folder.root().as_ref());
-    let mut terminal = Terminal::start(command, 100, 80);
+    let mut terminal = Terminal::start(command, 120, 120);
     terminal.wait_for_row(&["reading", "0%"]);
     folder.file("slow.rgp", fs::read(DEMO).unwrap());
     assert!(terminal.wait_for_exit().success());

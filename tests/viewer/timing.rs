@@ -114,7 +114,7 @@ fn an_alu_sequence_is_measured_without_the_waves_that_were_disturbed() {
     terminal.wait_for_row(&["v_sqrt_f32", " 1 "]);
     terminal.press("i").wait_for("latency        9     10    300    300");
     terminal.press(ESC).press("mm").wait_for_row(&["stall", "idle", "latency"]);
-    terminal.press("mmmVjj").wait_for("median: latency 12 ");
+    terminal.press("mmmmVjj").wait_for("median: latency 12 ");
     terminal.wait_for("passes 3");
     terminal.quit();
 }

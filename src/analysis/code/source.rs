@@ -20,7 +20,7 @@ pub struct SourceCost<'a> {
     pub source: Option<SourceLine<'a>>,
     /// Indices in the listing, ascending.
     pub instructions: &'a [usize],
-    pub cycles: u64,
+    pub cycles: f64,
     /// Of the function's cycles, from 0 to 1. `None` if it has none.
     pub share: Option<f64>,
 }
@@ -38,13 +38,13 @@ impl<'a> SourceMap<'a> {
     }
 
     /// Sums the cycles of each instruction, given by its index, in order of file and line.
-    pub fn costs(&self, cycles_of: impl Fn(usize) -> u64) -> Vec<SourceCost<'_>> {
+    pub fn costs(&self, cycles_of: impl Fn(usize) -> f64) -> Vec<SourceCost<'_>> {
         let sum = |instructions: &[usize]| instructions.iter().map(|&index| cycles_of(index)).sum();
-        let total: u64 = self.lines.values().map(|instructions| sum(instructions)).sum();
+        let total: f64 = self.lines.values().map(|instructions| sum(instructions)).sum();
         (self.lines.iter())
             .map(|(&source, instructions)| {
                 let cycles = sum(instructions);
-                let share = (total > 0).then(|| cycles as f64 / total as f64);
+                let share = (total > 0.0).then(|| cycles / total);
                 SourceCost { source, instructions, cycles, share }
             })
             .collect()

@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use rgp_decoder::trace::{Repair, RepairKind, Trace, Wave};
 
+use crate::analysis::frame::passes::Scope;
+
 #[derive(Clone, Debug, Default)]
 pub struct Repairs {
     /// In order of number.
@@ -13,8 +15,15 @@ pub struct Repairs {
 
 impl Repairs {
     pub fn new(trace: &Trace) -> Self {
+        Self::within(trace, Scope::All)
+    }
+
+    pub fn within(trace: &Trace, scope: Scope) -> Self {
         let mut repairs = Self::default();
-        for (number, wave) in (0..).zip(&trace.waves).filter(|(_, wave)| !wave.repairs.is_empty()) {
+        for (number, wave) in (0..)
+            .zip(&trace.waves)
+            .filter(|(_, wave)| !wave.repairs.is_empty() && scope.holds(wave.event))
+        {
             repairs.waves.push(number);
             wave.repairs.iter().for_each(|it| *repairs.by_kind.entry(it.kind).or_default() += 1);
         }

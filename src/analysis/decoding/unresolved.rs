@@ -7,6 +7,7 @@ use rgp_decoder::trace::{
     Cause, Confidence, Fault, FaultKind, Status, Stream, Trace, Verdict, Wave,
 };
 
+use crate::analysis::frame::passes::Scope;
 use crate::analysis::waves::breakdown::add_by_confidence;
 use crate::analysis::waves::shaders::ShaderKey;
 
@@ -57,9 +58,15 @@ pub struct Unresolved {
 
 impl Unresolved {
     pub fn new(trace: &Trace) -> Self {
+        Self::within(trace, Scope::All)
+    }
+
+    /// Of some events' waves. What belongs to no wave is still of the whole trace.
+    pub fn within(trace: &Trace, scope: Scope) -> Self {
+        let waves = (0..).zip(&trace.waves).filter(|(_, wave)| scope.holds(wave.event));
         let mut account = Self::default();
         let mut affected = Vec::new();
-        for (number, wave) in (0..).zip(&trace.waves) {
+        for (number, wave) in waves.clone() {
             add_by_confidence(
                 &mut account.resolved,
                 wave,
@@ -99,10 +106,7 @@ impl Unresolved {
             (Apart::UnknownTokens, sum(|stream| stream.unknown_tokens)),
             (Apart::StrayTokens, sum(|stream| stream.stray_tokens)),
             (Apart::CutOffWaves, account.cut_off.len() as u64),
-            (
-                Apart::ContextSwitches,
-                trace.waves.iter().map(|w| u64::from(w.context_switches)).sum(),
-            ),
+            (Apart::ContextSwitches, waves.map(|(_, wave)| u64::from(wave.context_switches)).sum()),
         ];
         account
     }

@@ -22,6 +22,11 @@ pub enum Kind {
 }
 
 impl Kind {
+    /// Whether it is about the time before its event.
+    pub fn is_idle(self) -> bool {
+        self == Self::IdleGpu
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::ExposedWait => "exposed-wait",

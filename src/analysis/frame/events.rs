@@ -1,4 +1,4 @@
-//! The frame's draws, dispatches, barriers and submissions, under their labels and in frame time.
+//! The frame's draws, dispatches, barriers and submissions, under their labels and on the frame clock.
 
 use std::collections::BTreeMap;
 
@@ -6,15 +6,20 @@ use rgp_decoder::container::{Capture, QueueEvent};
 use rgp_decoder::trace::{Event, LabelId, Stream, Trace, Verdict, Wave};
 
 use super::clock::{Clock, Span};
+use super::idle::{self, Gap, Reason};
 use super::occupancy::Ending;
+use super::passes::Passes;
+use super::time::FrameTime;
 
-/// What a node stands for, as an index into the trace's list of them or the capture's.
+/// What a node stands for, as an index into the list of them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Item {
     Label(usize),
     Barrier(usize),
     Event(usize),
     QueueEvent(usize),
+    /// A pass of several events that no label groups. Reports leave these out.
+    Pass(usize),
 }
 
 impl Item {
@@ -25,7 +30,7 @@ impl Item {
 
     /// Barriers and queue events have no waves, which is not the same as none traced.
     pub fn has_waves(self) -> bool {
-        matches!(self, Self::Event(_) | Self::Label(_))
+        matches!(self, Self::Event(_) | Self::Label(_) | Self::Pass(_))
     }
 
     /// The innermost label around it.
@@ -34,14 +39,14 @@ impl Item {
             Self::Label(index) => trace.labels[index].parent,
             Self::Barrier(index) => trace.barriers[index].label,
             Self::Event(index) => trace.events[index].label,
-            Self::QueueEvent(_) => None,
+            Self::QueueEvent(_) | Self::Pass(_) => None,
         }
     }
 
     /// The name of its queue.
     pub fn queue(self, trace: &Trace, capture: Option<&Capture>) -> Option<String> {
         match self {
-            Self::Label(_) => None,
+            Self::Label(_) | Self::Pass(_) => None,
             Self::Barrier(index) => Some(trace.barriers[index].queue.to_string()),
             Self::Event(index) => Some(trace.events[index].queue.to_string()),
             Self::QueueEvent(index) => {
@@ -110,6 +115,8 @@ pub struct Node {
     /// When the command processor reached it.
     pub issued: Option<i64>,
     pub figures: Figures,
+    /// The frame time of its waves, in cycles. For a barrier, the idle time that falls in it.
+    pub frame: Option<f64>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -129,14 +136,7 @@ struct Work {
 
 impl Work {
     fn measure(&mut self) {
-        self.busy.sort_unstable();
-        self.busy.dedup_by(|next, kept| {
-            let touches = next.start <= kept.end;
-            if touches {
-                *kept = kept.join(*next);
-            }
-            touches
-        });
+        self.busy = Span::union(std::mem::take(&mut self.busy));
         self.figures.span = self.busy.iter().copied().reduce(Span::join);
         self.figures.work = self.figures.span.map(|_| self.busy.iter().map(|s| s.cycles()).sum());
     }
@@ -153,35 +153,57 @@ impl Work {
 }
 
 impl Events {
-    pub fn new(trace: &Trace, capture: Option<&Capture>, clock: &Clock) -> Self {
-        let (events, labels) = measure(trace, clock);
-        let node =
-            |item, issued, figures| Node { item, parent: None, depth: 0, end: 0, issued, figures };
-        // The children of each label, with the number of the first event that is not before them.
-        let mut children: BTreeMap<Option<usize>, Vec<(usize, Node)>> = BTreeMap::new();
-        let mut add = |label: Option<LabelId>, next_event, node| {
-            children.entry(label.map(LabelId::index)).or_default().push((next_event, node));
+    pub fn new(
+        (trace, capture): (&Trace, Option<&Capture>),
+        clock: &Clock,
+        passes: &Passes,
+        frame: &FrameTime,
+    ) -> Self {
+        let Measured { events, labels, groups } = measure(trace, clock, passes);
+        let node = |item, issued, figures| Node {
+            item,
+            parent: None,
+            depth: 0,
+            end: 0,
+            issued,
+            figures,
+            frame: None,
         };
+        // The children of each node, with the number of the first event that is not before them.
+        let mut children: BTreeMap<Option<Item>, Vec<(usize, Node)>> = BTreeMap::new();
+        let mut add = |parent, next_event, node| {
+            children.entry(parent).or_default().push((next_event, node));
+        };
+        let under = |label: Option<LabelId>| label.map(|label| Item::Label(label.index()));
+        let issued = |event: &Event| event.issued.map(|moment| clock.time_of(moment));
         for (index, (label, figures)) in trace.labels.iter().zip(labels).enumerate() {
             let node = node(Item::Label(index), Some(clock.time_of(label.begin)), figures);
-            add(label.parent, label.next_event as usize, node);
+            add(under(label.parent), label.next_event as usize, node);
         }
         for (index, barrier) in trace.barriers.iter().enumerate() {
             let start = clock.time_of(barrier.begin);
             let span = barrier.end.map(|end| Span { start, end: clock.time_of(end) });
             let node =
                 node(Item::Barrier(index), Some(start), Figures { span, ..Figures::default() });
-            add(barrier.label, barrier.next_event as usize, node);
+            add(under(barrier.label), barrier.next_event as usize, node);
+        }
+        for (&index, &figures) in &groups {
+            let number = passes.all[index].events[0] as usize;
+            let first = &trace.events[number];
+            add(under(first.label), number, node(Item::Pass(index), issued(first), figures));
         }
         for (index, (event, figures)) in trace.events.iter().zip(events).enumerate() {
-            let issued = event.issued.map(|moment| clock.time_of(moment));
-            add(event.label, index, node(Item::Event(index), issued, figures));
+            let parent =
+                passes.unlabelled_group(index as u32).map(Item::Pass).or(under(event.label));
+            add(parent, index, node(Item::Event(index), issued(event), figures));
         }
         for siblings in children.values_mut() {
-            siblings.sort_by_key(|(next, n)| (*next, matches!(n.item, Item::Event(_)), n.issued));
+            let holds_event = |node: &Node| matches!(node.item, Item::Event(_) | Item::Pass(_));
+            siblings.sort_by_key(|(next, node)| (*next, holds_event(node), node.issued));
         }
 
-        let mut take = |label| children.remove(&label).into_iter().flatten().map(|(_, node)| node);
+        let mut take =
+            |parent| children.remove(&parent).into_iter().flatten().map(|(_, node)| node);
         let queued = capture.iter().flat_map(|capture| &capture.queue_events).enumerate();
         let queued = queued.map(|(index, event)| {
             let (issued, span) = queue_times(event, clock);
@@ -194,11 +216,13 @@ impl Events {
             let (index, depth) = (tree.nodes.len(), node.depth + 1);
             match node.item {
                 Item::Event(event) => tree.positions[event] = index,
-                Item::Label(label) => pending.extend(take(Some(label)).rev().map(|child| Node {
-                    parent: Some(index),
-                    depth,
-                    ..child
-                })),
+                Item::Label(_) | Item::Pass(_) => {
+                    pending.extend(take(Some(node.item)).rev().map(|child| Node {
+                        parent: Some(index),
+                        depth,
+                        ..child
+                    }))
+                }
                 _ => {}
             }
             tree.nodes.push(Node { end: index + 1, ..node });
@@ -208,7 +232,37 @@ impl Events {
                 tree.nodes[parent].end = tree.nodes[parent].end.max(end);
             }
         }
+        if frame.cycles().is_some() {
+            tree.add_frame_time(frame, &idle::gaps(trace, clock, frame));
+        }
         tree
+    }
+
+    fn add_frame_time(&mut self, frame: &FrameTime, gaps: &[Gap]) {
+        let mut idle = BTreeMap::<Reason, u64>::new();
+        gaps.iter().for_each(|gap| *idle.entry(gap.reason).or_default() += gap.cycles);
+        for index in (0..self.nodes.len()).rev() {
+            let node = &mut self.nodes[index];
+            node.frame = match node.item {
+                Item::Event(event) => Some(frame.event_cycles(Some(event as u32)))
+                    .filter(|&cycles| cycles > 0.0 || node.figures.waves_launched.is_some()),
+                Item::Barrier(barrier) => idle.get(&Reason::Barrier(barrier)).map(|&it| it as f64),
+                _ => node.frame,
+            };
+            if let (Some(parent), Some(cycles), true) =
+                (node.parent, node.frame, node.item.has_waves())
+            {
+                *self.nodes[parent].frame.get_or_insert(0.0) += cycles;
+            }
+        }
+    }
+
+    /// The numbers of the events in a node and below it, in rising order.
+    pub fn numbers_in(&self, index: usize) -> Vec<u32> {
+        let inside = self.nodes[index..self.nodes[index].end].iter();
+        let mut numbers: Vec<_> = inside.filter_map(|it| Some(it.item.number()? as u32)).collect();
+        numbers.sort_unstable();
+        numbers
     }
 
     /// An event's index in [`Self::nodes`].
@@ -251,8 +305,14 @@ pub fn costliest_event(trace: &Trace, waves: &[u32]) -> Option<u32> {
     cycles.into_iter().rev().max_by_key(|&(_, cycles)| cycles).map(|(event, _)| event)
 }
 
-/// The figures of each event and of each label.
-fn measure(trace: &Trace, clock: &Clock) -> (Vec<Figures>, Vec<Figures>) {
+struct Measured {
+    events: Vec<Figures>,
+    labels: Vec<Figures>,
+    /// Of each [`Passes::unlabelled_group`].
+    groups: BTreeMap<usize, Figures>,
+}
+
+fn measure(trace: &Trace, clock: &Clock, passes: &Passes) -> Measured {
     let mut events: Vec<_> = trace.events.iter().map(unmeasured).collect();
     let runs = trace.streams.iter().zip(0..).flat_map(|(stream, index)| runs(stream, index, clock));
     for (number, span, finished) in runs {
@@ -277,7 +337,14 @@ fn measure(trace: &Trace, clock: &Clock) -> (Vec<Figures>, Vec<Figures>) {
     }
 
     let nothing = Figures { waves_launched: Some(0), ..Figures::default() };
-    let mut labels = vec![Work { figures: nothing, busy: Vec::new() }; trace.labels.len()];
+    let nothing = Work { figures: nothing, busy: Vec::new() };
+    let mut groups = BTreeMap::new();
+    for (number, work) in (0..).zip(&events) {
+        if let Some(group) = passes.unlabelled_group(number) {
+            groups.entry(group).or_insert_with(|| nothing.clone()).absorb(work.clone());
+        }
+    }
+    let mut labels = vec![nothing; trace.labels.len()];
     let finish = |mut work: Work, parent: Option<LabelId>, labels: &mut [Work]| {
         work.measure();
         let figures = work.figures;
@@ -294,7 +361,8 @@ fn measure(trace: &Trace, clock: &Clock) -> (Vec<Figures>, Vec<Figures>) {
     }
     totals.reverse();
     mark_labels_that_split_mixed_events(trace, &mut totals);
-    (events, totals)
+    let groups = groups.into_iter().map(|(group, work)| (group, finish(work, None, &mut [])));
+    Measured { events, labels: totals, groups: groups.collect() }
 }
 
 /// A label around all the events that may be mixed has sure figures. One around only some has not.

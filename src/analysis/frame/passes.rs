@@ -108,6 +108,17 @@ impl Passes {
         Self { all, depth, places }
     }
 
+    /// The place in `all` of an event's pass, if no label names it and it is worth a row of its
+    /// own: it has other events, and is not the only pass.
+    pub fn unlabelled_group(&self, event: u32) -> Option<usize> {
+        let is_group =
+            |&place: &usize| !self.all[place].is_label && self.all[place].events.len() > 1;
+        self.places
+            .get(event as usize)
+            .copied()
+            .filter(|place| is_group(place) && self.all.len() > 1)
+    }
+
     pub fn of_event(&self, event: u32) -> Option<&Pass> {
         self.places.get(event as usize).map(|&place| &self.all[place])
     }

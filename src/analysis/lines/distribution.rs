@@ -24,6 +24,12 @@ impl Tally {
         self.large.append(&mut other.large);
     }
 
+    /// With as many zeros as make `count` values.
+    pub fn padded_to(mut self, count: u32) -> Self {
+        self.small[0] += count - self.small.iter().sum::<u32>() - self.large.len() as u32;
+        self
+    }
+
     pub fn finish(mut self) -> Distribution {
         self.large.sort_unstable();
         let small = (0..).zip(self.small).filter(|&(_, count)| count > 0);

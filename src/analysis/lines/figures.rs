@@ -6,6 +6,7 @@ use std::ops::Range;
 use rgp_decoder::code::{FunctionId, Line, Program};
 use rgp_decoder::trace::{Confidence, Status, Token, Trace, Wave};
 
+use super::frame_time::{LineTimes, Part};
 use super::meter::{Meter, Reading};
 use super::metric::{Measured, Metric, Statistic, Tallies};
 use crate::analysis::code::line_map::LineMap;
@@ -19,7 +20,7 @@ pub struct Figures {
     pub waves: u32,
     /// The records that have no line, such as a prolog's and context switches.
     pub unplaced: Measured,
-    totals: [u64; Metric::ALL.len()],
+    totals: [f64; Metric::ALL.len()],
     lines: LineMap<Option<Box<LineFigures>>>,
 }
 
@@ -32,6 +33,8 @@ pub struct LineFigures<M = Measured> {
     pub ambiguous: u64,
     /// Summed over the hits. All zero without [`Metric::Uncovered`].
     pub cover: Cover,
+    /// The part of its frame time in which it occupied a unit. In the rest no wave had anything to run.
+    pub executing: f64,
     lane_sum: u64,
     lane_hits: u64,
 }
@@ -59,7 +62,8 @@ pub struct FunctionCost {
 }
 
 impl Figures {
-    /// Measures latency and the other `metrics`. The rest stay unknown.
+    /// Measures latency and the other `metrics`. The rest stay unknown, and so does frame time
+    /// until [`Self::with_frame_time`].
     pub fn new(program: &Program, trace: &Trace, waves: &[u32], metrics: &[Metric]) -> Self {
         Self::measure(program, trace, waves, 0..usize::MAX, metrics)
     }
@@ -95,6 +99,30 @@ impl Figures {
         sample.fold(gather, Gathered::merge).finish(sample.waves.len() as u32)
     }
 
+    /// Adds [`Metric::Frame`] from the times of the same records, unless those are all 0. That means
+    /// that the trace ties none of the frame to their shader.
+    pub fn with_frame_time(mut self, program: &Program, times: &LineTimes) -> Self {
+        if times.total().cycles() == 0.0 {
+            return self;
+        }
+        for (function, index, time) in times.iter() {
+            if let Some(Some(line)) = self.lines.entry(program, program.line(function, index)) {
+                line.measured.frame = Some(time.cycles());
+                line.executing = time.part(Part::Executing);
+            }
+        }
+        self.unplaced.frame = Some(times.unplaced.cycles());
+        self.with_totals()
+    }
+
+    fn with_totals(self) -> Self {
+        let totals = Metric::ALL.map(|metric| {
+            let lines = self.iter().map(|(.., line)| &line.measured).chain([&self.unplaced]);
+            lines.map(|line| line.total(metric)).sum()
+        });
+        Self { totals, ..self }
+    }
+
     /// `None` for a line with no record: it did not run, or leaves no token, as `s_delay_alu`.
     pub fn line(&self, line: Line) -> Option<&LineFigures> {
         self.lines.get(line)?.as_deref()
@@ -108,18 +136,18 @@ impl Figures {
         })
     }
 
-    pub fn total(&self, line: Line, metric: Metric) -> u64 {
-        self.line(line).map_or(0, |line| line.measured.total(metric))
+    pub fn total(&self, line: Line, metric: Metric) -> f64 {
+        self.line(line).map_or(0.0, |line| line.measured.total(metric))
     }
 
     /// A metric's total over all records, those without a line included.
-    pub fn sum(&self, metric: Metric) -> u64 {
+    pub fn sum(&self, metric: Metric) -> f64 {
         self.totals[metric as usize]
     }
 
     /// The share of a metric's sum that `cycles` are, from 0 to 1. It is 0 if the sum is.
-    pub fn share_of(&self, cycles: u64, metric: Metric) -> f64 {
-        cycles as f64 / self.sum(metric).max(1) as f64
+    pub fn share_of(&self, cycles: f64, metric: Metric) -> f64 {
+        if self.sum(metric) > 0.0 { cycles / self.sum(metric) } else { 0.0 }
     }
 
     /// A line's or a range's share of a metric's sum, from 0 to 1.
@@ -135,17 +163,33 @@ impl Figures {
 
     /// The share of a metric's sum that one function's own lines have, from 0 to 1.
     pub fn function_share(&self, function: FunctionId, metric: Metric) -> f64 {
+        self.share_of(self.function_total(function, metric), metric)
+    }
+
+    pub fn function_total(&self, function: FunctionId, metric: Metric) -> f64 {
         let own = self.iter().filter(|line| line.0 == function);
-        let total: u64 = own.map(|(.., line)| line.measured.total(metric)).sum();
-        self.share_of(total, metric)
+        own.fold(0.0, |sum, (.., line)| sum + line.measured.total(metric))
+    }
+
+    /// A metric's total over some indices of a function's listing.
+    pub fn range_total(&self, first: Line, indices: Range<usize>, metric: Metric) -> f64 {
+        let lines = indices.map(|index| Line::from_raw(first.raw() + index as u32));
+        lines.fold(0.0, |sum, line| sum + self.total(line, metric))
+    }
+
+    /// Gives the passes through some indices of a listing their frame time, which is their lines'.
+    pub fn add_frame_time(&self, passes: &mut Measured, first: Line, indices: Range<usize>) {
+        let is_known = self.sum(Metric::Frame) > 0.0;
+        passes.frame = is_known.then(|| self.range_total(first, indices, Metric::Frame));
     }
 
     /// Costliest first.
     pub fn functions(&self) -> Vec<FunctionCost> {
         let cost = |(function, lines): (FunctionId, &[Option<Box<LineFigures>>])| {
             let lines = lines.iter().flatten().map(|line| &line.measured);
-            let latency: u64 = lines.clone().map(|line| line.total(Metric::Latency)).sum();
-            let cost = self.share_of(latency, Metric::Latency);
+            let latency: u64 =
+                lines.clone().map(|it| it.distribution(Metric::Latency).total()).sum();
+            let cost = self.share_of(latency as f64, Metric::Latency);
             FunctionCost { function, hits: lines.map(|line| line.hits).sum(), latency, cost }
         };
         let mut functions: Vec<_> = self.lines.functions().map(cost).collect();
@@ -214,16 +258,14 @@ impl Gathered {
 
     fn finish(self, waves: u32) -> Figures {
         let lines = self.lines.map(|line| {
-            let LineFigures { measured, taken, ambiguous, cover, lane_sum, lane_hits } = *line?;
+            let LineFigures { measured, taken, ambiguous, cover, executing, lane_sum, lane_hits } =
+                *line?;
             let measured = measured.finish(waves);
-            Some(Box::new(LineFigures { measured, taken, ambiguous, cover, lane_sum, lane_hits }))
+            let line =
+                LineFigures { measured, taken, ambiguous, cover, executing, lane_sum, lane_hits };
+            Some(Box::new(line))
         });
         let unplaced = self.unplaced.finish(waves);
-        let figures = Figures { waves, unplaced, totals: Default::default(), lines };
-        let totals = Metric::ALL.map(|metric| {
-            let placed: u64 = figures.iter().map(|(.., line)| line.measured.total(metric)).sum();
-            placed + figures.unplaced.total(metric)
-        });
-        Figures { totals, ..figures }
+        Figures { waves, unplaced, totals: Default::default(), lines }.with_totals()
     }
 }

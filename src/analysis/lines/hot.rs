@@ -1,6 +1,5 @@
 //! Instructions ranked over the whole frame.
 
-use std::cmp::Reverse;
 use std::collections::HashMap;
 
 use rayon::prelude::*;
@@ -40,30 +39,38 @@ fn code(program: &Program, function: FunctionId) -> Code {
     (function.code_hash, function.wave_size, function.hw_stage)
 }
 
-/// The waves that enter statistics: all of them, or those whose shader holds an API stage.
-pub fn waves_in(program: &Program, trace: &Trace, stage: Option<ApiStage>) -> Vec<u32> {
+/// Those of `waves` that enter statistics: all, or those whose shader holds an API stage.
+pub fn waves_in(
+    (program, trace): (&Program, &Trace),
+    waves: &[u32],
+    stage: Option<ApiStage>,
+) -> Vec<u32> {
     let holds = |wave: &Wave, stage| {
         wave.shader.is_some_and(|shader| program.function(shader).api_stages.contains(&stage))
     };
     let is_wanted = |wave: &Wave| {
         wave.verdict.enters_statistics() && stage.is_none_or(|stage| holds(wave, stage))
     };
-    (0..).zip(&trace.waves).filter(|(_, wave)| is_wanted(wave)).map(|(number, _)| number).collect()
+    waves.iter().copied().filter(|&wave| is_wanted(&trace.waves[wave as usize])).collect()
 }
 
-/// The lines whose total of `metric` is above zero, hottest first.
-pub fn rank(program: &Program, trace: &Trace, waves: &[u32], metric: Metric) -> Vec<HotLine> {
-    let figures = Figures::new(program, trace, waves, &[Metric::Stall, metric]);
+/// The lines whose total of `metric` is above zero, hottest first. `figures` are those of `waves`.
+pub fn rank(
+    (program, trace): (&Program, &Trace),
+    waves: &[u32],
+    figures: &Figures,
+    metric: Metric,
+) -> Vec<HotLine> {
     let waves = waves_by_code(program, trace, waves);
     let mut pools = HashMap::<(Code, usize), Vec<(FunctionId, &LineFigures)>>::new();
     for (function, index, line) in figures.iter() {
         pools.entry((code(program, function), index)).or_default().push((function, line));
     }
+    let hotter = |a: &Measured, b: &Measured| b.total(metric).total_cmp(&a.total(metric));
     let pool = |((code, index), copies): ((Code, usize), Vec<(FunctionId, &LineFigures)>)| {
         let parts: Vec<_> = copies.iter().map(|(_, line)| &line.measured).collect();
         let measured = Measured::pool(&parts, waves[&code]);
-        let &(function, _) =
-            copies.iter().min_by_key(|(_, line)| Reverse(line.measured.total(metric)))?;
+        let &(function, _) = copies.iter().min_by(|a, b| hotter(&a.1.measured, &b.1.measured))?;
         Some(HotLine {
             line: program.line(function, index),
             function,
@@ -76,7 +83,7 @@ pub fn rank(program: &Program, trace: &Trace, waves: &[u32], metric: Metric) -> 
         })
     };
     let mut lines: Vec<_> = pools.into_par_iter().filter_map(pool).collect();
-    lines.sort_unstable_by_key(|line| (Reverse(line.measured.total(metric)), line.line));
+    lines.sort_unstable_by(|a, b| hotter(&a.measured, &b.measured).then(a.line.cmp(&b.line)));
     lines
 }
 
@@ -122,9 +129,17 @@ mod tests {
                 draw ps=copy; run ps valu +60 salu; drain
                 dispatch c; run cs salu +70 valu",
             );
-        let Run { program, trace, .. } = Run::of(&scenario);
-        let ranked =
-            |stage| rank(&program, &trace, &waves_in(&program, &trace, stage), Metric::Latency);
+        let run = Run::of(&scenario);
+        let (program, trace) = (&*run.program, &*run.trace);
+        let ranked = |stage| {
+            let waves = waves_in((program, trace), &run.waves, stage);
+            rank(
+                (program, trace),
+                &waves,
+                &Figures::new(program, trace, &waves, &[]),
+                Metric::Latency,
+            )
+        };
         let [hottest, second, ..] = &ranked(None)[..] else { panic!() };
         let address = |line: &HotLine| program.listing(line.function).address(line.index).get();
         assert_eq!(

@@ -1,6 +1,5 @@
 //! All that a set of waves, or one trip of a wave through a loop, tells about its lines.
 
-use std::cmp::Reverse;
 use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, Line, Program};
@@ -9,6 +8,7 @@ use rgp_decoder::trace::{Status, Trace};
 use super::blame::Blame;
 use super::figures::Figures;
 use super::flow::Paths;
+use super::frame_time::LineTimes;
 use super::metric::Metric;
 use super::mix::Mix;
 use crate::analysis::waves::breakdown::add_by_confidence;
@@ -33,10 +33,11 @@ pub struct Measurements {
 
 impl Measurements {
     /// `called` is the function to rank alone. `iteration` is a wave and the records of its trip.
+    /// `times` are of the same records.
     pub fn new(
-        program: &Program,
-        trace: &Trace,
+        (program, trace): (&Program, &Trace),
         waves: Vec<u32>,
+        times: &LineTimes,
         called: Option<FunctionId>,
         iteration: Option<(u32, Range<usize>)>,
     ) -> Self {
@@ -48,13 +49,14 @@ impl Measurements {
             }
             None => Figures::new(program, trace, &waves, &Metric::ALL),
         };
+        let figures = figures.with_frame_time(program, times);
         let rankings = Metric::ALL.map(|metric| {
             let lines = figures.iter().filter(|line| called.is_none_or(|called| called == line.0));
             let totals = lines.map(|(function, index, line)| {
-                (Reverse(line.measured.total(metric)), program.line(function, index))
+                (line.measured.total(metric), program.line(function, index))
             });
-            let mut totals: Vec<_> = totals.filter(|(total, _)| total.0 > 0).collect();
-            totals.sort_unstable();
+            let mut totals: Vec<_> = totals.filter(|(total, _)| *total > 0.0).collect();
+            totals.sort_by(|a, b| b.0.total_cmp(&a.0));
             totals.into_iter().map(|(_, line)| line).collect()
         });
         let blame = Blame::new(program, trace, &waves);
@@ -101,13 +103,6 @@ impl Measurements {
     /// The wave, if the set has just one.
     pub fn only_wave(&self) -> Option<u32> {
         self.waves.first().copied().filter(|_| self.waves.len() == 1)
-    }
-
-    /// A metric's total over some lines of a function.
-    pub fn total(&self, first: Line, lines: Range<usize>, metric: Metric) -> u64 {
-        lines
-            .map(|index| self.figures.total(Line::from_raw(first.raw() + index as u32), metric))
-            .sum()
     }
 
     /// How often a block ran.

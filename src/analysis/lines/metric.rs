@@ -1,5 +1,7 @@
 //! What is measured, and how its values are boiled down to one figure.
 
+use std::sync::LazyLock;
+
 use clap::ValueEnum;
 
 use super::distribution::{Distribution, Tally};
@@ -17,15 +19,20 @@ pub enum Metric {
     Uncovered,
     /// Cycles of waiting, charged to the operations that were waited for
     Blamed,
+    /// Its part of the frame's time, which counts each cycle once
+    Frame,
 }
 
 impl Metric {
     /// In the order of `metric as usize`.
-    pub const ALL: [Self; 5] =
+    pub const ALL: [Self; 6] =
+        [Self::Latency, Self::Stall, Self::Idle, Self::Uncovered, Self::Blamed, Self::Frame];
+    /// Those that have a value for each record. Frame time has only sums.
+    pub const PER_RECORD: [Self; 5] =
         [Self::Latency, Self::Stall, Self::Idle, Self::Uncovered, Self::Blamed];
 
     pub fn name(self) -> &'static str {
-        ["latency", "stall", "idle", "uncovered", "blamed"][self as usize]
+        ["latency", "stall", "idle", "uncovered", "blamed", "frame"][self as usize]
     }
 
     pub fn next(self) -> Self {
@@ -76,15 +83,17 @@ impl Statistic {
 }
 
 /// Each metric's value for one execution. `None` if it is unknown, or was not asked for.
-pub type Values = [Option<u32>; Metric::ALL.len()];
+pub type Values = [Option<u32>; Metric::PER_RECORD.len()];
 
 /// The executions of one line, or the passes through a range of lines.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Measured {
     pub hits: u64,
     /// What [`Statistic::PerWave`] divides by.
     pub waves: u32,
-    distributions: [Distribution; Metric::ALL.len()],
+    /// Cycles of frame time, if they were asked for and are known.
+    pub frame: Option<f64>,
+    distributions: [Distribution; Metric::PER_RECORD.len()],
 }
 
 impl Measured {
@@ -92,26 +101,33 @@ impl Measured {
     pub fn pool(parts: &[&Self], waves: u32) -> Self {
         let pool = |metric| Distribution::pool(parts.iter().map(|part| part.distribution(metric)));
         let hits = parts.iter().map(|part| part.hits).sum();
-        Self { hits, waves, distributions: Metric::ALL.map(pool) }
+        let frame = parts.iter().filter_map(|part| part.frame).reduce(|a, b| a + b);
+        Self { hits, waves, distributions: Metric::PER_RECORD.map(pool), frame }
     }
 
-    /// Empty for a metric that was not asked for.
+    /// Empty for a metric that was not asked for, and for frame time.
     pub fn distribution(&self, metric: Metric) -> &Distribution {
-        &self.distributions[metric as usize]
+        static NONE: LazyLock<Distribution> = LazyLock::new(Distribution::default);
+        self.distributions.get(metric as usize).unwrap_or_else(|| &NONE)
     }
 
-    pub fn total(&self, metric: Metric) -> u64 {
-        self.distribution(metric).total()
+    /// In cycles, and 0 if it is unknown. Only frame time has fractions.
+    pub fn total(&self, metric: Metric) -> f64 {
+        self.value(metric, Statistic::Total).unwrap_or(0.0)
     }
 
     /// In cycles. `None` if no execution has a known value.
     pub fn value(&self, metric: Metric, statistic: Statistic) -> Option<f64> {
         let values = self.distribution(metric);
-        let mean = values.mean()?;
+        let (total, count) = match metric {
+            Metric::Frame => (self.frame?, self.hits),
+            _ => (values.total() as f64, values.count()),
+        };
         match statistic {
-            Statistic::PerHit => Some(mean),
-            Statistic::PerWave => Some(values.total() as f64 / f64::from(self.waves)),
-            Statistic::Total => Some(values.total() as f64),
+            _ if count == 0 => None,
+            Statistic::PerHit => Some(total / count as f64),
+            Statistic::PerWave => Some(total / f64::from(self.waves)),
+            Statistic::Total => Some(total),
             Statistic::Minimum => values.min().map(f64::from),
             Statistic::Median => values.quantile(50).map(f64::from),
             Statistic::P95 => values.quantile(95).map(f64::from),
@@ -124,7 +140,7 @@ impl Measured {
 #[derive(Clone, Default)]
 pub struct Tallies {
     hits: u64,
-    tallies: [Tally; Metric::ALL.len()],
+    tallies: [Tally; Metric::PER_RECORD.len()],
 }
 
 impl Tallies {
@@ -144,6 +160,11 @@ impl Tallies {
     }
 
     pub fn finish(self, waves: u32) -> Measured {
-        Measured { hits: self.hits, waves, distributions: self.tallies.map(Tally::finish) }
+        Measured {
+            hits: self.hits,
+            waves,
+            frame: None,
+            distributions: self.tallies.map(Tally::finish),
+        }
     }
 }

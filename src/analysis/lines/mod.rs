@@ -8,6 +8,7 @@ pub mod flow;
 pub mod frame_time;
 pub mod hot;
 pub mod measurements;
+pub mod medians;
 mod meter;
 mod metric;
 pub mod mix;

@@ -23,9 +23,10 @@ pub fn of(program: &Program, function: FunctionId, figures: &Figures, metric: Me
     let total = |index| figures.total(program.line(function, index), metric);
     let (map, mut costs) = (SourceMap::of(program, function), Costs::new());
     for cost in map.iter().flat_map(|map| map.costs(total)) {
-        let hottest = cost.instructions.iter().copied().rev().max_by_key(|&index| total(index));
+        let hottest =
+            cost.instructions.iter().copied().rev().max_by(|&a, &b| total(a).total_cmp(&total(b)));
         let Some((source, hottest)) = cost.source.zip(hottest) else { continue };
-        let share = (figures.sum(metric) > 0).then(|| figures.share_of(cost.cycles, metric));
+        let share = (figures.sum(metric) > 0.0).then(|| figures.share_of(cost.cycles, metric));
         costs.entry(source.path.into()).or_default().insert(source.line, Cost { share, hottest });
     }
     costs

@@ -31,7 +31,8 @@ fn a_wait_carries_its_stall_and_a_delay_is_idle_on_the_next_line() {
     let run = Run::new("gfx1100", source, "run ps valu +101 imm +6 valu");
     let figures = run.figures();
     let totals = |index| {
-        [Metric::Latency, Metric::Stall, Metric::Idle].map(|m| figures.total(run.line(index), m))
+        [Metric::Latency, Metric::Stall, Metric::Idle]
+            .map(|m| figures.total(run.line(index), m) as u64)
     };
     assert_eq!([totals(1), totals(3)], [[106, 100, 0], [1, 0, 5]]);
     assert!(figures.line(run.line(2)).is_none());
@@ -59,7 +60,7 @@ fn a_wave_with_no_end_is_left_out_of_a_set_and_has_an_unknown_last_latency() {
 fn a_metric_that_was_not_measured_is_unknown() {
     let run = Run::new("gfx1100", "v_nop", "run ps valu");
     let figures = Figures::new(&run.program, &run.trace, &run.waves, &[]);
-    let known = Metric::ALL.map(|metric| {
+    let known = Metric::PER_RECORD.map(|metric| {
         figures.line(run.line(0)).unwrap().measured.value(metric, Statistic::Total).is_some()
     });
     assert_eq!(known, [true, false, false, false, false]);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rgp_decoder::trace::{Record, Token, Trace, Wave};
 
 /// No instruction keeps a unit for longer. A record that says so is damaged.
-const MAX_BUSY_CYCLES: u32 = 256;
+pub const MAX_BUSY_CYCLES: u32 = 256;
 
 /// A stream, and a SIMD in it.
 pub type Simd = (u32, u8);

@@ -100,8 +100,8 @@ mod tests {
         assert_eq!(cover(0), Cover { uncovered: 1, ..Cover::default() });
         let Cover { vector, both, scalar, uncovered } = cover(1);
         assert_eq!((vector, both, scalar), (3, 1, 0));
-        assert_eq!(uncovered + 4, figures.total(run.line(1), Metric::Latency));
-        assert_eq!(uncovered, figures.total(run.line(1), Metric::Uncovered));
+        assert_eq!(uncovered as f64 + 4.0, figures.total(run.line(1), Metric::Latency));
+        assert_eq!(uncovered as f64, figures.total(run.line(1), Metric::Uncovered));
     }
 
     #[test]

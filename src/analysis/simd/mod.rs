@@ -3,3 +3,4 @@
 pub mod activity;
 pub mod busy;
 pub mod cover;
+pub mod holders;

@@ -1,7 +1,7 @@
 //! The list of shaders: what each is called, and what it costs.
 
 use std::cmp::Reverse;
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rgp_decoder::code::{FunctionId, Program};
 use rgp_decoder::trace::{Confidence, Trace, Wave};
@@ -9,6 +9,7 @@ use rgp_decoder::{ApiStage, GpuAddress, HwStage};
 
 use super::breakdown::{Breakdown, Totals, share};
 use crate::analysis::frame::events::label_of_event;
+use crate::analysis::frame::passes::shared_labels;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum ShaderKey {
@@ -102,6 +103,9 @@ pub struct ShaderRow {
     pub api_stages: Vec<ApiStage>,
     /// Its kernel's or pipeline's name, or else the debug label under which it cost most.
     pub label: Option<String>,
+    /// If it runs under several debug labels: how many, and the innermost one around them all,
+    /// unless that is around every event.
+    pub labels: Option<(usize, Option<String>)>,
     pub pipeline_hash: Option<u64>,
     /// Traced waves, whatever their verdict.
     pub waves: u64,
@@ -115,6 +119,18 @@ pub struct ShaderRow {
 }
 
 impl ShaderRow {
+    /// Its label for people, such as `G-buffer: Sector 28 +39` for a shader that runs under 40.
+    pub fn title(&self) -> Option<String> {
+        let label = self.label.as_deref()?;
+        Some(match &self.labels {
+            Some((count, Some(shared))) if shared != label => {
+                format!("{shared}: {label} +{}", count - 1)
+            }
+            Some((count, _)) => format!("{label} +{}", count - 1),
+            None => label.into(),
+        })
+    }
+
     /// The share of its resolved records that have one confidence, from 0 to 1.
     pub fn confidence_share(&self, confidence: Confidence) -> Option<f64> {
         share(self.totals.by_confidence[confidence as usize], self.totals.resolved())
@@ -148,6 +164,8 @@ pub fn all(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<Shade
         .into_iter()
         .map(|(key, uses)| row(program, trace, breakdown, key, breakdown.shaders.get(&key), &uses));
     let mut rows: Vec<_> = rows.collect();
+    let around_all = shared_labels(trace, trace.events.iter()).len();
+    rows.iter_mut().for_each(|row| row.labels = labels(program, trace, row, around_all));
     for namesakes in rows.chunk_by_mut(|a, b| a.id == b.id).filter(|rows| rows.len() > 1) {
         (1..).zip(namesakes).for_each(|(number, row)| row.id = format!("{}.{number}", row.id));
     }
@@ -202,6 +220,7 @@ fn row(
         hw_stage,
         api_stages: key.api_stages(program).to_vec(),
         label: name.or_else(|| label(trace, uses)).map(str::to_owned),
+        labels: None,
         pipeline_hash: function.and_then(|function| function.pipeline_hash),
         waves: totals.waves.len() as u64,
         waves_launched: launcher.and_then(|(shader, stage)| trace.waves_launched(shader, stage)),
@@ -219,6 +238,24 @@ fn label<'a>(trace: &'a Trace, uses: &Uses) -> Option<&'a str> {
         }
     }
     labels.into_iter().max_by_key(|&(_, rank)| rank).map(|(text, _)| text)
+}
+
+/// See [`ShaderRow::labels`]. `around_all` labels enclose every event.
+fn labels(
+    program: &Program,
+    trace: &Trace,
+    row: &ShaderRow,
+    around_all: usize,
+) -> Option<(usize, Option<String>)> {
+    let texts: BTreeSet<_> =
+        row.events.iter().filter_map(|&it| label_of_event(trace, it)).collect();
+    let has_name =
+        row.key.function().is_some_and(|it| program.function(it).display_name().is_some());
+    (texts.len() > 1 && !has_name).then(|| {
+        let shared =
+            shared_labels(trace, row.events.iter().filter_map(|&it| trace.events.get(it as usize)));
+        (texts.len(), shared.iter().skip(around_all).next_back().map(|&text| text.to_owned()))
+    })
 }
 
 /// The rows that a user's text names. A whole id comes before a whole label or pipeline hash, and

@@ -1,6 +1,7 @@
 //! What a command reads.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::Result;
 use clap::{Args, ValueHint};
@@ -13,7 +14,7 @@ use crate::session::Session;
 
 /// One capture, and how to decode it.
 #[derive(Args)]
-pub struct Input {
+pub struct File {
     /// A capture, plain, gzip or zstd, or an AMDGPU ELF; - reads standard input
     #[arg(required_unless_present = "demo", value_hint = ValueHint::AnyPath)]
     pub file: Option<PathBuf>,
@@ -24,13 +25,32 @@ pub struct Input {
     pub decoding: Decoding,
 }
 
-impl Input {
+impl File {
     pub fn request(&self) -> Request {
         self.decoding.request(self.file.clone().map_or(Source::Demo, Source::from))
     }
 
     pub fn open(&self) -> Result<&'static Session> {
         open(&self.request())
+    }
+}
+
+/// A capture, or one pass of it.
+#[derive(Args)]
+pub struct Input {
+    #[command(flatten)]
+    pub file: File,
+    #[command(flatten)]
+    pub pass: InPass,
+}
+
+impl Input {
+    pub fn request(&self) -> Request {
+        self.file.request()
+    }
+
+    pub fn open(&self) -> Result<&'static Session> {
+        self.pass.open(&self.request())
     }
 
     /// For a report on timing: it also warns if there is none.
@@ -41,14 +61,38 @@ impl Input {
     }
 }
 
+#[derive(Args, Default)]
+pub struct InPass {
+    /// Only the events under this debug label, at any depth, or of a pass that `summary` names
+    #[arg(long = "pass", id = "pass", value_name = "LABEL", help_heading = "Selection")]
+    pub label: Option<String>,
+}
+
+impl InPass {
+    /// As [`open`], narrowed to the pass.
+    pub fn open(&self, request: &Request) -> Result<&'static Session> {
+        Ok(Box::leak(Box::new(self.narrow(load_and_warn(request)?)?)))
+    }
+
+    pub fn narrow(&self, session: Session) -> Result<Session> {
+        let Some(label) = &self.label else { return Ok(session) };
+        let pass = session.find_pass(label)?;
+        Ok(Arc::new(session).narrow(pass))
+    }
+}
+
 /// Loads with a progress bar and prints the warnings. The session is never freed, since the
 /// process ends sooner without that.
 pub fn open(request: &Request) -> Result<&'static Session> {
+    InPass::default().open(request)
+}
+
+fn load_and_warn(request: &Request) -> Result<Session> {
     let loading = load::Progress::default();
     let watch = || (loading.phase(), loading.fraction());
     let session = progress::during(watch, || load::open(request, &loading))?;
     warn_of(&session, &request.source);
-    Ok(Box::leak(Box::new(session)))
+    Ok(session)
 }
 
 fn warn_of(session: &Session, source: &Source) {

@@ -8,7 +8,7 @@ mod selection;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 pub use extension::warn_of_extension;
-pub use input::{Decoding, Input, Sources, open};
+pub use input::{Decoding, File, InPass, Input, Sources, open};
 pub use output::{Output, Report};
 pub use selection::{NO_SUCH_STAGE, Shaders, Waves};
 

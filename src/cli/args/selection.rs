@@ -6,6 +6,7 @@ use rgp_decoder::{ApiStage, HwStage};
 
 use super::one_of;
 use crate::analysis::frame::events::EventRange;
+use crate::analysis::frame::passes::Scope;
 use crate::analysis::waves::filter::{Lifetimes, Pick, WaveFilter};
 use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit::{self, wrong_call};
@@ -38,6 +39,10 @@ impl Shaders {
         }
     }
 
+    pub fn is_given(&self) -> bool {
+        self.shader.is_some() || self.stage.is_some() || self.hw_stage.is_some()
+    }
+
     pub fn has_stage(&self, row: &ShaderRow) -> bool {
         self.stage.is_none_or(|stage| row.api_stages.contains(&stage))
             && self.hw_stage.is_none_or(|stage| row.hw_stage == Some(stage))
@@ -58,6 +63,11 @@ pub struct Waves {
 }
 
 impl Waves {
+    /// The events whose frame time the waves stand for.
+    pub fn scope(&self) -> Scope<'static> {
+        self.event.into()
+    }
+
     /// Fails if the event or the wave does not exist.
     pub fn filter(&self, session: &Session) -> Result<WaveFilter> {
         if let Pick::One(number) = self.wave {
@@ -84,7 +94,7 @@ impl Waves {
         let (of_shaders, waves) = (&waves, filter.apply(&session.trace, &waves));
         if waves.is_empty() && !session.trace.waves.is_empty() {
             if let Pick::One(number) = self.wave {
-                let message = format!("wave {number} is not of that shader, stage or event");
+                let message = format!("wave {number} is not of that shader, stage, event or pass");
                 return Err(wrong_call(format!("{message}; `rgp-tui waves` lists those that are")));
             }
             let why = if rows.is_empty() {

@@ -10,7 +10,9 @@ use rgp_decoder::code::{FunctionId, Line, Listing};
 use rgp_decoder::isa::{Flow, Instruction};
 
 use super::table::Format;
+use crate::analysis::bound::Verdict;
 use crate::analysis::code::liveness::Liveness;
+use crate::analysis::frame::passes::Scope;
 use crate::analysis::lines::blame::Blame;
 use crate::analysis::lines::flow::{Loop, Paths};
 use crate::analysis::lines::measurements;
@@ -26,6 +28,8 @@ pub struct Options {
     pub statistic: Statistic,
     pub live_regs: bool,
     pub sources: SourceFiles,
+    /// The events whose frame time the waves stand for.
+    pub scope: Scope<'static>,
 }
 
 /// One shader, with all that its waves tell about it.
@@ -34,6 +38,8 @@ pub struct Annotated<'a> {
     shader: &'a ShaderRow,
     waves: &'a [u32],
     figures: Figures,
+    /// On all of the shader's waves in the scope, whichever were chosen. A called function has none.
+    verdict: Option<Verdict>,
     blame: Blame,
     paths: Paths,
     /// Its own, and then those that it called, each with its live registers if they are wanted.
@@ -50,7 +56,10 @@ impl<'a> Annotated<'a> {
         options: &Options,
     ) -> Self {
         let (program, trace) = (&session.program, &session.trace);
-        let figures = Figures::new(program, trace, waves, &Metric::ALL);
+        let figures = session.figures(waves, &Metric::ALL, options.scope);
+        let subject =
+            Vec::from_iter((!session.is_called(shader.key)).then_some((shader.key, options.scope)));
+        let verdict = session.profiles(&subject).pop().map(|profile| profile.verdict);
         let own = shader.key.function();
         let others = figures.functions().into_iter().map(|cost| cost.function);
         let others = others.filter(|&id| Some(id) != own && shader.hw_stage.is_some());
@@ -59,7 +68,7 @@ impl<'a> Annotated<'a> {
         let (blame, paths) = (Blame::new(program, trace, waves), Paths::new(program, trace, waves));
         let tokens =
             own.is_none().then(|| TokenSequence::most_common(program, trace, waves)).flatten();
-        Self { session, shader, waves, figures, blame, paths, functions, tokens }
+        Self { session, shader, waves, figures, verdict, blame, paths, functions, tokens }
     }
 
     fn mix(&self) -> Mix {

@@ -10,6 +10,7 @@ use crate::analysis::code::category::Category;
 use crate::analysis::code::liveness::{Live, Liveness};
 use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::{LineFigures, Metric, Statistic};
+use crate::report::frame;
 use crate::report::measured::{self, LineCells, SPREAD};
 use crate::report::table::{
     Cell, Format, Layout, Object, SCHEMA_VERSION, Table, keyword, write_rows,
@@ -24,8 +25,17 @@ const LIVE: [&str; 3] = ["live_vgprs", "live_agprs", "live_sgprs"];
 
 fn columns(options: &Options) -> Vec<&'static str> {
     let live = if options.live_regs { &LIVE[..] } else { &[] };
-    [&PLACE[..], &COUNTS, &Metric::ALL.map(Metric::name), &["metric"], &SPREAD, &WAITING, live]
-        .concat()
+    [
+        &PLACE[..],
+        &COUNTS,
+        &Metric::PER_RECORD.map(Metric::name),
+        &["metric"],
+        &SPREAD,
+        &WAITING,
+        live,
+        &frame::AMOUNTS,
+    ]
+    .concat()
 }
 
 fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
@@ -54,7 +64,7 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
         place.heads().and_then(|found| found.trips.mean()).into(),
         figures.and_then(LineFigures::lanes).into(),
     ];
-    cells.extend(Metric::ALL.map(|metric| timed.figure(metric, Statistic::Total)));
+    cells.extend(Metric::PER_RECORD.map(|metric| timed.figure(metric, Statistic::Total)));
     cells.push(metric.name().into());
     cells.extend(measured::spread(measured, metric));
     cells.extend([
@@ -65,6 +75,7 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
     cells.extend(
         live.into_iter().flat_map(|live| [live.vgprs, live.agprs, live.sgprs].map(Cell::from)),
     );
+    cells.extend(frame::cells(of.session, timed.frame_time()));
     cells
 }
 
@@ -83,7 +94,9 @@ fn token_rows<'a>(
         cells.extend([step.measured.waves.into(), step.measured.hits.into(), none()]);
         cells.push(Cell::percent(step.cost));
         cells.resize(PLACE.len() + COUNTS.len(), none());
-        cells.extend(Metric::ALL.map(|metric| measured::cell(measured, metric, Statistic::Total)));
+        cells.extend(
+            Metric::PER_RECORD.map(|metric| measured::cell(measured, metric, Statistic::Total)),
+        );
         cells.push(metric.name().into());
         cells.extend(measured::spread(measured, metric));
         cells.resize(width, none());
@@ -130,6 +143,8 @@ struct JsonShader {
     waves_launched: Option<u64>,
     mix: Table,
     utilisation: Table,
+    bound: Cell,
+    verdict: Option<String>,
 }
 
 pub fn write_json<'a>(
@@ -196,5 +211,7 @@ fn summary(shader: &Annotated) -> JsonShader {
             &[("unit", |row| row.0.name().into()), ("busy_percent", |row| Cell::percent(row.1))],
             mix.utilisation,
         ),
+        bound: frame::bound(shader.verdict.as_ref()),
+        verdict: shader.verdict.as_ref().map(ToString::to_string),
     }
 }

@@ -1,6 +1,5 @@
 //! The timed listing for people.
 
-use std::cmp::Reverse;
 use std::io::{self, Write};
 
 use rgp_decoder::code::{FunctionId, SourceLine};
@@ -15,8 +14,8 @@ use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::range;
 use crate::analysis::lines::token_sequence::{Step, TokenSequence};
 use crate::analysis::lines::{LineFigures, Metric};
-use crate::report::measured;
 use crate::report::table::{Cell, Format, Table};
+use crate::report::{frame, measured};
 
 pub fn write<'a>(
     shaders: impl Iterator<Item = Annotated<'a>>,
@@ -69,6 +68,15 @@ fn heading(annotated: &Annotated, options: &Options) -> Vec<String> {
         launched.text(),
         options.statistic.name(),
     ));
+    if let cycles @ f64::MIN_POSITIVE.. = figures.sum(Metric::Frame) {
+        let bound = if session.is_lower_bound(shader) { "at least " } else { "" };
+        let share = session.frame_time().share(cycles).map(percent).unwrap_or_default();
+        lines.push(format!(
+            "frame time: {bound}{}, {share} of the frame",
+            frame::time(session, cycles)
+        ));
+    }
+    lines.extend(annotated.verdict.iter().map(|verdict| format!("verdict: {verdict}")));
     if let Some(called) = shader.key.called_function(&session.program) {
         let cost = percent(figures.function_share(called, Metric::Latency));
         lines.push(format!(
@@ -113,7 +121,9 @@ fn function_heading(
         ]);
     }
     if let Some(limits) = Limits::of(function).filter(|_| function.is_shader()) {
-        lines.push(format!("occupancy: {limits}"));
+        let achieved = shader.verdict.as_ref().and_then(|verdict| verdict.load.waves_per_simd());
+        let achieved = achieved.map(|waves| format!("; {waves:.1} achieved")).unwrap_or_default();
+        lines.push(format!("occupancy: {limits}{achieved}"));
     }
     if let Some(liveness) = liveness {
         let (peak, why) = (liveness.peak(), liveness.why_estimated());
@@ -165,7 +175,7 @@ fn write_listing(
     let metrics = metrics(options);
     let has_lanes = figures.iter().any(|(.., line)| line.lanes().is_some());
     let mut names = vec!["hits", "cost%"];
-    names.extend(metrics.iter().map(|metric| metric.name()));
+    names.extend(metrics.iter().map(|&it| if it == Metric::Frame { "frame%" } else { it.name() }));
     names.retain(|_| figures.waves > 0);
     let timed = names.len();
     names.extend(has_lanes.then_some("lanes"));
@@ -173,11 +183,16 @@ fn write_listing(
 
     let blocks = program.listing(function).blocks().iter().map(|block| block.range.clone());
     let (trace, blocks) = (&shader.session.trace, Vec::from_iter(blocks));
-    let blocks = range::passes(program, trace, shader.waves, function, &blocks, &metrics);
+    let mut passes = range::passes(program, trace, shader.waves, function, &blocks, &metrics);
+    for (passes, block) in passes.iter_mut().zip(blocks) {
+        figures.add_frame_time(passes, program.line(function, 0), block);
+    }
     let timing = |hits: Option<u64>, measured| {
         let cost = Option::and_then(measured, |measured| figures.share(measured, Metric::Latency));
-        let values =
-            metrics.iter().map(|&metric| measured::cell(measured, metric, options.statistic));
+        let values = metrics.iter().map(|&metric| match metric {
+            Metric::Frame => frame::fine_percent(shader.session, measured.and_then(|it| it.frame)),
+            _ => measured::cell(measured, metric, options.statistic),
+        });
         let mut cells = vec![hits.into(), Cell::percent(cost)];
         cells.extend(values);
         cells.truncate(timed);
@@ -191,7 +206,7 @@ fn write_listing(
     for place in shader.places(function) {
         let note = |text: String| (Vec::new(), String::new(), text);
         if place.starts_block() {
-            let passes = &blocks[place.block()];
+            let passes = &passes[place.block()];
             rows.push((timing(Some(passes.hits), Some(passes)), String::new(), label(&place)));
         }
         let source = program.source_line(function, place.index);
@@ -280,12 +295,12 @@ fn write_source_costs(
     if figures.waves == 0 {
         return Ok(());
     }
-    costs.sort_by_key(|cost| Reverse(cost.cycles));
+    costs.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
     let mut table = Table::new(["cost%", "latency", "source", ""]);
-    for cost in costs.iter().filter(|cost| cost.cycles > 0) {
+    for cost in costs.iter().filter(|cost| cost.cycles > 0.0) {
         table.push(vec![
             Cell::percent(figures.share_of(cost.cycles, Metric::Latency)),
-            cost.cycles.into(),
+            (cost.cycles as u64).into(),
             cost.source.map(|source| format!("{}:{}", source.path, source.line)).into(),
             cost.source.and_then(|source| source_text(source, options)).unwrap_or_default().into(),
         ]);

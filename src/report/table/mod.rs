@@ -59,6 +59,12 @@ impl Table {
         self.columns.iter().position(|name| name == column)
     }
 
+    /// A column's cells, or none if there is no such column.
+    pub fn cells(&self, column: &str) -> impl Iterator<Item = &Cell> {
+        let position = self.position(column);
+        self.rows.iter().filter_map(move |row| row.get(position?))
+    }
+
     /// The rows that have `value` in a column.
     pub fn count(&self, column: usize, value: &Cell) -> usize {
         self.rows.iter().filter(|row| row[column] == *value).count()

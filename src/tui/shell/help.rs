@@ -11,6 +11,7 @@ const TERM_CELLS: usize = 16;
 
 #[rustfmt::skip]
 const FIGURES: &[(&str, &str)] = &[
+    ("frame", "frame time: each cycle of the frame counted once, shared among the waves in flight and then among their lines. It says where the time went, not what a change saves"),
     ("hits", "how often the chosen waves ran the line"),
     ("cost", "the line's share of the chosen waves' summed latency"),
     ("latency", "cycles from this instruction's first attempt to issue until the wave's next. A load looks cheap, and the wait after it carries the delay"),

@@ -57,7 +57,9 @@ impl Analyses {
             let (program, waves) = (&session.program, selection.waves(&session));
             let called = selection.shader.and_then(|key| key.called_function(program));
             let iteration = iteration.map(|it| (it.wave, it.records));
-            Measurements::new(program, &session.trace, waves, called, iteration)
+            let records = iteration.as_ref().map_or(0..usize::MAX, |it| it.1.clone());
+            let times = session.line_times(&waves, records, selection.event().into());
+            Measurements::new((program, &session.trace), waves, &times, called, iteration)
         };
         let measurements = self.measuring.get(&cx.jobs, "measuring lines", key, measure);
         self.results = Results { measurements, ..Results::default() };

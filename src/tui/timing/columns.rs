@@ -193,7 +193,8 @@ fn bar(scene: &Scene, row: Row, cells: usize) -> Option<Line<'static>> {
         false => measured.figures.sum(metric),
     };
     let lines = row.lines(scene.listing);
-    let share = measured.total(scene.line(0), lines.clone(), metric) as f64 / longest.max(1) as f64;
+    let share = measured.figures.range_total(scene.line(0), lines.clone(), metric)
+        / longest.max(f64::MIN_POSITIVE);
     if metric != Metric::Latency {
         let style = if metric == Metric::Uncovered { theme.bad } else { theme.accent };
         return Some(Span::styled(text::bar(share, cells), style).into());

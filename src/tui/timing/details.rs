@@ -164,7 +164,7 @@ impl Page<'_> {
                 + &shown.iter().map(|it| text::right(&cell(it), 7)).collect::<String>()
         };
         self.lines.push(Line::styled(row("", &|(name, _)| name.to_string()), theme.dim));
-        for metric in Metric::ALL {
+        for metric in Metric::PER_RECORD {
             let cells = row(metric.name(), &|&(_, statistic)| {
                 scene.cycles(figures.measured.value(metric, statistic), 6)
             });

@@ -188,8 +188,10 @@ fn caveats(scene: &Scene) -> Vec<String> {
         let share = text::strict_percent(count, exact + inferred + ambiguous, 0);
         caveats.extend((count > 0).then(|| format!("{share} {name}")));
     }
-    let (unplaced, all) =
-        (measured.figures.unplaced.total(Metric::Latency), measured.figures.sum(Metric::Latency));
+    let (unplaced, all) = (
+        measured.figures.unplaced.total(Metric::Latency) as u64,
+        measured.figures.sum(Metric::Latency) as u64,
+    );
     let unresolved = measured.unresolved_latency;
     let switched = unplaced.saturating_sub(unresolved);
     for (cycles, name) in [(unresolved, "unresolved"), (switched, "in context switches")] {

@@ -212,7 +212,8 @@ fn of_passes(scene: &Scene, lines: Range<usize>, passes: Option<&Measured>) -> V
             spread(scene, passes),
         ]);
     } else if let Some(measured) = scene.measured().filter(|measured| measured.is_iteration) {
-        let total = |metric| Some(measured.total(scene.line(0), lines.clone(), metric) as f64);
+        let total =
+            |metric| Some(measured.figures.range_total(scene.line(0), lines.clone(), metric));
         notes.push(sums(scene, "this trip", total));
     }
     notes

@@ -42,7 +42,7 @@ pub fn of_listing(scene: &Scene) -> Rows {
         session: Arc::clone(session),
         function: scene.function,
         measured: scene.measured().and(scene.results.measurements.clone()),
-        metrics: Metric::ALL.into_iter().filter(is_shown).collect(),
+        metrics: Metric::PER_RECORD.into_iter().filter(is_shown).collect(),
         statistic: selection.statistic,
         has_lanes: scene.has_lanes(),
         liveness: scene.results.liveness.clone().filter(|_| scene.with_registers),
@@ -123,7 +123,8 @@ impl Excerpt {
         let (program, size) = (&self.session.program, text::count(lines.len() as u64, "line"));
         let mut row = self.place(lines.start, format!("({size} folded)"));
         if let Some(all) = &self.measured {
-            let latency = all.total(program.line(self.function, 0), lines, Metric::Latency);
+            let latency =
+                all.figures.range_total(program.line(self.function, 0), lines, Metric::Latency);
             row.push(all.entries(program, self.function, block).into());
             row.push(Cell::percent(all.figures.share_of(latency, Metric::Latency)));
             row.extend(self.of_passes(passes));

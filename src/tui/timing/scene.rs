@@ -57,7 +57,7 @@ impl<'a> Scene<'a> {
     /// Some lines' part of a metric's sum, from 0 to 1.
     pub fn share(&self, lines: Range<usize>, metric: Metric) -> Option<f64> {
         let measured = self.measured()?;
-        let total = measured.total(self.line(0), lines, metric);
+        let total = measured.figures.range_total(self.line(0), lines, metric);
         Some(measured.figures.share_of(total, metric))
     }
 

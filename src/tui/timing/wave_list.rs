@@ -219,7 +219,7 @@ fn list(session: &Arc<Session>, selection: &Selection) -> Listed {
     let verdict = report.text("verdict").styled(move |session, wave, cell| {
         cell.ink(if verdict(session, wave) == Verdict::Complete { Ink::Dim } else { Ink::Warning })
     });
-    let label = report.text("event_label").titled("label");
+    let label = report.text("label");
     let is_labelled = trace.events.iter().any(|event| event.label.is_some());
     let columns = vec![
         number,

@@ -7,6 +7,7 @@ use ratatui::layout::Rect;
 use rgp_decoder::ApiStage;
 
 use super::facts::{Facts, Room};
+use crate::analysis::frame::passes::Scope;
 use crate::analysis::lines::hot::{self, HotLine};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::report::{measured, top};
@@ -123,8 +124,9 @@ impl View for Hot {
             (cx.selection.stage, cx.selection.metric, cx.selection.statistic);
         let session = Arc::clone(&cx.session);
         let rank = move || {
-            let waves = hot::waves_in(&session.program, &session.trace, stage);
-            let lines = hot::rank(&session.program, &session.trace, &waves, metric);
+            let all = &session.breakdown().total.waves;
+            let waves = hot::waves_in((&session.program, &session.trace), all, stage);
+            let lines = session.hot_lines(&waves, &[metric], Scope::All);
             top::Row::ranked(lines, metric).map(Arc::new).collect()
         };
         let Some(lines) = self.ranking.get(&cx.jobs, "ranking lines", (stage, metric), rank) else {

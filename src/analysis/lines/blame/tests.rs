@@ -10,7 +10,10 @@ use crate::analysis::lines::Metric;
 fn links(run: &Run) -> String {
     let (blame, figures) = (Blame::new(&run.program, &run.trace, &run.waves), run.figures());
     let lines = (0..run.program.listing(run.shader).len()).map(|index| run.line(index));
-    assert_eq!(lines.map(|line| blame.waited(line)).sum::<u64>(), figures.sum(Metric::Blamed));
+    assert_eq!(
+        lines.map(|line| blame.waited(line)).sum::<u64>() as f64,
+        figures.sum(Metric::Blamed)
+    );
     let mut links = blame.links.clone();
     links.sort_by_key(|link| (link.wait, link.cause));
     let name = |line| run.index(line).map_or("none".into(), |index| index.to_string());
@@ -128,7 +131,7 @@ fn causes_share_the_waiting_to_the_cycle() {
         [(Some(1), 34, 21.0), (Some(2), 34, 11.0), (Some(0), 33, 31.0)]
     );
     assert_eq!(
-        [0, 1, 2, 4].map(|index| figures.total(run.line(index), Metric::Blamed)),
+        [0, 1, 2, 4].map(|index| figures.total(run.line(index), Metric::Blamed) as u64),
         [33, 34, 34, 0]
     );
     assert_eq!(blame.waits(run.line(0))[0].wait, run.line(4));
@@ -141,8 +144,8 @@ fn on_gfx10_the_waiting_is_found_on_the_next_record() {
         let script = format!("run ps vmem +9 valu +3 imm +501 {token}");
         let run = Run::new("gfx1030", &format!("{load}; {next}"), &script);
         assert_eq!(links(&run), "2<0");
-        assert_eq!(run.figures().total(run.line(3), Metric::Stall), stall);
-        assert_eq!(run.figures().total(run.line(0), Metric::Blamed), 502);
+        assert_eq!(run.figures().total(run.line(3), Metric::Stall) as u64, stall);
+        assert_eq!(run.figures().total(run.line(0), Metric::Blamed), 502.0);
     }
 }
 
@@ -151,7 +154,10 @@ fn on_gfx10_a_second_wait_is_not_charged_with_the_first_ones_waiting() {
     let source =
         "global_load_b32; s_load_b32; v_nop; s_waitcnt vmcnt(0); s_waitcnt lgkmcnt(0); v_nop";
     let run = Run::new("gfx1030", source, "run ps vmem +9 smem +9 valu imm +501 imm +31 valu");
-    assert_eq!([0, 1].map(|index| run.figures().total(run.line(index), Metric::Blamed)), [500, 30]);
+    assert_eq!(
+        [0, 1].map(|index| run.figures().total(run.line(index), Metric::Blamed) as u64),
+        [500, 30]
+    );
 }
 
 #[test]
@@ -161,5 +167,5 @@ fn a_load_in_code_that_was_not_recorded_is_an_uncertain_cause() {
         .script("dispatch a; run cs jump=0x1000 +9 vmem +9 jump=a+4 +200 imm");
     let run = Run::of(&scenario);
     assert_eq!(links(&run), "1<none?");
-    assert!(run.figures().unplaced.total(Metric::Blamed) > 190);
+    assert!(run.figures().unplaced.total(Metric::Blamed) > 190.0);
 }

@@ -16,6 +16,7 @@ pub fn of(node: &Node, cx: &Context) -> Facts {
     let capture = session.capture.as_ref();
     let mut facts = Facts::new(match node.item {
         Item::Label(index) => trace.labels[index].text.clone(),
+        Item::Pass(index) => session.passes().all[index].name.clone(),
         Item::Event(index) => format!("Event {index} · {}", naming::call(&trace.events[index])),
         Item::Barrier(index) => {
             format!("Barrier before event {}", trace.barriers[index].next_event)
@@ -26,9 +27,9 @@ pub fn of(node: &Node, cx: &Context) -> Facts {
         facts.title += &format!(" · {}", label_path(trace, Some(label)));
     }
     match node.item {
-        Item::Label(index) => {
+        Item::Label(_) | Item::Pass(_) => {
             let inside = &session.events().nodes[..node.end];
-            let inside = inside.iter().rev().take_while(|it| it.item != Item::Label(index));
+            let inside = inside.iter().rev().take_while(|it| it.item != node.item);
             let events = inside.filter_map(|it| it.item.number()).count();
             waves(&mut facts, node.figures, cx);
             facts.add("events", text::grouped(events as u64));
@@ -47,7 +48,7 @@ pub fn of(node: &Node, cx: &Context) -> Facts {
         Item::QueueEvent(index) => submission(&mut facts, queue_event(capture, index)),
     }
     facts.add("issued at", node.issued.map(|time| cx.cycles(time as f64, usize::MAX)));
-    if !matches!(node.item, Item::Label(_)) {
+    if !matches!(node.item, Item::Label(_) | Item::Pass(_)) {
         facts.add("queue", node.item.queue(trace, capture));
     }
     facts

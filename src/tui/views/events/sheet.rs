@@ -70,6 +70,7 @@ pub fn columns(session: &Session, label: fn(Column<Node>) -> Column<Node>) -> Ve
 fn kind(node: &Node) -> &'static str {
     match node.item {
         Item::Label(_) => "label",
+        Item::Pass(_) => "pass",
         Item::Barrier(_) => "barrier",
         Item::Event(_) => "event",
         Item::QueueEvent(_) => "queue",
@@ -79,6 +80,7 @@ fn kind(node: &Node) -> &'static str {
 fn name(session: &Session, node: &Node) -> Cell {
     match node.item {
         Item::Label(index) => Cell::text(&session.trace.labels[index].text).ink(Ink::Strong),
+        Item::Pass(index) => Cell::text(&session.passes().all[index].name).ink(Ink::Strong),
         Item::Event(index) => Cell::text(naming::call(&session.trace.events[index])),
         Item::Barrier(_) => Cell::text("barrier").ink(Ink::Dim),
         Item::QueueEvent(index) => Cell::text(format!(

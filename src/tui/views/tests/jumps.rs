@@ -3,7 +3,6 @@ use rgp_decoder::code::Line;
 use super::*;
 use crate::analysis::decoding::unresolved::{Stop, Unresolved};
 use crate::analysis::lines::Metric;
-use crate::analysis::lines::hot;
 use crate::tui::naming;
 
 /// Enter must put Timing's cursor on `line`, folded or not, and Esc must bring the screen back.
@@ -22,8 +21,8 @@ fn enter_lands_on(harness: &mut Harness, line: Line) {
 #[test]
 fn from_hot() {
     let session = Session::demo();
-    let waves = hot::waves_in(&session.program, &session.trace, None);
-    let lines = hot::rank(&session.program, &session.trace, &waves, Metric::Latency);
+    let lines =
+        session.hot_lines(&session.breakdown().total.waves, &[Metric::Latency], Default::default());
     for start in ["2", "Z2"] {
         let mut harness = demo(start);
         for line in &lines[..12] {

@@ -8,7 +8,7 @@ use rgp_decoder::testing::Scenario;
 use serde_json::Value;
 
 use super::*;
-use crate::analysis::lines::{Metric, Statistic, hot};
+use crate::analysis::lines::{Metric, Statistic};
 use crate::report::table::{Format, Table};
 use crate::report::{annotate, events, shaders, timeline, top, waves};
 use crate::source_files::SourceFiles;
@@ -52,7 +52,6 @@ fn assert_agree(exported: &[Value], reported: &[Value], columns: &str) {
 
 /// Compares every table that is a report too, and returns the rows of shaders and of events.
 fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
-    let (program, trace) = (&session.program, &session.trace);
     let shader_rows = exported(&session, "hh");
     assert_agree(
         &shader_rows,
@@ -67,7 +66,7 @@ fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
         &exported(&session, "h"),
         &all_waves,
         "wave lifetime start=wave_start event records wait_percent se simd slot verdict \
-         event_certain event_label frame_start",
+         event_certain label frame_start",
     );
 
     let mut event_rows = exported(&session, "4");
@@ -79,7 +78,8 @@ fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
          mixed_with at_least",
     );
 
-    let lines = hot::rank(program, trace, &hot::waves_in(program, trace, None), Metric::Latency);
+    let lines =
+        session.hot_lines(&session.breakdown().total.waves, &[Metric::Latency], Default::default());
     assert_agree(
         &exported(&session, "2"),
         &reported(top::table(&session, lines, Metric::Latency, Format::Json)),
@@ -89,7 +89,13 @@ fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
 
     let (metric, statistic) = (Metric::Latency, Statistic::Total);
     let sources = SourceFiles::open(&[]).unwrap();
-    let options = annotate::Options { metric, statistic, live_regs: false, sources };
+    let options = annotate::Options {
+        scope: Default::default(),
+        metric,
+        statistic,
+        live_regs: false,
+        sources,
+    };
     let annotated = annotate::Annotated::new(&session, shader, &shader.totals.waves, &options);
     let mut json = Vec::new();
     annotate::write([annotated].into_iter(), &options, Format::Json, &mut json).unwrap();
@@ -172,7 +178,10 @@ fn a_wave_has_its_own_event_s_label() {
         Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; s_endpgm").script(script);
     let session = Session::from_bytes(scenario.bytes());
     let wave = &reported(waves::table(&session, &[0]))[0];
-    assert_eq!((&wave["label"], &wave["event_label"]), (&"far".into(), &"near".into()));
+    assert_eq!(
+        (&wave["label"], session.shaders()[0].label.as_deref()),
+        (&"near".into(), Some("far"))
+    );
     let mut csv = Vec::new();
     timeline::write(&session, &[0], &mut csv).unwrap();
     assert!(csv.ends_with(format!(",complete,near,{}\n", wave["frame_start"]).as_bytes()));

@@ -1,4 +1,6 @@
-//! A capture on one page: its GPU, how far its records can be trusted, and where the cycles went.
+//! A capture on one page: its GPU, where its time went, and how far its records can be trusted.
+
+mod glance;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -9,12 +11,15 @@ use rgp_decoder::trace::DecidedBy::{Cursor, Library, Queue, Register, Search};
 use rgp_decoder::trace::{Stream, Verdict};
 use serde::Serialize;
 
+use super::columns::Columns;
 use super::counts::Counts;
+use super::shaders;
 use super::table::{Cell, Format, Table};
 use crate::analysis::code::category::Category;
 use crate::analysis::waves::breakdown::share;
 use crate::analysis::waves::states::State;
 use crate::session::Session;
+use glance::Glance;
 
 /// The costliest shaders that it names.
 const SHADERS: usize = 10;
@@ -52,6 +57,8 @@ pub struct Summary {
     repaired_waves: usize,
     shader_engines: Option<usize>,
     shader_engines_timed: Option<usize>,
+    #[serde(flatten)]
+    glance: Glance,
     #[serde(skip)]
     timed: String,
 }
@@ -89,11 +96,16 @@ impl Summary {
             target: session.program.target().map(|target| target.name()),
             api: capture.and_then(|capture| trace.api(capture)).map(|api| api.kind.name()),
             streams: trace.streams.len(),
-            events: trace.events.len(),
-            shaders: session.program.shaders().count(),
-            waves: trace.waves.len(),
+            events: session.pass().map_or(trace.events.len(), |pass| pass.events.len()),
+            shaders: session
+                .pass()
+                .map_or(session.program.shaders().count(), |_| session.shaders().len()),
+            waves: total.waves.len(),
             waves_counted: total.waves_counted,
-            waves_launched: (!trace.streams.is_empty()).then(|| sum(Stream::waves_launched)),
+            waves_launched: match session.pass() {
+                Some(_) => Some(session.launched().map(|launched| launched.waves).sum()),
+                None => (!trace.streams.is_empty()).then(|| sum(Stream::waves_launched)),
+            },
             verdicts,
             decided_by,
             counts: Counts::of(total),
@@ -111,6 +123,7 @@ impl Summary {
             shader_engines: (engines.all > 0).then_some(engines.all),
             shader_engines_timed: (engines.all > 0 && engines.unknown == 0)
                 .then_some(engines.timed),
+            glance: Glance::new(session),
             timed: format!("{engines}{}", more.unwrap_or_default()),
         }
     }
@@ -126,6 +139,8 @@ impl Summary {
         if let Some(library) = &self.decoder_lib {
             line("Decoder", library.clone())?;
         }
+        out.write_all(self.glance.text.as_bytes())?;
+        let mut line = |name: &str, text: String| writeln!(out, "{name:10} {text}");
         let [streams, events, shaders] = [self.streams, self.events, self.shaders].map(count);
         line(
             "Holds",
@@ -198,21 +213,11 @@ fn by_stage(session: &Session) -> Table {
 }
 
 fn by_shader(session: &Session) -> Table {
-    let columns =
-        ["shader", "api_stage", "waves", "waves_launched", "latency", "cost_percent", "label"];
-    let mut table = Table::new(columns);
-    for row in session.shaders().iter().filter(|row| row.share.is_some()).take(SHADERS) {
-        table.push(vec![
-            row.id.as_str().into(),
-            row.key.api_stage(&session.program).into(),
-            row.waves.into(),
-            row.waves_launched.into(),
-            row.totals.cycles.latency.into(),
-            Cell::percent(row.share),
-            row.label.as_deref().into(),
-        ]);
-    }
-    table
+    let names =
+        "shader api_stage waves waves_launched latency cost_percent label frame_percent bound";
+    let columns: Vec<_> = names.split(' ').map(|name| (name, shaders::COLUMNS.get(name))).collect();
+    let rows = session.shaders().iter().filter(|row| row.share.is_some());
+    Columns(&columns).table(session, rows.take(SHADERS))
 }
 
 /// The columns of the list of many files.
