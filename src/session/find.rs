@@ -47,6 +47,7 @@ impl Session {
         wanted: impl Fn(&ShaderRow) -> bool,
     ) -> Result<Vec<&ShaderRow>> {
         let rows = shaders::matching(self.rows().all.iter().filter(|row| wanted(row)), query);
+        let rows = shaders::only_traced(&rows, query).map_or(rows, |row| vec![row]);
         let are_namesakes = |first: &ShaderRow, others: &[&ShaderRow]| {
             others
                 .iter()

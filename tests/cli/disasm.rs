@@ -119,7 +119,7 @@ fn a_shader_of_a_capture_is_named_by_its_label() {
     let listing = run(["disasm", DEMO, "--shader", "Lighting", "--stage", "ps"]);
     let title = listing.text().lines().next().unwrap();
     assert!(title.starts_with("; PS ") && title.ends_with(" Lighting"), "{title}");
-    run(["disasm", DEMO, "--shader", "Lighting"]).says(2, "2 shaders match");
+    run(["disasm", DEMO, "--shader", "Brick"]).says(2, "2 shaders match");
 }
 
 #[test]

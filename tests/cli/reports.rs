@@ -131,7 +131,7 @@ fn a_shader_is_named_by_id_label_or_pipeline_hash() {
             rows
         );
     }
-    demo("export --shader Lighting").says(2, "2 shaders match").says(2, &rows[0]["shader"]);
+    demo("export --shader Brick").says(2, "2 shaders match").says(2, "e044be83");
 }
 
 #[test]

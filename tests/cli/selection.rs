@@ -75,3 +75,49 @@ fn a_bound_is_noted_when_its_column_is_hidden() {
     assert!(!demo("shaders --columns occupancy,occupancy_at_most").stderr.contains("bound"));
     run(["events", &sample().path("frame.rgp")]).says(0, "duration is a lower bound");
 }
+
+#[test]
+fn other_spellings_choose_the_same() {
+    for (typed, plain) in [
+        ("--event #27", "--event 27"),
+        ("--shader 0x80e247ef", "--shader 80e247ef"),
+        ("--shader 0X80E2", "--shader 80e247ef"),
+        ("--shader 0x8daf0b5", "--shader 08daf0b5"),
+        ("--shader 0xb2a4cc38", "--shader b2a4cc38"),
+        ("--shader Lighting", "--shader 80e247ef"),
+        ("--shader light", "--shader 80e247ef"),
+        ("--stage Pixel", "--stage ps"),
+        ("--stage fragment,compute", "--stage cs --stage ps"),
+        ("--hw-stage geometry", "--hw-stage gs"),
+        ("--wave #5,5", "--wave 5"),
+    ] {
+        let [typed, plain] = [typed, plain].map(|flags| demo(&format!("waves --csv {flags}")));
+        assert!(!plain.csv().is_empty() && typed.text() == plain.text(), "{typed:?}");
+    }
+    run(["diff", DEMO, DEMO, "--shader", "0x80e247ef", "--stage", "pixel,vs"]).says(0, "");
+    assert_eq!(demo("summary --shader 0x80e247ef --csv").csv()[0]["waves"], "49");
+}
+
+#[test]
+fn a_list_keeps_all_that_it_names() {
+    let waves = |flags: &str| {
+        let rows = demo(&format!("waves --csv {flags}")).csv();
+        Vec::from_iter(rows.iter().map(|row| row["wave"].parse::<u32>().unwrap()))
+    };
+    assert_eq!(waves("--wave 3,1,#2"), [1, 2, 3]);
+    let mut both = [waves("--stage ps"), waves("--stage vs")].concat();
+    both.sort_unstable();
+    assert_eq!(waves("--stage ps,vs"), both);
+    let records = |list: &str| demo(&format!("export --wave {list}")).csv().len();
+    assert_eq!(records("1,700"), records("1") + records("700"));
+    demo("top --wave 1,99999").says(2, "there is no wave 99999");
+    let [pixel, other] = ["--stage ps", "--stage cs"].map(|flags| waves(flags)[0]);
+    demo(&format!("top --stage ps --wave {pixel},{other}"))
+        .says(2, &format!("wave {other} is not"));
+}
+
+#[test]
+fn a_label_is_ambiguous_if_several_of_its_shaders_have_waves() {
+    demo("top --shader Brick").says(2, "2 shaders match");
+    assert_eq!(demo("shaders --shader Lighting --stage vs --csv").csv()[0]["waves"], "0");
+}

@@ -10,7 +10,7 @@ use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 use rgp_decoder::isa::Class;
 use rgp_decoder::trace::{Confidence, Execution, Trace, Wave};
 
-use super::shaders::ShaderKey;
+use super::shader_key::ShaderKey;
 use super::states::{self, State};
 use crate::analysis::code::category::Category;
 use crate::analysis::code::per_line::{Cursor, PerLine};

@@ -27,6 +27,14 @@ pub enum Pick {
     One(u32),
 }
 
+/// What a report's `--wave` takes: a [`Pick`], or a list such as `1,2,3`.
+#[derive(Clone, Debug, PartialEq)]
+pub enum WaveChoice {
+    Pick(Pick),
+    /// Two or more, in rising order.
+    Numbers(Vec<u32>),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Bound {
     Cycles(u64),
@@ -98,10 +106,87 @@ impl Lifetimes {
     }
 }
 
+/// The number of a wave or an event, with or without the `#` that tables put in front.
+pub fn parse_number(text: &str) -> Result<u32, String> {
+    let number = text.trim().trim_start_matches('#').parse();
+    number.map_err(|_| "give one number, such as 27 or #27".into())
+}
+
+impl WaveChoice {
+    /// The waves that it names by their numbers.
+    pub fn numbers(&self) -> &[u32] {
+        match self {
+            Self::Pick(Pick::One(number)) => std::slice::from_ref(number),
+            Self::Pick(_) => &[],
+            Self::Numbers(numbers) => numbers,
+        }
+    }
+
+    /// Of `waves`, those of `event` that it chooses, in the same order.
+    pub fn apply(&self, trace: &Trace, event: Option<u32>, waves: &[u32]) -> Vec<u32> {
+        match self {
+            &Self::Pick(pick) => WaveFilter { event, pick }.apply(trace, waves),
+            Self::Numbers(numbers) => {
+                let mut waves = WaveFilter { event, pick: Pick::All }.apply(trace, waves);
+                waves.retain(|wave| numbers.binary_search(wave).is_ok());
+                waves
+            }
+        }
+    }
+}
+
+impl FromStr for WaveChoice {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        // In a range of lifetimes, commas group the digits.
+        if !text.contains(',') || text.contains("..") {
+            return Pick::parse(text).map(Self::Pick);
+        }
+        // `1,024` is one number, and must not pass for waves 1 and 24.
+        let is_grouped = |item: &str| item.len() == 3 && item.starts_with('0');
+        let items =
+            text.split(',').map(|item| parse_number(item).ok().filter(|_| !is_grouped(item)));
+        let mut numbers = items.collect::<Option<Vec<_>>>().ok_or(
+            "a list holds only the numbers of waves, with no comma inside one, such as 7,812,1024",
+        )?;
+        numbers.sort_unstable();
+        numbers.dedup();
+        Ok(if let [one] = numbers[..] {
+            Self::Pick(Pick::One(one))
+        } else {
+            Self::Numbers(numbers)
+        })
+    }
+}
+
+impl fmt::Display for WaveChoice {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pick(pick) => pick.fmt(f),
+            Self::Numbers(all) => {
+                f.write_str(&Vec::from_iter(all.iter().map(u32::to_string)).join(","))
+            }
+        }
+    }
+}
+
+/// For the viewer, which takes no list.
 impl FromStr for Pick {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
+        match text.parse()? {
+            WaveChoice::Pick(pick) => Ok(pick),
+            WaveChoice::Numbers(_) => Err("the viewer shows one wave at a time; give one number, \
+                                           or the list to `rgp-tui annotate --wave`"
+                .into()),
+        }
+    }
+}
+
+impl Pick {
+    fn parse(text: &str) -> Result<Self, String> {
         let text = text.trim().to_lowercase();
         let bound = |text: &str| match text.trim() {
             "" => Some(None),
@@ -113,7 +198,7 @@ impl FromStr for Pick {
             ("median", _) => Some(Self::Median),
             ("slowest", _) => Some(Self::Slowest),
             (_, Some((from, to))) => bound(from).zip(bound(to)).map(|(a, b)| Self::Lifetimes(a, b)),
-            (number, None) => number.trim_start_matches('#').parse().ok().map(Self::One),
+            (number, None) => parse_number(number).ok().map(Self::One),
         };
         pick.ok_or_else(|| {
             "give a wave's number, all, fastest, median, slowest, \
@@ -165,6 +250,18 @@ mod tests {
         for text in ["", "-1", "p101..", "pnan..", "1...2", "some"] {
             assert!(text.parse::<Pick>().is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn commas_make_a_list_unless_they_group_digits() {
+        let shown = |text: &str| text.parse::<WaveChoice>().map(|choice| choice.to_string());
+        assert_eq!(shown("3, #1,0,3").unwrap(), "0,1,3");
+        assert_eq!("7,7".parse(), Ok(Pick::One(7)));
+        assert_eq!(shown("1,000..2,500").unwrap(), "1000..2500");
+        for text in ["1,024", "1,", ",", "1,slowest"] {
+            assert!(shown(text).unwrap_err().starts_with("a list holds"), "{text}");
+        }
+        assert!("1,2".parse::<Pick>().unwrap_err().contains("one wave at a time"));
     }
 
     #[test]

@@ -4,6 +4,7 @@ pub mod breakdown;
 pub mod filter;
 pub mod neighbours;
 pub mod sample;
+mod shader_key;
 pub mod shaders;
 pub mod single;
 pub mod states;

@@ -4,92 +4,13 @@ use std::cmp::Reverse;
 use std::collections::{BTreeMap, BTreeSet};
 
 use rgp_decoder::code::{FunctionId, Program};
-use rgp_decoder::trace::{Confidence, Trace, Wave};
-use rgp_decoder::{ApiStage, GpuAddress, HwStage};
+use rgp_decoder::trace::{Confidence, Trace};
+use rgp_decoder::{ApiStage, HwStage};
 
 use super::breakdown::{Breakdown, Totals, share};
+pub use super::shader_key::ShaderKey;
 use crate::analysis::frame::events::label_of_event;
 use crate::analysis::frame::passes::shared_labels;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum ShaderKey {
-    Code(FunctionId),
-    /// The waves of one stage whose code is not known. Those with an address ran the shader there,
-    /// which the capture lacks.
-    Unknown(Option<HwStage>, Option<GpuAddress>),
-}
-
-impl ShaderKey {
-    /// The row for the frame time of launches whose shader the trace does not tell.
-    pub const UNATTRIBUTED: Self = Self::Unknown(None, None);
-
-    pub fn of(wave: &Wave) -> Self {
-        let missing = || wave.mismatch.as_ref()?.missing_shader;
-        wave.shader.map_or_else(|| Self::Unknown(wave.stage, missing()), Self::Code)
-    }
-
-    pub fn function(self) -> Option<FunctionId> {
-        if let Self::Code(function) = self { Some(function) } else { None }
-    }
-
-    /// The function, if it is no shader but is called or jumped to.
-    pub fn called_function(self, program: &Program) -> Option<FunctionId> {
-        self.function().filter(|&id| !program.function(id).is_shader())
-    }
-
-    /// Where the GPU had its first instruction.
-    pub fn address(self, program: &Program) -> Option<GpuAddress> {
-        match self {
-            Self::Code(id) => {
-                Some(program.function(id)).filter(|it| it.placed).map(|it| it.address)
-            }
-            Self::Unknown(_, address) => address,
-        }
-    }
-
-    /// Such as `3fa9c2d1.2`, which is unique in a capture, or `unknown-ps`, which all the unknown
-    /// shaders of a stage share. [`ShaderRow::id`] tells those apart.
-    pub fn id(self, program: &Program) -> String {
-        match self {
-            Self::Code(function) => program.function(function).name.clone(),
-            Self::Unknown(Some(stage), _) => format!("unknown-{}", stage.name()),
-            Self::Unknown(None, _) => "unknown".into(),
-        }
-    }
-
-    pub fn hw_stage(self, program: &Program) -> Option<HwStage> {
-        match self {
-            Self::Code(function) => program.function(function).hw_stage,
-            Self::Unknown(stage, _) => stage,
-        }
-    }
-
-    /// Without code, only a pixel wave tells its API stage.
-    pub fn api_stages(self, program: &Program) -> &[ApiStage] {
-        match self {
-            Self::Code(function) => &program.function(function).api_stages,
-            Self::Unknown(Some(HwStage::Ps), _) => &[ApiStage::Ps],
-            Self::Unknown(..) => &[],
-        }
-    }
-
-    /// As reports spell it, such as `vs+gs`.
-    pub fn api_stage(self, program: &Program) -> Option<String> {
-        let names: Vec<_> = self.api_stages(program).iter().map(|stage| stage.name()).collect();
-        (!names.is_empty()).then(|| names.join("+"))
-    }
-
-    /// As people read it: the API stage, then the hardware stage where that differs, such as `VS/GS`.
-    pub fn stage(self, program: &Program) -> String {
-        match (self.api_stage(program), self.hw_stage(program).map(HwStage::name)) {
-            (Some(api), Some(hardware)) if api != hardware => format!("{api}/{hardware}"),
-            (Some(api), _) => api,
-            (None, Some(hardware)) => hardware.into(),
-            (None, None) => if self.function().is_some() { "fn" } else { "?" }.into(),
-        }
-        .to_uppercase()
-    }
-}
 
 #[derive(Clone, Debug)]
 pub struct ShaderRow {
@@ -259,7 +180,8 @@ fn labels(
 }
 
 /// The rows that a user's text names. A whole id comes before a whole label or pipeline hash, and
-/// those before the start of an id, the start of a pipeline hash and a part of a label.
+/// those before the start of an id, the start of a pipeline hash and a part of a label. An id with
+/// `0x` in front comes last, since that is how pipeline hashes are written.
 pub fn matching<'a>(
     rows: impl Iterator<Item = &'a ShaderRow> + Clone,
     query: &str,
@@ -269,14 +191,26 @@ pub fn matching<'a>(
     let label = |row: &ShaderRow| row.label.as_deref().unwrap_or_default().to_lowercase();
     let hash = |row: &ShaderRow| row.pipeline_hash.map(|hash| format!("{hash:016x}"));
     let whole_hash = u64::from_str_radix(digits, 16).ok().filter(|_| digits.len() > 8);
-    let tests: [&dyn Fn(&ShaderRow) -> bool; 5] = [
+    let tests: [&dyn Fn(&ShaderRow) -> bool; 7] = [
         &|row| row.id == query || row.shared_id() == Some(&query),
         &|row| label(row) == query || (whole_hash.is_some() && row.pipeline_hash == whole_hash),
         &|row| row.id.starts_with(&query),
         &|row| hash(row).is_some_and(|hash| hash.starts_with(digits)),
         &|row| label(row).contains(&query),
+        &|row| row.id == digits || (digits != query && row.id == format!("{digits:0>8}")),
+        &|row| row.id.starts_with(digits),
     ];
     let mut found =
         tests.iter().map(|test| rows.clone().filter(|row| test(row)).collect::<Vec<_>>());
     found.find(|rows| !rows.is_empty() && !digits.is_empty()).unwrap_or_default()
+}
+
+/// Of several `rows` that `query` names by the label that they share, the only one with traced waves.
+/// A full-screen pass labels its pixel shader, and also a vertex shader that has one wave in all.
+pub fn only_traced<'a>(rows: &[&'a ShaderRow], query: &str) -> Option<&'a ShaderRow> {
+    let label = |row: &ShaderRow| row.label.as_deref().map(str::to_lowercase);
+    let shared = label(rows.first()?).filter(|it| it.contains(&query.trim().to_lowercase()))?;
+    let mut traced = rows.iter().filter(|row| row.waves > 0);
+    let only = traced.next().filter(|_| traced.next().is_none())?;
+    rows.iter().all(|row| label(row).as_ref() == Some(&shared)).then_some(only)
 }

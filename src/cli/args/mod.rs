@@ -4,6 +4,7 @@ mod extension;
 mod input;
 mod output;
 mod selection;
+mod stage;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 

@@ -4,10 +4,10 @@ use anyhow::Result;
 use clap::Args;
 use rgp_decoder::{ApiStage, HwStage};
 
-use super::one_of;
+use super::stage::stage_of;
 use crate::analysis::frame::events::EventRange;
 use crate::analysis::frame::passes::Scope;
-use crate::analysis::waves::filter::{Lifetimes, Pick, WaveFilter};
+use crate::analysis::waves::filter::{Lifetimes, Pick, WaveChoice, WaveFilter, parse_number};
 use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit::{self, wrong_call};
 use crate::session::Session;
@@ -20,14 +20,14 @@ pub struct Shaders {
     /// Only this shader: an id, a unique prefix of one, a label or a pipeline hash
     #[arg(long, value_name = "ID", help_heading = "Selection")]
     pub shader: Option<String>,
-    /// Only shaders of this API stage
-    #[arg(long, ignore_case = true, value_parser = one_of(ApiStage::ALL, ApiStage::name))]
-    #[arg(help_heading = "Selection")]
-    pub stage: Option<ApiStage>,
-    /// Only shaders of this hardware stage
+    /// Only shaders of these API stages, such as ps,vs or pixel
+    #[arg(long, ignore_case = true, value_delimiter = ',', help_heading = "Selection")]
+    #[arg(value_parser = stage_of(ApiStage::ALL, ApiStage::name))]
+    stage: Vec<ApiStage>,
+    /// Only shaders of these hardware stages
     #[arg(long, value_name = "STAGE", ignore_case = true, help_heading = "Selection")]
-    #[arg(value_parser = one_of(&HwStage::ALL, HwStage::name))]
-    pub hw_stage: Option<HwStage>,
+    #[arg(value_delimiter = ',', value_parser = stage_of(&HwStage::ALL, HwStage::name))]
+    hw_stage: Vec<HwStage>,
 }
 
 impl Shaders {
@@ -40,12 +40,13 @@ impl Shaders {
     }
 
     pub fn is_given(&self) -> bool {
-        self.shader.is_some() || self.stage.is_some() || self.hw_stage.is_some()
+        self.shader.is_some() || !self.stage.is_empty() || !self.hw_stage.is_empty()
     }
 
     pub fn has_stage(&self, row: &ShaderRow) -> bool {
-        self.stage.is_none_or(|stage| row.api_stages.contains(&stage))
-            && self.hw_stage.is_none_or(|stage| row.hw_stage == Some(stage))
+        (self.stage.is_empty() || row.api_stages.iter().any(|it| self.stage.contains(it)))
+            && (self.hw_stage.is_empty()
+                || row.hw_stage.is_some_and(|it| self.hw_stage.contains(&it)))
     }
 }
 
@@ -55,11 +56,12 @@ pub struct Waves {
     #[command(flatten)]
     pub shaders: Shaders,
     /// Only the waves of this draw or dispatch
-    #[arg(long, value_name = "N", help_heading = "Selection")]
+    #[arg(long, value_name = "N", value_parser = parse_number, help_heading = "Selection")]
     pub event: Option<u32>,
-    /// A wave's number, all, fastest, median, slowest, or lifetimes such as p95.. or 1000..2000
+    /// Numbers such as 812 or 1,2,3; all, fastest, median, slowest; or lifetimes such as p95.. or
+    /// 1000..2000
     #[arg(long, value_name = "WAVES", default_value = "all", help_heading = "Selection")]
-    pub wave: Pick,
+    pub wave: WaveChoice,
 }
 
 impl Waves {
@@ -68,9 +70,9 @@ impl Waves {
         self.event.into()
     }
 
-    /// Fails if the event or the wave does not exist.
-    pub fn filter(&self, session: &Session) -> Result<WaveFilter> {
-        if let Pick::One(number) = self.wave {
+    /// Fails if the event or a wave does not exist.
+    fn check(&self, session: &Session) -> Result<()> {
+        for &number in self.wave.numbers() {
             session.find_wave(number)?;
         }
         let event = self.event.map(|event| session.find_event(event)).transpose()?;
@@ -83,20 +85,22 @@ impl Waves {
                 ),
             );
         }
-        Ok(WaveFilter { event, pick: self.wave })
+        Ok(())
     }
 
     /// In order of number, whatever their verdict. Warns if there are none.
     pub fn numbers(&self, session: &Session) -> Result<Vec<u32>> {
-        let (rows, filter) = (self.shaders.rows(session)?, self.filter(session)?);
+        let rows = self.shaders.rows(session)?;
+        self.check(session)?;
         let mut waves: Vec<_> = rows.iter().flat_map(|row| &row.totals.waves).copied().collect();
         waves.sort_unstable();
-        let (of_shaders, waves) = (&waves, filter.apply(&session.trace, &waves));
+        let (of_shaders, waves) = (&waves, self.wave.apply(&session.trace, self.event, &waves));
+        if let Some(number) = self.wave.numbers().iter().find(|it| waves.binary_search(it).is_err())
+        {
+            let message = format!("wave {number} is not of that shader, stage, event or pass");
+            return Err(wrong_call(format!("{message}; `rgp-tui waves` lists those that are")));
+        }
         if waves.is_empty() && !session.trace.waves.is_empty() {
-            if let Pick::One(number) = self.wave {
-                let message = format!("wave {number} is not of that shader, stage, event or pass");
-                return Err(wrong_call(format!("{message}; `rgp-tui waves` lists those that are")));
-            }
             let why = if rows.is_empty() {
                 NO_SUCH_STAGE.into()
             } else {
@@ -134,7 +138,7 @@ impl Waves {
     pub fn counted(&self, session: &Session) -> Result<Vec<u32>> {
         let mut waves = self.numbers(session)?;
         let (all, verdict) = (waves.len(), |wave: u32| session.trace.waves[wave as usize].verdict);
-        if let Pick::One(wave) = self.wave {
+        if let &[wave] = self.wave.numbers() {
             if !verdict(wave).enters_statistics() {
                 exit::warn(format_args!("wave {wave} is incomplete: {}", verdict(wave).name()));
             }
