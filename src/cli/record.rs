@@ -37,8 +37,8 @@ pub struct Args {
     #[arg(value_name = "PROGRAM", required = true, trailing_var_arg = true)]
     #[arg(value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
-    /// Capture this frame, and then end the program
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(..1 << 31))]
+    /// Capture this frame, counted from 1, and then end the program
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..1 << 31))]
     frame: Option<u32>,
     /// Capture every submission until the program ends, and keep those with traced waves
     #[arg(long, conflicts_with = "frame")]

@@ -47,8 +47,8 @@ pub fn why_no_capture(plan: &Plan, signs: &Signs, status: Option<ExitStatus>) ->
              so for older ones and for OpenGL use --frame N"
         ),
         (Mode::Frame(frame), Some(_)) => format!(
-            "{name} ended and never presented the end of frame {frame}; give a lower --frame; \
-             {no_window}"
+            "{name} ended and never presented the end of frame {frame}; give a lower --frame, or \
+             --per-submit if it has no window"
         ),
         (Mode::Frame(frame), None) => {
             format!("{name} has not yet presented the end of frame {frame}; {no_window}")

@@ -57,11 +57,7 @@ pub fn variables(
         vec![with_item("MESA_VK_TRACE", "rgp"), unless_set("DXVK_DEBUG", "markers".into())];
     match plan.mode {
         Mode::OnDemand => variables.extend(TRIGGERS.map(|name| unless_set(name, trigger.into()))),
-        Mode::Frame(frame) => {
-            // radeonsi would take 0 for a file's name.
-            let frames = FRAMES.into_iter().zip([frame, frame, frame.max(1)]);
-            variables.extend(frames.map(|(name, frame)| by_flag(name, frame.to_string())));
-        }
+        Mode::Frame(frame) => variables.extend(FRAMES.map(|name| by_flag(name, frame.to_string()))),
         Mode::PerSubmit => variables.push(by_flag(PER_SUBMIT, "1".into())),
     }
     // radeonsi cannot save every submission. It would save its tenth frame.

@@ -11,7 +11,7 @@ use crate::paths::display_path;
 pub enum Mode {
     /// A frame whenever the trigger file appears.
     OnDemand,
-    /// This frame, after which the program is ended.
+    /// This frame, after which the program is ended. Neither driver captures a frame 0.
     Frame(u32),
     PerSubmit,
 }

@@ -130,6 +130,7 @@ fn each_failure_names_its_cause_and_the_next_step() {
 fn a_wrong_call_starts_nothing_and_leaves_nothing() {
     let machine = Machine::default();
     run(&machine, "", &[]).says(2, "give --frame N or --per-submit");
+    run(&machine, "--frame 0", &[]).says(2, "0 is not in 1..");
     run(&machine, "--frame 1 -o -", &[]).says(2, "name a file or a folder");
     let mut command = record(&machine, "--frame 1", &machine.program(&[]));
     Run::of(command.env("MESA_VK_TRACE_PER_SUBMIT", "1"), b"").says(2, "unset it");

@@ -221,6 +221,9 @@ impl View for Folder {
     }
 
     fn hints(&self, _: &Context) -> Vec<(Action, &'static str)> {
+        if self.rows.is_empty() {
+            return Vec::new();
+        }
         vec![
             (Action::Open, "open"),
             (Action::Newest, "newest"),
