@@ -48,7 +48,7 @@ pub fn run(args: Args) -> Result<()> {
     // A mistyped folder is refused before the screen is taken.
     SourceFiles::open(&sources.source_dir)?;
     options.source_dir = sources.source_dir;
-    let start = Start { shader, event, wave, pc };
+    let start = Start { pass: input.pass.label.clone(), shader, event, wave, pc };
     let request = input.request();
     if trigger.is_some() && !(request.folder().is_some() && io::stdout().is_terminal()) {
         Err(wrong_call(

@@ -35,6 +35,8 @@ pub struct Request {
     pub decoder_lib: Option<PathBuf>,
     /// Without it the streams are not read, and the session has only code.
     pub with_trace: bool,
+    /// Frame time will be needed, so it is counted beside the pass over the records.
+    pub with_frame_time: bool,
     /// Copy the file into memory, so that it may change or shrink while the session is open.
     pub copy: bool,
 }
@@ -49,6 +51,7 @@ impl Request {
             strict: false,
             decoder_lib: None,
             with_trace: true,
+            with_frame_time: false,
             copy: false,
         }
     }
@@ -140,7 +143,7 @@ fn open_contents(
     }
     (session.file, session.file_warnings) = (contents.id.clone(), contents.warnings());
     // Here it has a progress bar, and no thread that draws or that works for rayon waits for it.
-    session.shaders();
+    rayon::join(|| request.with_frame_time.then(|| session.frame_time()), || session.shaders());
     Ok(session)
 }
 

@@ -99,7 +99,7 @@ pub(super) fn kind(session: &Session, node: &Node) -> &'static str {
     }
 }
 
-pub(super) fn name<'a>(session: &'a Session, node: &Node) -> &'a str {
+pub fn name<'a>(session: &'a Session, node: &Node) -> &'a str {
     let trace = &session.trace;
     match node.item {
         Item::Event(number) => {

@@ -9,11 +9,6 @@ use crate::analysis::waves::breakdown::share;
 /// The columns that describe one metric's values.
 pub const SPREAD: [&str; 7] = ["total", "mean", "per_wave", "min", "median", "p95", "max"];
 
-/// The one of [`SPREAD`] that holds a statistic.
-pub fn column_of(statistic: Statistic) -> &'static str {
-    ["mean", "per_wave", "total", "min", "median", "p95", "max"][statistic as usize]
-}
-
 pub fn spread(measured: Option<&Measured>, metric: Metric) -> [Cell; SPREAD.len()] {
     use Statistic::*;
     [Total, PerHit, PerWave, Minimum, Median, P95, Maximum]

@@ -80,6 +80,16 @@ impl Session {
         Some(cycles).filter(|&cycles| cycles > 0.0 || !may_have_some)
     }
 
+    /// The shaders in order of frame time or of latency, the most first.
+    pub fn costliest_first(&self, by_frame_time: bool) -> Vec<&ShaderRow> {
+        let cycles = |row: &ShaderRow| {
+            if by_frame_time { self.shader_cycles(row.key, Scope::All) } else { 0.0 }
+        };
+        let mut rows: Vec<_> = self.shaders().iter().map(|row| (cycles(row), row)).collect();
+        rows.sort_by(|a, b| b.0.total_cmp(&a.0));
+        rows.into_iter().map(|(_, row)| row).collect()
+    }
+
     /// Whether some of the frame time of no known event may be this shader's.
     pub fn is_lower_bound(&self, row: &ShaderRow) -> bool {
         row.key != ShaderKey::UNATTRIBUTED && self.frame_time().is_incomplete(row.hw_stage)

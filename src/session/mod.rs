@@ -20,7 +20,7 @@ use rgp_decoder::trace::Trace;
 pub use comparison::{compare, comparison_warnings};
 pub use frame::PassTime;
 use rows::Rows;
-pub use start::Start;
+pub use start::{Start, costliest_with_waves};
 
 use crate::analysis::frame::clock::Clock;
 use crate::analysis::frame::events::Events;

@@ -5,6 +5,7 @@ use rgp_decoder::GpuAddress;
 use rgp_decoder::code::{FunctionId, Line};
 
 use super::Session;
+use crate::analysis::frame::passes::Scope;
 use crate::analysis::waves::filter::{Pick, WaveFilter};
 use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 use crate::exit::wrong_call;
@@ -12,6 +13,7 @@ use crate::exit::wrong_call;
 /// As the command line says it.
 #[derive(Clone, Debug, Default)]
 pub struct Start {
+    pub pass: Option<String>,
     pub shader: Option<String>,
     pub event: Option<u32>,
     pub wave: Option<u32>,
@@ -29,7 +31,8 @@ pub struct Place {
 }
 
 impl Start {
-    /// Of the shaders that fit all that is given, this takes the costliest.
+    /// Of the shaders that fit all that is given, this takes the costliest. `session` must
+    /// already be narrowed to the pass.
     pub fn find(&self, session: &Session) -> Result<Place> {
         let event = self.event.map(|event| session.find_event(event)).transpose()?;
         let wave = self.wave.map(|wave| session.find_wave(wave)).transpose()?;
@@ -69,13 +72,22 @@ impl Start {
             (Some(_), None, _) => holder,
             _ if chosen.is_some() => chosen,
             (_, _, Some(event)) => Some(costliest_of_event(session, event)?),
-            _ => session.shaders().first().or(session.called().first()).map(|row| row.key),
+            _ => {
+                let rows = session.costliest_first(session.ranks_by_frame_time());
+                costliest_with_waves(rows).or(session.called().first()).map(|row| row.key)
+            }
         };
         let filter = WaveFilter { event, pick: self.wave.map_or(Pick::All, Pick::One) };
         Ok(Place { shader, filter, line: at_pc.map(|(_, line)| line) })
     }
 }
 
+/// The first of `rows` that has figures to show, or else the first.
+pub fn costliest_with_waves(rows: Vec<&ShaderRow>) -> Option<&ShaderRow> {
+    rows.iter().find(|row| row.totals.waves_counted > 0).or(rows.first()).copied()
+}
+
+/// By frame time, among the shaders with traced waves in the event if there are any.
 fn costliest_of_event(session: &Session, event: u32) -> Result<ShaderKey> {
     let latency = |row: &&ShaderRow| -> u64 {
         let waves = WaveFilter { event: Some(event), pick: Pick::All };
@@ -83,7 +95,11 @@ fn costliest_of_event(session: &Session, event: u32) -> Result<ShaderKey> {
         waves.iter().map(|&wave| session.breakdown().waves[wave as usize].latency).sum()
     };
     let rows = session.shaders().iter().filter(|row| row.events.contains(&event));
-    rows.rev().max_by_key(latency).map(|row| row.key).ok_or_else(|| {
+    let cost = |row: &&ShaderRow| {
+        let latency = latency(row);
+        (latency > 0, session.shader_cycles(row.key, Scope::Event(event)) as u64, latency)
+    };
+    rows.rev().max_by_key(cost).map(|row| row.key).ok_or_else(|| {
         wrong_call(format!("no shader of event {event} is known; open the capture without --event"))
     })
 }

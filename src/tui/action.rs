@@ -10,10 +10,11 @@ pub enum Tab {
     Occupancy,
     Unresolved,
     Capture,
+    Findings,
 }
 
 impl Tab {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Timing,
         Self::Hot,
         Self::Wave,
@@ -21,10 +22,12 @@ impl Tab {
         Self::Occupancy,
         Self::Unresolved,
         Self::Capture,
+        Self::Findings,
     ];
 
     pub fn name(self) -> &'static str {
-        ["Timing", "Hot", "Wave", "Events", "Occupancy", "Unresolved", "Capture"][self as usize]
+        ["Timing", "Hot", "Wave", "Events", "Occupancy", "Unresolved", "Capture", "Findings"]
+            [self as usize]
     }
 }
 

@@ -1,5 +1,7 @@
 //! Finds the user's place in one capture again in another.
 
+use std::sync::Arc;
+
 use rgp_decoder::code::{FunctionId, Line};
 
 use super::naming;
@@ -12,7 +14,26 @@ use crate::session::{self, Session};
 /// The selection in the capture after that matches `old` in the one before, and what the user
 /// must know of the match. Shaders pair and lines align as they do in a diff, so an edited shader
 /// is found too.
-pub fn carry_over(old: &Selection, sessions: [&Session; 2]) -> (Selection, Option<String>) {
+pub fn carry_over(
+    old: &Selection,
+    before: &Session,
+    after: &Arc<Session>,
+) -> (Selection, Option<String>) {
+    let (mut new, note) = carry_shader(old, [before, after]);
+    let Some(name) = old.pass.as_ref().and_then(|it| Some(&it.session.pass()?.name)) else {
+        return (new, note);
+    };
+    let Ok(pass) = after.find_pass(name) else {
+        return (new, Some(format!("The pass {name} is not in this capture")));
+    };
+    let found = new.clone();
+    new.choose_pass(after, pass);
+    let mut within = Selection { pass: new.pass.clone(), ..found };
+    within.leave_pass_if_outside();
+    (if within.pass.is_some() { within } else { new }, note)
+}
+
+fn carry_shader(old: &Selection, sessions: [&Session; 2]) -> (Selection, Option<String>) {
     let [before, after] = sessions;
     let mut new = Selection::first(after);
     (new.metric, new.statistic) = (old.metric, old.statistic);
@@ -109,11 +130,24 @@ mod tests {
         let mut old = Selection { metric: Metric::Stall, ..Selection::default() };
         old.choose_wave(&before, before.waves_of(shader)[0]);
         old.line = Some(before.program.line(shader.function().unwrap(), 2));
-        let (new, note) = carry_over(&old, [&before, after]);
+        let (new, note) = carry_shader(&old, [&before, after]);
         assert_eq!((new.metric, new.pick), (Metric::Stall, Pick::All));
         let label = after.shader(new.shader.unwrap()).unwrap().label.clone().unwrap();
         let text = new.line.and_then(|line| naming::instruction(after, line));
         (label, text.map(|text| text[..9].to_owned()), note)
+    }
+
+    #[test]
+    fn a_pass_is_found_again_by_its_name() {
+        let (before, mut old) = (Arc::new(capture("Blur", BLUR)), Selection::default());
+        old.choose_pass(&before, before.find_pass("Blur").unwrap());
+        let (new, _) = carry_over(&old, &before, &Arc::new(capture("Blur", BLUR)));
+        assert_eq!(
+            (new.pass.unwrap().session.pass().unwrap().events[0], new.shader),
+            (1, old.shader)
+        );
+        let (new, note) = carry_over(&old, &before, &Arc::new(capture("Fog", BLUR)));
+        assert_eq!((new.pass, &*note.unwrap()), (None, "The pass Blur is not in this capture"));
     }
 
     #[test]

@@ -188,10 +188,8 @@ impl EventLoop {
 pub fn open(viewer: &mut EventLoop, request: Request) -> anyhow::Result<Option<Arc<Session>>> {
     let session = viewer.load(&request.name(), move |progress| {
         highlight::prepare();
-        let session = load::open(&Request { copy: true, ..request }, progress)?;
-        // The first frame needs these, and they take a pass over every record.
-        session.shaders();
-        session.called();
+        let session =
+            load::open(&Request { copy: true, with_frame_time: true, ..request }, progress)?;
         Ok(Arc::new(session))
     })?;
     session.transpose()

@@ -101,6 +101,19 @@ impl<K: PartialEq, T: Send + Sync + 'static> Job<K, T> {
         value
     }
 
+    /// As [`Self::get`], for a value that nothing waits for.
+    pub fn get_quietly(
+        &mut self,
+        jobs: &Jobs,
+        key: K,
+        work: impl FnOnce() -> T + Send + 'static,
+    ) -> Option<Arc<T>> {
+        let awaited = jobs.awaited();
+        let value = self.get(jobs, "", key, work);
+        jobs.awaited.set(awaited);
+        value
+    }
+
     /// The value for the last key asked for, if it is there.
     pub fn value(&self) -> Option<&Arc<T>> {
         self.current.as_ref()?.1.get()

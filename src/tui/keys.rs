@@ -59,10 +59,10 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
             (Plain(KeyCode::Tab), Action::ByHeat(Next)),
             (Plain(KeyCode::BackTab), Action::ByHeat(Previous)),
         ]),
-        bind("d", "causes of this line's delay, or the waits on this load", &[(key('d'), Action::Causes)]),
+        bind("d", "what this line waited or stalled for, or the waits on this load", &[(key('d'), Action::Causes)]),
         bind("i", "details of the line and of the shader", &[(key('i'), Action::Details)]),
-        bind("m", "metric: latency, stall, idle, uncovered, blamed wait", &[(key('m'), Action::Metric)]),
-        bind("t", "per hit, per wave, total, minimum, median, p95, maximum", &[(key('t'), Action::Statistic)]),
+        bind("m", "next metric: frame time, latency, stall, idle, uncovered, blamed; then the arrows choose", &[(key('m'), Action::Metric)]),
+        bind("t", "next statistic: per hit, per wave, total, minimum, median, p95, maximum; then the arrows choose", &[(key('t'), Action::Statistic)]),
         bind("r", "live registers; H and Tab then visit their peaks", &[(key('r'), Action::Registers)]),
         bind("o", "source beside the ISA", &[(key('o'), Action::Source)]),
         bind("u", "cycles or time", &[(key('u'), Action::Unit)]),
@@ -80,7 +80,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("V", "select a range of lines and show its totals", &[(key('V'), Action::SelectRange)]),
     ]),
     ("Move", &[
-        bind("1 to 7", "Timing, Hot, Wave, Events, Occupancy, Unresolved, Capture", &[
+        bind("1 to 8", "Timing, Hot, Wave, Events, Occupancy, Unresolved, Capture, Findings", &[
             (key('1'), Action::Show(Tab::Timing)),
             (key('2'), Action::Show(Tab::Hot)),
             (key('3'), Action::Show(Tab::Wave)),
@@ -88,6 +88,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
             (key('5'), Action::Show(Tab::Occupancy)),
             (key('6'), Action::Show(Tab::Unresolved)),
             (key('7'), Action::Show(Tab::Capture)),
+            (key('8'), Action::Show(Tab::Findings)),
         ]),
         bind("Up Down k j", "one row", &[
             (key('k'), Action::Move(Motion::Up)),
@@ -133,7 +134,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("s", "sort by the next column", &[(key('s'), Action::Sort)]),
         bind("I", "reverse the order", &[(key('I'), Action::ReverseSort)]),
         bind("z", "fold or unfold this block", &[(key('z'), Action::Fold)]),
-        bind("Z", "fold or unfold all", &[(key('Z'), Action::FoldAll)]),
+        bind("Z", "fold or unfold all; in Events, fold to the passes", &[(key('Z'), Action::FoldAll)]),
         bind("+ -", "zoom in, out", &[(key('+'), Action::ZoomIn), (key('='), Action::ZoomIn), (key('-'), Action::ZoomOut)]),
         bind("0", "zoom out to the whole", &[(key('0'), Action::ZoomReset)]),
         bind("c", "next counter, in Occupancy", &[(key('c'), Action::Counter)]),

@@ -7,7 +7,8 @@ use rgp_decoder::{ApiStage, HwStage};
 use crate::analysis::frame::events::label_of_wave;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
-use crate::tui::table::{Cell, Column, Ink, Reported};
+use crate::tui::table::{Cell, Column, Ink, Reported, Value};
+use crate::tui::text;
 
 /// Such as `PS 3fa9c2`.
 pub fn shader(session: &Session, key: ShaderKey) -> String {
@@ -20,7 +21,7 @@ pub fn shader(session: &Session, key: ShaderKey) -> String {
 
 /// Such as `PS 3fa9c2 Lighting`.
 pub fn labelled_shader(session: &Session, key: ShaderKey) -> String {
-    match session.shader(key).and_then(|row| row.label.as_deref()) {
+    match session.shader(key).and_then(|row| row.title()) {
         Some(label) => format!("{} {label}", shader(session, key)),
         None => shader(session, key),
     }
@@ -44,6 +45,31 @@ pub fn repair(session: &Session, repair: &Repair) -> String {
     let place = if repair.is_surplus() { "before" } else { "of" };
     let line = placed_instruction(session, repair.line).unwrap_or("the end of the code".into());
     format!("{} token {place} {line}", repair.kind.name())
+}
+
+/// Cycles of frame time, as time wherever the capture gives a clock.
+pub fn frame_time(session: &Session, cycles: f64) -> String {
+    match session.clock().nanoseconds(cycles) {
+        Some(nanoseconds) => text::duration(nanoseconds / 1e9),
+        None => format!("{} cycles", text::number(cycles, 7)),
+    }
+}
+
+/// The same as a column, which an export leaves to the report's own.
+pub fn time_column<R: 'static>(cycles: fn(&R) -> Option<f64>) -> Column<R> {
+    let cell = move |session: &Session, row: &R| match cycles(row) {
+        Some(cycles) => {
+            let seconds = session.clock().nanoseconds(cycles).map(|it| Value::Seconds(it / 1e9));
+            seconds.unwrap_or(Value::Cycles(cycles)).into()
+        }
+        None => Cell::blank(),
+    };
+    Column::figure("time", cell).only_shown()
+}
+
+/// For the end of a title, such as ` · G-buffer`. Empty for the whole frame.
+pub fn in_pass(session: &Session) -> String {
+    session.pass().map(|pass| format!(" · {}", pass.name)).unwrap_or_default()
 }
 
 /// A stage filter, such as `PS`.

@@ -191,7 +191,7 @@ impl<'a> Navigator<'a> {
         self.capture = None;
         let loaded = self.read(request)?;
         let mut cx = self.events.context(Arc::clone(&loaded.session));
-        cx.selection.go_to(&cx.session, &self.start)?;
+        cx.selection.open_at(&cx.session, &self.start)?;
         self.present(loaded, Shell::tabbed(cx, self.list.is_some()));
         Ok(())
     }
@@ -205,13 +205,13 @@ impl<'a> Navigator<'a> {
                 let (tab, old) = (shell.tab(), shell.cx.selection.clone());
                 let [before, after] = [open, &loaded].map(|it| Arc::clone(&it.session));
                 cx.query = shell.cx.query.clone();
-                let carry = move || Ok(carry_over(&old, [&before, &after]));
+                let carry = move || Ok(carry_over(&old, &before, &after));
                 let (selection, note) = self.wait_for(&loaded.session.name, carry)?;
                 cx.selection = selection;
                 (tab, note)
             }
             None => {
-                let missed = cx.selection.go_to(&cx.session, &self.start).err();
+                let missed = cx.selection.open_at(&cx.session, &self.start).err();
                 (Tab::Timing, missed.map(|error| error.to_string()))
             }
         };

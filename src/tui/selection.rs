@@ -1,15 +1,19 @@
 //! What the user has chosen, which every view follows.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use anyhow::Result;
 use rgp_decoder::ApiStage;
 use rgp_decoder::code::Line;
 
 use super::action::Direction;
 use crate::analysis::frame::events::costliest_event;
+use crate::analysis::frame::passes::Pass;
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::waves::filter::{Pick, WaveFilter};
 use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
-use crate::session::{Session, Start};
+use crate::session::{Session, Start, costliest_with_waves};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub enum Unit {
@@ -19,8 +23,32 @@ pub enum Unit {
     Time { hz: f64 },
 }
 
+/// Tells one choice of a pass from any other, for the keys of jobs. `None` is the whole frame.
+pub type PassId = Option<u64>;
+
+/// The session of a pass.
+#[derive(Clone)]
+pub struct Narrowed {
+    id: u64,
+    pub session: Arc<Session>,
+}
+
+impl PartialEq for Narrowed {
+    fn eq(&self, other: &Self) -> bool {
+        self.id == other.id
+    }
+}
+
+impl std::fmt::Debug for Narrowed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        self.session.pass().fmt(f)
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Selection {
+    /// The shader, the event and the wave are within it.
+    pub pass: Option<Narrowed>,
     pub shader: Option<ShaderKey>,
     /// Narrows the shader's waves to an event and a range of lifetimes.
     pub filter: WaveFilter,
@@ -36,11 +64,52 @@ pub struct Selection {
 }
 
 impl Selection {
-    /// The costliest shader.
+    /// The costliest shader, by frame time unless too little of that is known.
     pub fn first(session: &Session) -> Self {
-        let mut selection = Self::default();
+        let metric = if session.ranks_by_frame_time() { Metric::Frame } else { Metric::Latency };
+        let mut selection = Self { metric, ..Self::default() };
         _ = selection.go_to(session, &Start::default());
         selection
+    }
+
+    /// Chooses all that `start` names, its pass included.
+    pub fn open_at(&mut self, whole: &Arc<Session>, start: &Start) -> Result<()> {
+        if let Some(label) = &start.pass {
+            self.choose_pass(whole, whole.find_pass(label)?);
+        }
+        let session = self.pass.as_ref().map_or(whole, |pass| &pass.session).clone();
+        self.go_to(&session, start)
+    }
+
+    /// Narrows everything to a pass, and goes to its costliest shader.
+    pub fn choose_pass(&mut self, whole: &Arc<Session>, pass: Pass) {
+        static CHOICES: AtomicU64 = AtomicU64::new(0);
+        let session = Arc::new(whole.narrow(pass));
+        (self.shader, self.stage) = (None, None);
+        _ = self.go_to(&session, &Start::default());
+        self.pass = Some(Narrowed { id: CHOICES.fetch_add(1, Ordering::Relaxed), session });
+    }
+
+    pub fn pass_id(&self) -> PassId {
+        self.pass.as_ref().map(|pass| pass.id)
+    }
+
+    /// Returns to the whole frame if a shader, an event or a wave outside the pass has been chosen.
+    pub fn leave_pass_if_outside(&mut self) {
+        let Some(Narrowed { session, .. }) = &self.pass else { return };
+        let is_inside = self.shader.is_none_or(|shader| session.shader(shader).is_some())
+            && self.event().is_none_or(|event| session.holds(Some(event)))
+            && self
+                .wave()
+                .is_none_or(|wave| session.holds(session.trace.waves[wave as usize].event));
+        self.pass.take_if(|_| !is_inside);
+    }
+
+    /// Those that the stage filter lets through, costliest first.
+    fn shaders<'a>(&self, session: &'a Session) -> Vec<&'a ShaderRow> {
+        let mut rows = session.costliest_first(self.metric == Metric::Frame);
+        rows.retain(|row| self.shows(row));
+        rows
     }
 
     /// Chooses what `start` names, in place of the shader, its waves and the line.
@@ -125,7 +194,7 @@ impl Selection {
         stages.sort_by_key(|&stage| stage != ApiStage::Ps);
         let position = stages.iter().position(|&stage| Some(stage) == self.stage);
         self.stage = stages.get(position.map_or(0, |position| position + 1)).copied();
-        let costliest = session.shaders().iter().find(|row| self.shows(row)).map(|row| row.key);
+        let costliest = costliest_with_waves(self.shaders(session)).map(|row| row.key);
         if let Some(shader) = costliest.filter(|_| costliest != self.shader && !stages.is_empty()) {
             self.choose_shader(session, shader);
         }
@@ -134,8 +203,7 @@ impl Selection {
 
     /// In order of cost, among those of the stage. False if there is no other.
     pub fn step_shader(&mut self, session: &Session, direction: Direction) -> bool {
-        let shown = session.shaders().iter().filter(|row| self.shows(row));
-        let keys: Vec<_> = shown.map(|row| row.key).collect();
+        let keys: Vec<_> = self.shaders(session).into_iter().map(|row| row.key).collect();
         let next = direction.neighbour(&keys, self.shader).filter(|&key| Some(key) != self.shader);
         next.inspect(|&shader| self.choose_shader(session, shader)).is_some()
     }

@@ -15,6 +15,7 @@ use super::query::Query;
 use super::selection::{Selection, Unit};
 use super::text;
 use super::theme::Theme;
+use crate::analysis::frame::passes::Pass;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::report::table::Table;
 use crate::session::Session;
@@ -36,6 +37,12 @@ pub trait View {
 
     /// Whether it follows the selection's stage, metric and statistic, so that their keys apply.
     fn has_line_figures(&self) -> bool {
+        false
+    }
+
+    /// Whether [`Context::session`] is that of the chosen pass while this view is open. The keys of
+    /// its jobs must then hold [`Selection::pass_id`].
+    fn follows_pass(&self) -> bool {
         false
     }
 
@@ -128,6 +135,10 @@ pub enum Jump {
     /// Timing, on this line. `shader` is that of the waves, and the line may be in a callee.
     /// With `wave`, the figures are that wave's.
     Line { shader: ShaderKey, line: Line, wave: Option<u32> },
+    /// Timing, on the costliest shader of this pass and narrowed to it.
+    Pass(Pass),
+    /// The Events view, on this event.
+    InEvents(u32),
     /// The Wave view, on this wave.
     Wave(u32),
     /// Another capture. Esc does not come back from it, but returns to a folder's list.
@@ -144,6 +155,8 @@ pub enum Tone {
 pub struct Context {
     /// In a comparison it is AFTER. While a folder is listed it is empty.
     pub session: Arc<Session>,
+    /// The same, but never narrowed to a pass.
+    pub whole: Arc<Session>,
     pub selection: Selection,
     pub theme: Theme,
     pub options: Options,
@@ -161,6 +174,7 @@ impl Context {
         let selection = Selection::first(&session);
         let (query, message, jump, departure) = (None, None, None, None);
         Self {
+            whole: Arc::clone(&session),
             session,
             selection,
             theme,

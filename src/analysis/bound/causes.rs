@@ -20,9 +20,7 @@ pub enum Cause {
     Fetch,
     /// Waiting for the result of an ALU instruction.
     Dependency,
-    /// From a wave's start to its first instruction.
-    WaveStart,
-    /// From its last instruction to its end, in which its stores and exports may drain.
+    /// From a wave's last instruction to its end, in which its stores and exports may drain.
     WaveEnd,
     /// Branches, messages, and gaps that nothing explains.
     Other,
@@ -32,7 +30,7 @@ pub enum Cause {
 
 impl Cause {
     /// In the order of `cause as usize`.
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 11] = [
         Self::Valu,
         Self::Salu,
         Self::Memory,
@@ -41,7 +39,6 @@ impl Cause {
         Self::Barrier,
         Self::Fetch,
         Self::Dependency,
-        Self::WaveStart,
         Self::WaveEnd,
         Self::Other,
         Self::Unknown,
@@ -57,7 +54,6 @@ impl Cause {
             Self::Barrier => "barriers",
             Self::Fetch => "instruction fetch",
             Self::Dependency => "ALU latency",
-            Self::WaveStart => "wave start",
             Self::WaveEnd => "wave end",
             Self::Other => "other",
             Self::Unknown => "unresolved",
@@ -121,7 +117,6 @@ impl Causes {
         let instructions = &program.listing(function).instructions()[index..];
         let (class, mut causes) = (instructions[0].class(), Self::default());
         let mut add = |cause: Cause, cycles: f64| causes.0[cause as usize] += cycles;
-        add(Cause::WaveStart, time.part(Part::Launch));
         add(Cause::of_class(class), time.part(Part::Executing));
 
         let mut held = time.part(Part::Held);

@@ -86,6 +86,8 @@ pub struct Verdict {
     pub load: Load,
     /// The part of its waiting during which the SIMD did vector or scalar work, from 0 to 1.
     pub hidden: Option<f64>,
+    /// See [`LineTimes::before_first_line`].
+    pub starting: f64,
     /// The waves that were counted, and all that were traced.
     waves: [usize; 2],
     /// The most waves of any event that underfills the GPU, and the GPU's size.
@@ -123,6 +125,7 @@ impl Profile {
             causes: Causes::new(program, trace, &times, &blame),
             load: Load::new(trace, activity, &sample.waves),
             hidden: share(all.hidden, all.waited),
+            starting: times.before_first_line,
             waves: [counted.len(), waves.len()],
             fill: (underfilling.clone().map(|it| it.waves).max().unwrap_or(0), capacity),
         };
@@ -141,6 +144,11 @@ impl Verdict {
         self.has_enough_waves() && self.causes.share(Cause::Unknown) <= MOST_UNRESOLVED
     }
 
+    /// Whether its waves spend most of their time before any line, so that the lines say little.
+    pub fn is_mostly_starting(&self) -> bool {
+        self.starting >= DOMINANT
+    }
+
     fn has_enough_waves(&self) -> bool {
         let [counted, traced] = self.waves;
         counted >= FEWEST_WAVES && 2 * counted >= traced
@@ -152,6 +160,9 @@ impl Verdict {
     }
 
     fn decide(&self) -> Bound {
+        if self.is_mostly_starting() {
+            return Bound::Mixed;
+        }
         let Load { vector, scalar, arithmetic, .. } = self.load;
         let own_arithmetic = self.causes.share(Cause::Valu) + self.causes.share(Cause::Salu);
         if self.busy(vector.max(scalar)) >= SATURATED && own_arithmetic >= DOMINANT {
@@ -191,6 +202,13 @@ impl fmt::Display for Verdict {
                 let (waves, capacity) = self.fill;
                 let noun = if waves == 1 { "wave" } else { "waves" };
                 return write!(f, "Underfilled: {waves} {noun} for {capacity}");
+            }
+            Bound::Mixed if self.is_mostly_starting() => {
+                return write!(
+                    f,
+                    "Mixed: {} of its time precedes its first line",
+                    percent(self.starting)
+                );
             }
             Bound::Mixed => {
                 let [a, b] = [first, second].map(|it| format!("{} {}", it.name(), time(it)));

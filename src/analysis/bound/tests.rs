@@ -24,6 +24,7 @@ fn each_bound_has_a_trace_that_gives_it() {
         ("exp mrt0 v0, v0, v0, v0", "ready +95 export", Bound::Export, "Export-bound"),
         ("s_barrier; v_nop", "barrier +95 valu", Bound::Barrier, "Barrier-bound"),
         ("v_nop; v_nop", "valu +95 valu", Bound::Fetch, "Fetch-bound"),
+        (LOAD, "+300 vmem +95 imm", Bound::Mixed, "Mixed: 75% of its time precedes its first line"),
         (&mixed, "vmem +40 imm valu*45", Bound::Mixed, "Mixed: VALU 50%, memory 44% of its time"),
     ] {
         let (found, said) = verdict(&repeated(source, tokens));

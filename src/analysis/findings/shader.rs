@@ -50,11 +50,15 @@ impl<'a> Shader<'a> {
         Self { program, trace, key, profile, cache_bytes, paths: OnceCell::new() }
     }
 
-    /// Whether its sample is large enough, and mostly of waves that fit no other code.
+    /// Whether its sample is large enough, has its time on lines, and is mostly of waves that fit no
+    /// other code.
     pub(super) fn is_trusted(&self) -> bool {
         let waves = self.profile.waves.iter().map(|&wave| &self.trace.waves[wave as usize]);
         let ambiguous = waves.filter(|wave| wave.confidence == Confidence::Ambiguous).count();
-        self.profile.verdict.is_sampled() && 2 * ambiguous <= self.profile.waves.len()
+        let verdict = &self.profile.verdict;
+        verdict.is_sampled()
+            && !verdict.is_mostly_starting()
+            && 2 * ambiguous <= self.profile.waves.len()
     }
 
     /// Whether the SIMD had time to spare, with enough work launched to use it.

@@ -1,6 +1,7 @@
 //! Divides a shader's frame time among its lines, by what the traced SIMD did while its waves were
 //! on it. [`activity`](crate::analysis::simd::activity) has the rule for each cycle.
 
+use std::num::Saturating;
 use std::ops::{AddAssign, Range};
 
 use rgp_decoder::code::{FunctionId, Line, Program};
@@ -26,11 +27,9 @@ pub enum Part {
     Gap,
     /// The same, for at least [`LONG_GAP_CYCLES`].
     LongGap,
-    /// No unit was at work, and the wave had not yet tried its first instruction, which is this one.
-    Launch,
 }
 
-const PARTS: usize = 5;
+const PARTS: usize = 4;
 
 /// One line's frame time in cycles, with the counts that explain it.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -69,7 +68,7 @@ impl<T: AddAssign> AddAssign for LineTime<T> {
 }
 
 /// In the units of [`Activity`]. Only a damaged trace is long enough to saturate one.
-type Weight = LineTime<std::num::Saturating<u64>>;
+type Weight = LineTime<Saturating<u64>>;
 
 impl Weight {
     fn total(&self) -> f64 {
@@ -88,6 +87,9 @@ pub struct LineTimes<T = f64> {
     lines: LineMap<LineTime<T>>,
     /// The records that have no line. With no record at all, it has the whole time.
     pub unplaced: LineTime<T>,
+    /// The part of the time in which waves had not yet tried their first instruction, from 0 to 1.
+    /// No line held them then, so it is spread over all. A merge does not keep it.
+    pub before_first_line: f64,
 }
 
 impl<T: AddAssign> LineTimes<T> {
@@ -115,9 +117,10 @@ impl LineTimes {
             }
             weights
         };
-        let Weights { kept, left_out } = sample.fold(gather, |all, more| {
+        let Weights { kept, left_out, starting } = sample.fold(gather, |all, more| {
             all.kept.merge(more.kept);
             all.left_out += more.left_out;
+            all.starting += more.starting;
         });
         let lines = kept.lines.functions().flat_map(|(_, lines)| lines);
         let total: f64 = lines.chain([&kept.unplaced, &left_out]).map(Weight::total).sum();
@@ -126,7 +129,8 @@ impl LineTimes {
         if total == 0.0 {
             unplaced.parts[Part::Gap as usize] = cycles;
         }
-        Self { lines: kept.lines.map(|line| line.scaled(scale)), unplaced }
+        let before_first_line = starting.0 as f64 / (starting.0 as f64 + total).max(1.0);
+        Self { lines: kept.lines.map(|line| line.scaled(scale)), unplaced, before_first_line }
     }
 
     /// `None` for a line with no record.
@@ -157,8 +161,9 @@ impl LineTimes {
 
 #[derive(Default)]
 struct Weights {
-    kept: LineTimes<std::num::Saturating<u64>>,
+    kept: LineTimes<Saturating<u64>>,
     left_out: Weight,
+    starting: Saturating<u64>,
 }
 
 impl Weights {
@@ -172,7 +177,10 @@ impl Weights {
     ) {
         let opens_waits = states::tokens_open_waits(trace);
         let mut records = trace.records(wave).iter().enumerate().peekable();
-        let (mut time, mut reached) = (wave.start, simd.unused_parts(wave.start));
+        let at_start = simd.unused_parts(wave.start);
+        let mut time = records.peek().map_or(wave.start, |(_, first)| first.time);
+        let mut reached = simd.unused_parts(time);
+        self.starting += reached.wrapping_sub(at_start);
         let mut units_free = [0; UNITS];
         while let Some((index, record)) = records.next() {
             let line = match self.kept.lines.entry(program, record.line) {
@@ -188,7 +196,6 @@ impl Weights {
                     time = end;
                 }
             };
-            charge(line, &mut simd, Part::Launch, record.time);
             line.hits += 1;
             line.taken += u64::from(record.token == Token::BranchTaken);
 

@@ -19,9 +19,8 @@ pub struct Medians {
 }
 
 impl Medians {
-    /// Frame time has no value for one record, so latency stands in for it.
     pub fn new(program: &Program, trace: &Trace, waves: &[u32], metric: Metric) -> Self {
-        let metric = if metric == Metric::Frame { Metric::Latency } else { metric };
+        let metric = metric.per_record();
         let sample = Sample::new(trace, waves);
         let meter = Meter::new(program, trace, &sample, &[metric]);
         let gather = |waves: &[&Wave]| {

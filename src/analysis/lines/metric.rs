@@ -35,8 +35,14 @@ impl Metric {
         ["latency", "stall", "idle", "uncovered", "blamed", "frame"][self as usize]
     }
 
-    pub fn next(self) -> Self {
-        Self::ALL[(self as usize + 1) % Self::ALL.len()]
+    /// For a sentence.
+    pub fn title(self) -> &'static str {
+        if self == Self::Frame { "frame time" } else { self.name() }
+    }
+
+    /// Itself, or for frame time the metric that stands in where single records count.
+    pub fn per_record(self) -> Self {
+        if self == Self::Frame { Self::Latency } else { self }
     }
 }
 
@@ -75,10 +81,6 @@ impl Statistic {
 
     pub fn name(self) -> &'static str {
         ["per hit", "per wave", "total", "minimum", "median", "p95", "maximum"][self as usize]
-    }
-
-    pub fn next(self) -> Self {
-        Self::ALL[(self as usize + 1) % Self::ALL.len()]
     }
 }
 

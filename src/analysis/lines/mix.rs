@@ -24,9 +24,6 @@ pub struct Mix {
 }
 
 impl Mix {
-    pub const UTILISATION_FORMULA: &str =
-        "cycles in which the unit ran these waves / cycles in which any of them was on the SIMD";
-
     pub fn new(program: &Program, trace: &Trace, waves: &[u32]) -> Self {
         let sample = Sample::new(trace, waves);
         let counts = Category::ALL.into_iter().zip(count(program, trace, &sample));

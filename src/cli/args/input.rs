@@ -136,6 +136,7 @@ impl Decoding {
             strict: self.strict,
             decoder_lib: self.decoder_lib.clone(),
             with_trace: true,
+            with_frame_time: false,
             copy: false,
         }
     }

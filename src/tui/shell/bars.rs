@@ -19,9 +19,11 @@ pub fn spinner(tick: usize) -> char {
 
 pub fn tabs(row: Rect, buffer: &mut Buffer, theme: &Theme, open: Tab) -> Buttons {
     let full: usize = Tab::ALL.iter().map(|tab| tab.name().len() + 4).sum();
+    let is_roomy = full <= usize::from(row.width);
+    let has_names = full - Tab::ALL.len() < usize::from(row.width);
     let mut rest = row;
     let button = |tab: Tab| {
-        let named = tab == open || full <= usize::from(row.width);
+        let named = tab == open || has_names;
         let name = if named { format!(" {}", tab.name()) } else { String::new() };
         let number = keys::label(Action::Show(tab));
         let line = match tab == open {
@@ -29,7 +31,7 @@ pub fn tabs(row: Rect, buffer: &mut Buffer, theme: &Theme, open: Tab) -> Buttons
             false => Line::from(vec![
                 " ".into(),
                 Span::styled(number, theme.accent),
-                (name + " ").into(),
+                (name + if is_roomy || !has_names { " " } else { "" }).into(),
             ]),
         };
         (put(&mut rest, buffer, line), Action::Show(tab))

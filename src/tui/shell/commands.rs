@@ -34,7 +34,7 @@ impl Shell {
     }
 
     fn choose(&mut self, name: &str, argument: &str) -> Result<()> {
-        let (session, selection) = (&*self.cx.session, &mut self.cx.selection);
+        let (session, selection) = (&self.cx.whole, &mut self.cx.selection);
         match name {
             "wave" | "waves" => {
                 match argument.parse().map_err(|advice| anyhow!("{name}: {advice}"))? {
@@ -58,6 +58,13 @@ impl Shell {
                 selection.filter = WaveFilter { event: Some(event), pick: Pick::All };
                 selection.pick = Pick::All;
             }
+            "pass" if argument.is_empty() => {
+                bail!("pass: give a label, or all; 4 and Z list the passes")
+            }
+            "pass" => match session.find_pass(argument) {
+                Err(_) if argument == "all" => selection.pass = None,
+                pass => selection.choose_pass(session, pass?),
+            },
             "shader" => {
                 let start = Start { shader: Some(argument.into()), ..Start::default() };
                 selection.go_to(session, &start)?;

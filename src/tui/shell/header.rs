@@ -1,15 +1,15 @@
-//! The top of the screen: what is open, and how far it can be trusted.
+//! The top of the screen: what is open, the frame's time, and whatever is amiss.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Widget;
 
+use crate::analysis::frame::time;
 use crate::session::Session;
-
-use crate::tui::text;
 use crate::tui::theme::Theme;
 use crate::tui::view::Context;
+use crate::tui::{naming, text};
 
 /// The file's name gives way to nothing once it is this short.
 const LEAST_NAME: usize = 12;
@@ -38,10 +38,9 @@ pub fn draw_title(row: Rect, buffer: &mut Buffer, title: &str, theme: &Theme) {
 }
 
 /// Of each side's spellings, from the fullest to the barest, the first pair that fits is drawn.
-pub fn draw(row: Rect, tabs: Rect, buffer: &mut Buffer, cx: &Context) {
-    let (session, theme, cells) = (&*cx.session, &cx.theme, usize::from(row.width));
-    let spellings =
-        (0..=5).map(|brevity| (source(session, brevity, theme), trust(session, brevity, theme)));
+pub fn draw(row: Rect, buffer: &mut Buffer, cx: &Context) {
+    let (session, theme, cells) = (&*cx.whole, &cx.theme, usize::from(row.width));
+    let spellings = (0..=5).map(|brevity| (source(session, brevity, theme), state(cx, brevity)));
     let spare =
         |(source, trust): &(Line, Line)| cells.saturating_sub(source.width() + trust.width() + 5);
     let name = text::width(&session.name).min(LEAST_NAME.max(cells / 4));
@@ -52,11 +51,6 @@ pub fn draw(row: Rect, tabs: Rect, buffer: &mut Buffer, cx: &Context) {
     source.spans.insert(0, name);
     source.render(row, buffer);
     trust.right_aligned().render(Rect { width: row.width - 1, ..row }, buffer);
-    if cx.warnings > 0 {
-        let long = format!("! {} ", text::count(cx.warnings as u64, "warning"));
-        let note = if cells >= 90 { long } else { format!("!{} ", cx.warnings) };
-        Line::from(Span::styled(note, theme.warning.bold())).right_aligned().render(tabs, buffer);
-    }
 }
 
 /// The GPU, the API, and whatever makes the figures something other than ours from hardware.
@@ -83,40 +77,53 @@ fn source(session: &Session, brevity: u8, theme: &Theme) -> Line<'static> {
     facts.into_iter().filter_map(span).collect()
 }
 
-/// The share of records resolved, and how they divide. An ambiguous share is never left out.
-fn trust(session: &Session, brevity: u8, theme: &Theme) -> Line<'static> {
+/// The chosen pass, the frame's time, the decoder's shares if they are poor, and the warnings.
+fn state(cx: &Context, brevity: u8) -> Line<'static> {
+    let (session, theme) = (&*cx.whole, &cx.theme);
+    let frame = session.frame_time();
+    let pass = cx.selection.pass.as_ref().and_then(|pass| {
+        let share = text::percent(frame.share(time::total(pass.session.launched()))?);
+        let name = text::clip(&pass.session.pass()?.name, 30 - 4 * usize::from(brevity));
+        Some(Line::from(Span::styled(format!("{name} {share} of"), theme.accent.bold())))
+    });
+    let length = frame.cycles().map(|cycles| {
+        let mut line = Line::from(Span::styled("frame ", theme.dim));
+        line.push_span(Span::styled(naming::frame_time(session, cycles as f64), theme.strong));
+        if let Some(idle) = frame.share(frame.idle_cycles() as f64).filter(|_| brevity < 3) {
+            line.push_span(Span::styled(format!(", {} idle", text::percent(idle)), theme.dim));
+        }
+        line
+    });
+    let warnings = match (cx.warnings as u64, brevity) {
+        (0, _) => None,
+        (count, ..3) => Some(format!("! {}", text::count(count, "warning"))),
+        (count, _) => Some(format!("!{count}")),
+    };
+    let mut line = pass.unwrap_or_default();
+    let warnings = warnings.map(|note| Span::styled(note, theme.warning.bold()).into());
+    for (gap, part) in [(" ", length), ("  ", trust(session, brevity, theme)), ("  ", warnings)] {
+        if let Some(part) = part {
+            line.push_span(if line.spans.is_empty() { "" } else { gap });
+            line.extend(part.spans);
+        }
+    }
+    line
+}
+
+/// The share of records that are resolved if it is below 99%, and the ambiguous share if there is one.
+fn trust(session: &Session, brevity: u8, theme: &Theme) -> Option<Line<'static>> {
     let total = &session.breakdown().total;
     let (records, resolved) = (total.records(), total.resolved());
     if records == 0 {
-        return Span::styled("no timing", theme.warning).into();
+        return Some(Span::styled("no timing", theme.warning).into());
     }
-    let mut line = Line::default();
-    if brevity < 3 {
-        let count = text::number(records as f64, 6);
-        line.push_span(Span::styled(format!("{count} instructions, "), theme.dim));
-    }
-    let style = if resolved * 100 >= records * 99 { theme.good } else { theme.warning.bold() };
-    let share = text::strict_percent(resolved, records, 2);
-    line.push_span(Span::styled(format!("{share} resolved"), style));
-    let [exact, inferred, ambiguous] = total.by_confidence;
+    let (decimals, [.., ambiguous]) = (usize::from(brevity < 3), total.by_confidence);
     let parts = [
-        (exact, "exact", brevity < 1 || brevity < 4 && exact > 0, theme.dim),
-        (inferred, "inferred", brevity < 1 || brevity < 5 && inferred > 0, theme.dim),
-        (
-            ambiguous,
-            "ambiguous",
-            brevity < 1 || ambiguous > 0,
-            if ambiguous > 0 { theme.warning } else { theme.dim },
-        ),
+        (resolved * 100 < records * 99)
+            .then(|| format!("{} resolved", text::strict_percent(resolved, records, 2 * decimals))),
+        (ambiguous > 0)
+            .then(|| format!("{} ambiguous", text::strict_percent(ambiguous, resolved, decimals))),
     ];
-    let shown = parts.into_iter().filter(|part| part.2 && resolved > 0);
-    for (position, (count, name, _, style)) in shown.enumerate() {
-        let share = text::strict_percent(count, resolved, usize::from(brevity < 3));
-        let separator = if position == 0 { ": " } else { ", " };
-        line.extend([
-            Span::styled(separator, theme.dim),
-            Span::styled(format!("{share} {name}"), style),
-        ]);
-    }
-    line
+    let parts: Vec<_> = parts.into_iter().flatten().collect();
+    (!parts.is_empty()).then(|| Span::styled(parts.join(", "), theme.warning.bold()).into())
 }

@@ -1,16 +1,18 @@
 //! Everything around the open view: header, tabs, prompts, help, exports and the way back.
 //!
 //! ```text
-//! header     file, GPU, API                     share of records resolved
+//! header     file, GPU, API          the pass, the frame's time, and what is amiss
 //! tab bar    1 Timing  2 Hot ...
 //! view       (or the help)
 //! key bar    (or a prompt, a message, or what is running)
 //! ```
 
 mod bars;
+mod chooser;
 mod commands;
 mod errands;
 mod export;
+mod glossary;
 mod header;
 mod help;
 pub mod loading;
@@ -20,6 +22,7 @@ mod tests;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
@@ -34,6 +37,7 @@ use super::selection::{Selection, Unit};
 use super::view::{Context, Jump, Mouse, Place, Tone, View};
 use super::{keys, pane, text, views};
 use crate::analysis::frame::clock::Frequency;
+use chooser::Chooser;
 pub use errands::{Errand, Errands};
 use export::{Export, Task};
 use help::Help;
@@ -95,13 +99,15 @@ pub struct Shell {
     from_list: bool,
     history: VecDeque<Visit>,
     overlay: Option<Overlay>,
+    /// Shown from `m` or `t` until another key than those and the arrows.
+    chooser: Option<Chooser>,
     task: Option<Task>,
     effects: Vec<Effect>,
     buttons: bars::Buttons,
 }
 
 impl Shell {
-    /// The seven views of one capture. If it was picked `from_list`, the last Esc returns there.
+    /// The views of one capture. If it was picked `from_list`, the last Esc returns there.
     pub fn tabbed(mut cx: Context, from_list: bool) -> Self {
         header::greet(&mut cx);
         Self { from_list, ..Self::new(cx, Tab::ALL.map(views::new).into(), None) }
@@ -122,6 +128,7 @@ impl Shell {
             from_list: false,
             history: VecDeque::new(),
             overlay: None,
+            chooser: None,
             task: None,
             effects: Vec::new(),
             buttons: Vec::new(),
@@ -169,6 +176,10 @@ impl Shell {
             if let Some(jump) = self.cx.jump.take() {
                 self.follow(jump);
             }
+            self.cx.selection.leave_pass_if_outside();
+            let pass =
+                self.cx.selection.pass.as_ref().filter(|_| self.views[self.open].follows_pass());
+            self.cx.session = Arc::clone(pass.map_or(&self.cx.whole, |pass| &pass.session));
             self.cx.jobs.forget_awaited();
             self.views[self.open].update(&mut self.cx);
             if self.cx.jump.is_none() {
@@ -196,6 +207,14 @@ impl Shell {
     }
 
     fn take(&mut self, input: Input) {
+        let arrow = match input {
+            Input::Key(Key::Plain(KeyCode::Left)) => Some(Direction::Previous),
+            Input::Key(Key::Plain(KeyCode::Right)) => Some(Direction::Next),
+            _ => None,
+        };
+        if let Some((chooser, direction)) = self.chooser.take().zip(arrow) {
+            return self.step_choice(chooser, direction);
+        }
         if let Input::Mouse(Mouse::Click(at)) | Input::DoubleClick(at) = input
             && let Some(&(_, action)) = self.buttons.iter().find(|(area, _)| area.contains(at))
         {
@@ -287,8 +306,8 @@ impl Shell {
             {
                 self.cx.complain("There is no timing to show another way");
             }
-            Action::Metric => selection.metric = selection.metric.next(),
-            Action::Statistic => selection.statistic = selection.statistic.next(),
+            Action::Metric => self.step_choice(Chooser::Metric, Direction::Next),
+            Action::Statistic => self.step_choice(Chooser::Statistic, Direction::Next),
             Action::Unit => self.toggle_unit(),
 
             Action::Search => self.ask("/", "text to find", Purpose::Search),
@@ -308,6 +327,11 @@ impl Shell {
             Action::Move(_) | Action::Suspend => {}
             _ => self.decline(action),
         }
+    }
+
+    fn step_choice(&mut self, chooser: Chooser, direction: Direction) {
+        chooser.step(&mut self.cx.selection, direction);
+        self.chooser = Some(chooser);
     }
 
     fn decline(&mut self, action: Action) {
@@ -388,9 +412,18 @@ impl Shell {
     }
 
     fn follow(&mut self, jump: Jump) {
-        let (session, mut selection) = (&self.cx.session, self.cx.selection.clone());
-        let tab = if matches!(jump, Jump::Wave(_)) { Tab::Wave } else { Tab::Timing };
+        let (session, mut selection) = (&self.cx.whole, self.cx.selection.clone());
+        let tab = match jump {
+            Jump::Wave(_) => Tab::Wave,
+            Jump::InEvents(_) => Tab::Events,
+            _ => Tab::Timing,
+        };
         match jump {
+            Jump::Pass(pass) => selection.choose_pass(session, pass),
+            Jump::InEvents(event) => {
+                _ = selection.choose_event(session, event);
+                selection.filter.event = Some(event);
+            }
             Jump::Capture(path) => return self.effects.push(Effect::Exit(Exit::Open(path))),
             Jump::Shader(shader) => selection.choose_shader(session, shader),
             Jump::Wave(wave) => selection.choose_wave(session, wave),
@@ -434,7 +467,7 @@ impl Shell {
         match &self.title {
             Some(title) => header::draw_title(top, buffer, title, &self.cx.theme),
             None => {
-                header::draw(top, tabs, buffer, &self.cx);
+                header::draw(top, buffer, &self.cx);
                 self.buttons = bars::tabs(tabs, buffer, &self.cx.theme, Tab::ALL[self.open]);
             }
         }
@@ -461,6 +494,9 @@ impl Shell {
             }
             (None, Some((Tone::Problem, text)), _) => {
                 bars::status(screen, buffer, text, theme.warning.bold());
+            }
+            (None, None, _) if let Some(chooser) = self.chooser => {
+                chooser.draw(row, buffer, &self.cx.selection, theme);
             }
             (None, _, Some(doing)) => {
                 let text = format!("{} {doing}…", bars::spinner(tick));

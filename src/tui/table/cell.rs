@@ -23,6 +23,7 @@ pub enum Value {
     /// Shown as time when the user asks for that. Always exported as cycles.
     Cycles(f64),
     Real(f64),
+    Seconds(f64),
     Bytes(u64),
     /// Seconds ago.
     Age(u64),
@@ -59,6 +60,7 @@ impl Value {
             Self::Id(value) | Self::Hex(value) | Self::Count(value) => Some(value as f64),
             Self::Bytes(value) | Self::Age(value) => Some(value as f64),
             Self::Real(value)
+            | Self::Seconds(value)
             | Self::Cycles(value)
             | Self::Share(value)
             | Self::Bar(value)
@@ -76,7 +78,7 @@ impl Value {
                 value.into()
             }
             Self::Cycles(cycles) if cycles.fract() == 0.0 => (cycles as i64).into(),
-            Self::Cycles(value) | Self::Real(value) => value.into(),
+            Self::Cycles(value) | Self::Real(value) | Self::Seconds(value) => value.into(),
             Self::Share(share) => (100.0 * share).into(),
         }
     }
@@ -183,6 +185,7 @@ impl Cell {
             (&Value::Cycles(cycles), Unit::Cycles) => text::number(cycles, cells),
             (Value::Cycles(cycles), Unit::Time { hz }) => text::duration_within(cycles / hz, cells),
             (&Value::Real(value), _) => text::number(value, cells),
+            (&Value::Seconds(seconds), _) => text::duration_within(seconds, cells),
             (&Value::Bytes(bytes), _) => size(bytes),
             (&Value::Age(seconds), _) => age(seconds),
             (&Value::Share(1e-12..0.0005), _) => "<0.1%".into(),

@@ -24,6 +24,7 @@ pub struct Column<R> {
     pub(super) rank: Option<u8>,
     /// Hidden while the rows are a tree, which says the same.
     pub(super) only_when_flat: bool,
+    pub(super) is_exported: bool,
     pub(super) least: usize,
     /// The width at which a bar stops growing.
     pub(super) most: usize,
@@ -74,6 +75,7 @@ impl<R> Column<R> {
             kind,
             rank: Some(0),
             only_when_flat: false,
+            is_exported: kind != Kind::Bar,
             least,
             most: usize::MAX,
             natural: 0,
@@ -82,7 +84,7 @@ impl<R> Column<R> {
         }
     }
 
-    pub(super) fn exported_as(
+    pub fn exported_as(
         self,
         export: impl Fn(&Session, &R) -> report::Cell + Send + Sync + 'static,
     ) -> Self {
@@ -117,6 +119,11 @@ impl<R> Column<R> {
 
     pub fn only_exported(self) -> Self {
         Self { rank: None, ..self }
+    }
+
+    /// For a column whose place on screen is not its place in an export, where new ones go last.
+    pub fn only_shown(self) -> Self {
+        Self { is_exported: false, ..self }
     }
 
     pub fn only_when_flat(self) -> Self {

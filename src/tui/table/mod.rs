@@ -268,7 +268,7 @@ impl<R: Send + Sync + 'static> Table<R> {
                 self.pending = Some(Pending::Heat(Some(direction)));
             }
             Action::Fold if sheet.tree.is_some() => self.fold(&sheet),
-            Action::FoldAll if sheet.tree.is_some() => self.fold_all(&sheet),
+            Action::FoldAll if sheet.tree.is_some() => _ = self.fold_from(0),
             _ => return false,
         }
         true
@@ -312,11 +312,16 @@ impl<R: Send + Sync + 'static> Table<R> {
         self.state.row = Some(parent);
     }
 
-    fn fold_all(&mut self, sheet: &Sheet<R>) {
+    /// Folds the rows of a tree from `depth` down, or unfolds all if any is folded. True if it folded.
+    pub fn fold_from(&mut self, depth: u32) -> bool {
+        let Some(sheet) = self.sheet.clone() else { return false };
         self.sort_by(None);
-        let parents = (0..sheet.rows.len()).filter(|&row| sheet.has_children(row));
+        let is_deep = |&row: &usize| sheet.branch(row).is_some_and(|branch| branch.depth >= depth);
+        let parents = (0..sheet.rows.len()).filter(|&row| sheet.has_children(row)).filter(is_deep);
         let folded = &mut self.state.arrangement.folded;
-        *folded = Arc::new(if folded.is_empty() { parents.collect() } else { BTreeSet::new() });
+        let folds = folded.is_empty();
+        *folded = Arc::new(if folds { parents.collect() } else { BTreeSet::new() });
+        folds
     }
 
     /// Returns false if the mouse is not over the table. A click on a title sorts by it.

@@ -207,7 +207,7 @@ impl<R> Sheet<R> {
     }
 
     pub(super) fn export(&self, rows: &[usize]) -> report::Table {
-        let is_exported = |&column: &usize| self.columns[column].kind != Kind::Bar;
+        let is_exported = |&column: &usize| self.columns[column].is_exported;
         let columns: Vec<_> = (0..self.columns.len()).filter(is_exported).collect();
         let mut table =
             report::Table::new(columns.iter().map(|&column| self.columns[column].name.clone()));

@@ -5,31 +5,39 @@ use std::sync::Arc;
 
 use rgp_decoder::code::{FunctionId, Line};
 
-use super::position::{Iteration, Position};
+use super::position::{Iteration, LinkKind, Position};
+use crate::analysis::bound::Verdict;
 use crate::analysis::code::liveness::Liveness;
 use crate::analysis::lines::dependencies::{self, Writer};
 use crate::analysis::lines::measurements::Measurements;
+use crate::analysis::lines::medians::Medians;
 use crate::analysis::lines::{Measured, Metric, range};
+use crate::analysis::simd::holders::Holders;
 use crate::analysis::waves::filter::{Pick, WaveFilter};
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::tui::jobs::Job;
-use crate::tui::selection::Selection;
+use crate::tui::selection::{PassId, Selection};
 use crate::tui::view::Context;
 
 pub const NARROWED: &str = "no complete wave is in this set; { and } change the event, f the pick, and :waves all the range";
 
 /// All of a selection that decides its waves.
-pub type WaveSet = (Option<ShaderKey>, WaveFilter, Pick);
+pub type WaveSet = (Option<ShaderKey>, WaveFilter, Pick, PassId);
 
 pub fn wave_set(selection: &Selection) -> WaveSet {
-    (selection.shader, selection.filter, selection.pick)
+    (selection.shader, selection.filter, selection.pick, selection.pass_id())
 }
 
 /// Each is `None` while it is worked out, or if nothing on screen needs it.
 #[derive(Default)]
 pub struct Results {
     pub measurements: Option<Arc<Measurements>>,
+    /// On the shader's waves in the chosen event and pass, whichever of them are picked.
+    pub verdict: Option<Arc<Verdict>>,
+    /// Of those same waves, while one of them is chosen.
+    pub medians: Option<Arc<Medians>>,
+    pub holders: Option<Arc<Option<Holders>>>,
     pub liveness: Option<Arc<Liveness>>,
     /// The most vector registers that are live at one line.
     pub peak_registers: u16,
@@ -43,6 +51,9 @@ pub struct Results {
 pub struct Analyses {
     pub results: Results,
     measuring: Job<(WaveSet, Option<Iteration>), Measurements>,
+    verdict: Job<(ShaderKey, Option<u32>, PassId), Verdict>,
+    medians: Job<(ShaderKey, Option<u32>, PassId, Metric), Medians>,
+    holders: Job<(WaveSet, Line), Option<Holders>>,
     liveness: Job<FunctionId, Liveness>,
     blocks: Job<(WaveSet, FunctionId), Vec<Measured>>,
     range: Job<(WaveSet, FunctionId, Range<usize>), Measured>,
@@ -63,6 +74,42 @@ impl Analyses {
         };
         let measurements = self.measuring.get(&cx.jobs, "measuring lines", key, measure);
         self.results = Results { measurements, ..Results::default() };
+        if let Some(shader) = cx.selection.shader {
+            self.judge(shader, cx);
+        }
+    }
+
+    /// Whether the figures that were last asked for are there.
+    pub fn is_measured(&self) -> bool {
+        self.measuring.value().is_some()
+    }
+
+    /// Asks for what is taken over all of the shader's waves.
+    fn judge(&mut self, shader: ShaderKey, cx: &Context) {
+        let (event, pass, results) =
+            (cx.selection.event(), cx.selection.pass_id(), &mut self.results);
+        if cx.session.frame_time().cycles().is_some() && !cx.session.is_called(shader) {
+            let session = Arc::clone(&cx.session);
+            let judge = move || session.profiles(&[(shader, event.into())]).remove(0).verdict;
+            results.verdict =
+                self.verdict.get(&cx.jobs, "measuring lines", (shader, event, pass), judge);
+        }
+        let is_one_wave = |it: &Arc<Measurements>| it.only_wave().is_some() && !it.is_iteration;
+        if results.measurements.as_ref().is_some_and(is_one_wave) {
+            let (session, metric) = (Arc::clone(&cx.session), cx.selection.metric.per_record());
+            let measure = move || {
+                let all = WaveFilter { event, pick: Pick::All };
+                let waves = all.apply(&session.trace, session.waves_of(shader));
+                Medians::new(&session.program, &session.trace, &waves, metric)
+            };
+            let medians = self.medians.get(
+                &cx.jobs,
+                "measuring lines",
+                (shader, event, pass, metric),
+                measure,
+            );
+            results.medians = medians.filter(|medians| medians.waves > 1);
+        }
     }
 
     /// Asks for what the cursor's surroundings need.
@@ -77,8 +124,14 @@ impl Analyses {
 
         let Some(measured) = &results.measurements else { return };
         let shared = || (Arc::clone(&cx.session), Arc::clone(measured));
-        let passes = move |session: &Session, waves: &[u32], ranges: &[Range<usize>]| {
-            range::passes(&session.program, &session.trace, waves, function, ranges, &Metric::ALL)
+        let passes = move |session: &Session, measured: &Measurements, ranges: &[Range<usize>]| {
+            let (program, trace, waves) = (&session.program, &session.trace, &measured.waves);
+            let mut all =
+                range::passes(program, trace, waves, function, ranges, &Metric::PER_RECORD);
+            for (passes, lines) in all.iter_mut().zip(ranges) {
+                measured.figures.add_frame_time(passes, program.line(function, 0), lines.clone());
+            }
+            all
         };
         if !measured.is_iteration && (position.row.is_label || !position.folded.is_empty()) {
             let (session, measured) = shared();
@@ -86,17 +139,22 @@ impl Analyses {
                 let blocks =
                     session.program.listing(function).blocks().iter().map(|it| it.range.clone());
                 let loops = measured.paths.loops(function).iter().map(|it| it.lines.clone());
-                passes(&session, &measured.waves, &blocks.chain(loops).collect::<Vec<_>>())
+                passes(&session, &measured, &blocks.chain(loops).collect::<Vec<_>>())
             });
         }
         if let Some(lines) = position.range(&cx.session.program).filter(|_| !measured.is_iteration)
         {
             let ((session, measured), key) = (shared(), (set, function, lines.clone()));
-            let sum = move || passes(&session, &measured.waves, &[lines]).remove(0);
+            let sum = move || passes(&session, &measured, &[lines]).remove(0);
             results.range = self.range.get(jobs, "summing the range", key, sum);
         }
-        if let Some(line) = position.line(&cx.session.program).filter(|_| position.lists_writers())
-        {
+        let lists = |kind| position.line(&cx.session.program).filter(|_| position.lists(kind));
+        if let Some(line) = lists(LinkKind::Holders) {
+            let (session, measured) = shared();
+            let find = move || Holders::new(&session.trace, &measured.waves, line);
+            results.holders = self.holders.get(jobs, "tracing the stall", (set, line), find);
+        }
+        if let Some(line) = lists(LinkKind::Writers) {
             let (session, measured) = shared();
             results.writers = self.writers.get(jobs, "tracing operands", (set, line), move || {
                 dependencies::writers(&session.program, &session.trace, &measured.waves, line)

@@ -5,7 +5,7 @@ use ratatui::text::{Line, Span};
 
 use super::outline::Row;
 use super::scene::Scene;
-use crate::analysis::lines::{Measured, Metric};
+use crate::analysis::lines::{LineFigures, Measured, Metric, Statistic};
 use crate::analysis::simd::cover::Cover;
 use crate::tui::selection::Unit;
 use crate::tui::text;
@@ -22,8 +22,15 @@ pub enum Column {
     LiveScalar,
     Lanes,
     Hits,
-    Cost,
+    /// Of the chosen metric's total.
+    Share,
+    /// As time, if the capture gives a clock.
+    FrameTime,
     Cycles(Metric),
+    /// What the shader's median wave spent on the line in all.
+    Median,
+    /// The chosen wave's total less that.
+    FromMedian,
     Bar,
 }
 
@@ -35,7 +42,9 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
     let figure = if scene.cx.selection.unit == Unit::Cycles { 5 + 2 * roomy } else { 6 + roomy };
     let has_lanes = scene.has_lanes();
     // On a narrow screen its heading runs on over the bar.
-    let is_last = metric == Metric::Latency && !scene.with_registers;
+    let is_compared = timed && scene.results.medians.is_some();
+    let is_sum = matches!(scene.cx.selection.statistic, Statistic::Total | Statistic::PerWave);
+    let is_last = metric.per_record() == Metric::Latency && !scene.with_registers && !is_compared;
     let latency = if is_last && (48..100).contains(&room) { figure } else { 7 };
     let unless = |is_chosen: bool, least: usize| if is_chosen { 0 } else { least };
     // In the order shown, each with the cells that the instruction must keep beside it.
@@ -44,12 +53,13 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
         (LiveScalar, 4, scene.with_registers.then_some(CRAMPED - 3)),
         (Lanes, 5, has_lanes.then_some(CRAMPED + 14)),
         (Hits, 5 + 2 * roomy, timed.then_some(CRAMPED)),
-        (Cost, 5 + roomy, timed.then_some(0)),
+        (Share, 5 + roomy, timed.then_some(0)),
+        (FrameTime, 6, (timed && metric == Metric::Frame).then_some(COMFORTABLE)),
         (Cycles(Metric::Stall), figure, timed.then_some(0)),
         (
             Cycles(Metric::Idle),
             figure,
-            timed.then_some(unless(metric == Metric::Idle, COMFORTABLE - 12)),
+            timed.then_some(unless(metric == Metric::Idle, COMFORTABLE - 4)),
         ),
         (Cycles(Metric::Latency), latency, timed.then_some(0)),
         (
@@ -62,6 +72,8 @@ pub fn fit(scene: &Scene, room: usize) -> Vec<(Column, usize)> {
             7,
             timed.then_some(unless(metric == Metric::Blamed, COMFORTABLE + 30)),
         ),
+        (Median, 6, (is_compared && is_sum).then_some(CRAMPED + 8)),
+        (FromMedian, 7, is_compared.then_some(CRAMPED - 8)),
         (Bar, *BAR_CELLS.start(), timed.then_some(if latency < 7 { 0 } else { CRAMPED })),
     ];
     let mut by_need: Vec<_> =
@@ -90,14 +102,20 @@ impl Column {
             Self::LiveScalar => ("sgpr", false),
             Self::Lanes => ("lanes", false),
             Self::Hits => ("hits", false),
-            Self::Cost => ("cost", false),
+            Self::Share => match scene.cx.selection.metric {
+                Metric::Latency => ("cost", false),
+                metric => ("share", metric == Metric::Frame && !scene.with_registers),
+            },
+            Self::FrameTime => ("frame", false),
+            Self::Median => ("median", false),
+            Self::FromMedian => ("Δmedian", false),
             Self::Cycles(metric) => {
                 (metric.name(), metric == scene.cx.selection.metric && !scene.with_registers)
             }
             Self::Bar => ("", false),
         };
         let theme = &scene.cx.theme;
-        let cells = if name.is_empty() { 0 } else { cells.max(name.len()) };
+        let cells = if name.is_empty() { 0 } else { cells.max(text::width(name)) };
         Span::styled(text::right(name, cells), if ranks { theme.accent.bold() } else { theme.dim })
     }
 
@@ -138,13 +156,32 @@ impl Column {
                 let hits = scene.measured().map(|_| scene.hits(row.index))?;
                 (hits.map_or(text::UNKNOWN.into(), |it| text::number(it as f64, cells)), theme.dim)
             }
-            Self::Cost => {
-                let is_unknown = scene
-                    .figures(row.index)
-                    .is_some_and(|line| line.measured.distribution(Metric::Latency).count() == 0);
-                let share = scene.share(lines.clone(), Metric::Latency).filter(|_| has_run())?;
+            Self::FrameTime => {
+                let figures = &scene.measured().filter(|_| has_run())?.figures;
+                let cycles = figures.range_total(scene.line(0), lines, Metric::Frame);
+                let time = scene.cx.session.clock().nanoseconds(cycles).filter(|_| cycles > 0.0);
+                let time = time.map(|time| text::duration_within(time / 1e9, cells));
+                (time.unwrap_or_else(|| text::number(cycles, cells)), theme.dim)
+            }
+            Self::Median => (scene.cx.cycles(scene.against_median(lines)?.1, cells), theme.dim),
+            Self::FromMedian => {
+                let (own, median) = scene.against_median(lines).filter(|it| it.0 != it.1)?;
+                let (sign, style) = if own > median { ("+", theme.bad) } else { ("-", theme.good) };
+                let difference = scene.cx.cycles((own - median).abs(), cells - 1);
+                (
+                    format!("{sign}{difference}"),
+                    if has_own_figures { style } else { theme.dim.italic() },
+                )
+            }
+            Self::Share => {
+                let metric = scene.cx.selection.metric;
+                let total = |line: &LineFigures| line.measured.value(metric, Statistic::Total);
+                let is_unknown = scene.figures(row.index).is_some_and(|line| total(line).is_none());
+                let share = scene.share(lines.clone(), metric).filter(|_| has_run())?;
                 match has_own_figures {
-                    true if is_unknown && !row.is_label => (text::UNKNOWN.into(), theme.dim),
+                    _ if is_unknown && (!row.is_label || metric == Metric::Frame) => {
+                        (text::UNKNOWN.into(), theme.dim)
+                    }
                     true => (text::percent(share), theme.heat(share)),
                     false => (text::percent(share), theme.dim.italic()),
                 }
@@ -171,14 +208,60 @@ impl Column {
     }
 }
 
+/// A part of a bar: its glyph, its name and its colour.
+type Segment = (&'static str, &'static str, Style);
+
 /// The parts of the latency bar, in order.
-pub fn segments(theme: &Theme) -> [(&'static str, &'static str, Style); 4] {
+pub fn segments(theme: &Theme) -> [Segment; 4] {
     [
-        ("█", "uncovered", theme.bad),
+        ("█", "exposed", theme.bad),
         ("▓", "vector", theme.good),
         ("▒", "both", theme.series[4]),
         ("░", "scalar", theme.warning),
     ]
+}
+
+/// The parts of the bar of frame time, in order.
+fn frame_segments(theme: &Theme) -> [Segment; 2] {
+    [("█", "exposed", theme.bad), ("▓", "executing", theme.accent)]
+}
+
+/// What the parts of a metric's bar mean, from the longest spelling to the shortest.
+pub fn legends(metric: Metric, theme: &Theme) -> Vec<Line<'static>> {
+    let ([exposed, vector, both, scalar], [_, executing]) =
+        (segments(theme), frame_segments(theme));
+    let legend = |parts: &[(Segment, &'static str)]| {
+        let spans = parts.iter().flat_map(|&((glyph, _, style), words)| {
+            [Span::styled(glyph, style), Span::styled(words, theme.dim)]
+        });
+        std::iter::once(" ".into()).chain(spans).collect()
+    };
+    let words = ("", "", theme.dim);
+    match metric {
+        Metric::Frame => vec![
+            legend(&[
+                (exposed, " exposed: other waves hid none of it  "),
+                (executing, " executing "),
+            ]),
+            legend(&[(exposed, " exposed "), (executing, " executing ")]),
+        ],
+        Metric::Latency => vec![
+            legend(&[
+                (exposed, " exposed, or hidden by other waves' "),
+                (vector, " vector "),
+                (both, " both "),
+                (scalar, " scalar work "),
+            ]),
+            legend(&[
+                (words, "other waves: "),
+                (exposed, " exposed "),
+                (vector, ""),
+                (both, ""),
+                (scalar, " hidden "),
+            ]),
+        ],
+        _ => Vec::new(),
+    }
 }
 
 pub fn parts(cover: Cover) -> [u64; 4] {
@@ -195,28 +278,41 @@ fn bar(scene: &Scene, row: Row, cells: usize) -> Option<Line<'static>> {
     let lines = row.lines(scene.listing);
     let share = measured.figures.range_total(scene.line(0), lines.clone(), metric)
         / longest.max(f64::MIN_POSITIVE);
-    if metric != Metric::Latency {
-        let style = if metric == Metric::Uncovered { theme.bad } else { theme.accent };
-        return Some(Span::styled(text::bar(share, cells), style).into());
-    }
-    let mut cover = Cover::default();
-    lines.filter_map(|index| scene.figures(index)).for_each(|line| cover += line.cover);
-    Some(cover_bar(cover, share, cells, theme))
+    let lines = lines.filter_map(|index| scene.figures(index));
+    Some(match metric {
+        Metric::Latency => {
+            let mut cover = Cover::default();
+            lines.for_each(|line| cover += line.cover);
+            divided_bar(parts(cover).map(|part| part as f64), segments(theme), share, cells)
+        }
+        Metric::Frame => {
+            let all: f64 = lines.clone().map(|line| line.measured.total(metric)).sum();
+            let executing: f64 = lines.map(|line| line.executing).sum();
+            divided_bar([all - executing, executing], frame_segments(theme), share, cells)
+        }
+        Metric::Uncovered => Span::styled(text::bar(share, cells), theme.bad).into(),
+        _ => Span::styled(text::bar(share, cells), theme.accent).into(),
+    })
 }
 
 /// Each cell takes the segment that lies at its middle. Less than a cell takes the largest.
-pub fn cover_bar(cover: Cover, share: f64, cells: usize, theme: &Theme) -> Line<'static> {
-    let (parts, segments) = (parts(cover), segments(theme));
+fn divided_bar<const N: usize>(
+    parts: [f64; N],
+    segments: [Segment; N],
+    share: f64,
+    cells: usize,
+) -> Line<'static> {
     let length = share * cells as f64;
     if length < 0.9 {
-        let largest = (0..parts.len()).rev().max_by_key(|&part| parts[part]).unwrap_or(0);
+        let largest =
+            (0..parts.len()).rev().max_by(|&a, &b| parts[a].total_cmp(&parts[b])).unwrap_or(0);
         return Span::styled(text::bar(share, cells), segments[largest].2).into();
     }
-    let (whole, total) = (length.round(), parts.iter().sum::<u64>().max(1) as f64);
-    let (mut sum, mut drawn) = (0, 0);
-    let span = |(part, (glyph, _, style)): (u64, (&str, &str, Style))| {
+    let (whole, total) = (length.round(), parts.iter().sum::<f64>());
+    let (mut sum, mut drawn) = (0.0, 0);
+    let span = |(part, (glyph, _, style)): (f64, Segment)| {
         sum += part;
-        let end = (whole * sum as f64 / total).round() as usize;
+        let end = ((whole * sum / total).round() as usize).max(drawn);
         Span::styled(glyph.repeat(end - std::mem::replace(&mut drawn, end)), style)
     };
     parts.into_iter().zip(segments).map(span).collect()

@@ -1,4 +1,4 @@
-//! The panel that `i` opens: all about the cursor's line, and then about the shader.
+//! The panel that `i` opens: what bounds the shader, all about the cursor's line, and the shader's resources.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
@@ -7,11 +7,10 @@ use ratatui::text::{Line, Span};
 use rgp_decoder::code::{Family, FunctionId};
 use rgp_decoder::trace::{Confidence, Status};
 
-use super::columns;
 use super::scene::Scene;
+use super::{columns, verdict};
 use crate::analysis::code::limits::{Limiter, Limits};
 use crate::analysis::code::resources;
-use crate::analysis::lines::mix::Mix;
 use crate::analysis::lines::{LineFigures, Metric, Statistic};
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::naming::instruction_at;
@@ -19,6 +18,9 @@ use crate::tui::{pane, text};
 
 const COLUMN_CELLS: u16 = 38;
 const NAME_CELLS: usize = 10;
+const FIGURE_CELLS: usize = 7;
+/// Causes with a smaller share are not listed.
+const LEAST_CAUSE: f64 = 0.005;
 const MAX_FUNCTIONS: usize = 30;
 
 #[derive(Clone, Copy, Default)]
@@ -31,16 +33,18 @@ impl Details {
         let inner = pane::frame(area, buffer, &scene.cx.theme, "Details", focused);
         let count = usize::from(inner.width / COLUMN_CELLS).clamp(1, 3);
         let mut widths = vec![Constraint::Fill(1); count];
-        widths[0] = Constraint::Min(COLUMN_CELLS - 1);
+        widths[1 % count] = Constraint::Min(COLUMN_CELLS - 1);
         let layout = Layout::horizontal(widths).spacing(2);
         let areas = inner.inner(Margin::new(1, 0)).layout_vec(&layout);
         let page = |area: &Rect| Page { scene, cells: area.width.into(), lines: Vec::new() };
         let mut pages: Vec<_> = areas.iter().map(page).collect();
-        pages[0].line();
-        pages[1 % count].resources();
-        pages[2 % count].functions();
-        pages[2 % count].mix();
-        pages[1 % count].identifiers();
+        pages[0].verdict();
+        pages[1 % count].line();
+        pages[0].causes();
+        pages[2 % count].resources();
+        pages[0].functions();
+        pages[1 % count].mix();
+        pages[2 % count].identifiers();
         if self.scroll.draw(inner, buffer, pages.into_iter().map(|page| page.lines).zip(areas)) {
             pane::footnote(
                 area,
@@ -87,14 +91,52 @@ impl Page<'_> {
 
     /// A name, a figure, a share and its bar.
     fn gauge(&mut self, name: &str, figure: &str, share: f64, style: Style) {
-        let figures =
-            format!("{} {} ", text::right(figure, 7), text::right(&text::percent(share), 6));
-        let bar = text::bar(share, self.cells.saturating_sub(NAME_CELLS + figures.len()));
-        let name = Span::styled(text::left(name, NAME_CELLS), self.scene.cx.theme.dim);
+        let named = NAME_CELLS + FIGURE_CELLS - text::width(figure).min(FIGURE_CELLS);
+        let figures = format!("{figure} {} ", text::right(&text::percent(share), 6));
+        let bar = text::bar(share, self.cells.saturating_sub(named + text::width(&figures)));
+        let name = Span::styled(text::left(name, named), self.scene.cx.theme.dim);
         self.lines.push(Line::from(vec![name, figures.into(), Span::styled(bar, style)]));
     }
 
+    fn verdict(&mut self) {
+        let (scene, theme) = (self.scene, &self.scene.cx.theme);
+        if let Some(verdict) = &scene.results.verdict {
+            self.sentence(&verdict.to_string(), theme.strong);
+            for fact in
+                [verdict::frame_time(scene), verdict::waves_per_simd(scene)].into_iter().flatten()
+            {
+                self.sentence(&fact, Style::new());
+            }
+        }
+        let Some(measured) = scene.measured().filter(|it| !it.mix.utilisation.is_empty()) else {
+            return;
+        };
+        self.heading("Unit utilisation by these waves");
+        for &(unit, share) in &measured.mix.utilisation {
+            self.gauge(unit.name(), "", share, theme.good);
+        }
+    }
+
+    fn causes(&mut self) {
+        let Some(verdict) = self.scene.results.verdict.as_ref().filter(|it| it.is_sampled()) else {
+            return;
+        };
+        self.heading("The shader's frame time by cause");
+        let shares = verdict.causes.ranked().map(|cause| (cause, verdict.causes.share(cause)));
+        for (cause, share) in shares.into_iter().filter(|&(_, share)| share >= LEAST_CAUSE) {
+            self.gauge(cause.name(), "", share, self.scene.cx.theme.accent);
+        }
+        if verdict.starting >= LEAST_CAUSE {
+            let share = text::percent(verdict.starting);
+            let note = format!("Spread over these: {share} before a wave's first instruction");
+            self.sentence(&note, self.scene.cx.theme.dim);
+        }
+    }
+
     fn line(&mut self) {
+        if !self.lines.is_empty() {
+            self.lines.push(Line::default());
+        }
         let (scene, index) = (self.scene, self.scene.position.row.index);
         let instruction = text::wrap(&instruction_at(scene.listing, index), self.cells);
         self.lines.extend(
@@ -124,7 +166,7 @@ impl Page<'_> {
         let parts = columns::parts(figures.cover);
         let total: u64 = parts.iter().sum();
         if total > 0 {
-            self.heading("Other waves' work during it");
+            self.heading("Exposed, or hidden by other waves' work");
             for (part, (glyph, name, style)) in
                 parts.into_iter().zip(columns::segments(&scene.cx.theme))
             {
@@ -136,7 +178,7 @@ impl Page<'_> {
     fn distribution(&mut self, figures: &LineFigures) {
         use Statistic::*;
         let (scene, theme) = (self.scene, &self.scene.cx.theme);
-        let chosen = scene.cx.selection.metric;
+        let chosen = scene.cx.selection.metric.per_record();
         let values = figures.measured.distribution(chosen);
         if let Some((least, most)) =
             values.min().zip(values.max()).filter(|(least, most)| least < most)
@@ -314,10 +356,5 @@ impl Page<'_> {
                 theme.accent,
             );
         }
-        self.heading("Unit utilisation");
-        for &(unit, share) in &mix.utilisation {
-            self.gauge(unit.name(), "", share, theme.good);
-        }
-        self.sentence(&format!("= {}", Mix::UTILISATION_FORMULA), theme.dim);
     }
 }

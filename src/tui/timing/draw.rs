@@ -2,12 +2,11 @@
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
-use ratatui::text::{Line, Span};
 
 use super::layout::{Drawn, Focus, Panes};
 use super::scene::Scene;
 use super::state::Timing;
-use super::{columns, footer, links, listing};
+use super::{columns, footer, links, listing, verdict};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::selection::Unit;
@@ -25,7 +24,9 @@ impl Timing {
         }
         let panes = Panes::new(area, self.arrangement, shaders, !session.trace.waves.is_empty());
         self.drawn = Drawn { area, panes, ..self.drawn };
-        if !panes.shaders.is_empty() {
+        if panes.is_stacked {
+            self.shaders.draw_strip(panes.shaders, buffer, cx);
+        } else if !panes.shaders.is_empty() {
             self.shaders.draw(panes.shaders, buffer, cx, focus == Focus::Shaders);
         }
         if !panes.waves.is_empty() {
@@ -51,6 +52,10 @@ impl Timing {
                 self.draw_no_code(area, buffer, cx);
             }
         }
+        if panes.is_stacked {
+            buffer[(area.x, panes.listing.y)].set_char('├');
+            buffer[(area.right() - 1, panes.listing.y)].set_char('┤');
+        }
         (self.source, self.details, self.drawn) = (source, details, drawn);
         if let Some(top) = top {
             (self.position.top, self.position.has_leapt) = (top, false);
@@ -71,7 +76,14 @@ impl Timing {
     fn draw_listing(&self, buffer: &mut Buffer, scene: &Scene, drawn: &mut Drawn) -> usize {
         let (area, theme, position) = (drawn.panes.listing, &scene.cx.theme, &self.position);
         let focused = self.arrangement.focus == Focus::Listing;
-        let inner = draw_frame(area, buffer, scene, focused);
+        let mut inner = draw_frame(area, buffer, scene, focused);
+        let is_judged =
+            scene.cx.selection.shader.is_some_and(|key| !scene.cx.session.is_called(key));
+        if is_judged && scene.cx.session.frame_time().cycles().is_some() && inner.height >= 10 {
+            let line = verdict::line(scene, usize::from(inner.width) - 2);
+            buffer.set_line(inner.x + 1, inner.y, &line, inner.width - 2);
+            inner = Rect { y: inner.y + 1, height: inner.height - 1, ..inner };
+        }
         let entries = position.links.map(|(kind, _)| kind.entries(scene)).unwrap_or_default();
         let footer = footer::footer(scene, usize::from(inner.width) - 2);
         let (title, wanted) = match position.links {
@@ -130,8 +142,8 @@ fn draw_frame(area: Rect, buffer: &mut Buffer, scene: &Scene, focused: bool) -> 
     let (key, function) = (ShaderKey::Code(scene.function), program.function(scene.function));
     let room = usize::from(area.width).saturating_sub(statistic.len() + 6);
     let mut title = format!("{} {}", key.stage(program), function.name);
-    if scene.name(scene.function) != function.name {
-        title = format!("{title} · {}", scene.name(scene.function));
+    if let Some(name) = cx.session.shader(key).and_then(|row| row.title()) {
+        title = format!("{title} · {name}");
     }
     let caller = cx.selection.shader.filter(|&shader| shader != key).and_then(ShaderKey::function);
     let facts = [
@@ -159,15 +171,9 @@ fn draw_frame(area: Rect, buffer: &mut Buffer, scene: &Scene, focused: bool) -> 
         buffer.set_string(inner.x, area.bottom() - 1, &caveats, cx.theme.warning);
         used = text::width(&caveats);
     }
-    let mut legend = Line::from(" ");
-    for (glyph, name, style) in columns::segments(&cx.theme) {
-        legend.push_span(Span::styled(glyph, style));
-        legend.push_span(Span::styled(format!(" {name} "), cx.theme.dim));
-    }
-    if scene.untimed.is_none()
-        && cx.selection.metric == Metric::Latency
-        && used + legend.width() < inner.width.into()
-    {
+    let mut legends = columns::legends(cx.selection.metric, &cx.theme).into_iter();
+    let fitting = legends.find(|legend| used + legend.width() < inner.width.into());
+    if let Some(legend) = fitting.filter(|_| scene.untimed.is_none()) {
         buffer.set_line(
             inner.right() - 1 - legend.width() as u16,
             area.bottom() - 1,

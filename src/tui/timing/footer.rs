@@ -10,7 +10,7 @@ use super::position::LinkKind;
 use super::scene::{self, Scene};
 use crate::analysis::lines::{Measured, Metric, Statistic};
 use crate::tui::naming::instruction_at;
-use crate::tui::text;
+use crate::tui::{naming, text};
 
 /// It keeps this height so that the listing holds still, and grows only for what must be shown.
 pub const USUAL_ROWS: usize = 3;
@@ -114,15 +114,45 @@ fn of_line(scene: &Scene, cells: usize) -> Vec<Note> {
     for (kind, verb) in links {
         notes.extend(of_links(scene, kind, verb, cells));
     }
-    notes.push(spread(scene, &figures.measured));
+    notes.extend(against_median(scene, index..index + 1));
     let metric = scene.cx.selection.metric;
+    if metric == Metric::Frame {
+        notes.extend([frame_time(scene, index..index + 1), spread(scene, &figures.measured)]);
+        return notes;
+    }
     let share = scene.share(index..index + 1, metric).unwrap_or(0.0);
     let total = scene.cycles(figures.measured.value(metric, Statistic::Total), 13);
+    notes.push(spread(scene, &figures.measured));
     notes.push(vec![
         phrase(scene, "total", total),
         phrase(scene, &format!("of all {}", metric.name()), text::percent(share)),
     ]);
     notes
+}
+
+/// Some lines' frame time, and its share of the frame.
+fn frame_time(scene: &Scene, lines: Range<usize>) -> Note {
+    let (session, figures) = (&scene.cx.session, scene.measured().map(|it| &it.figures));
+    let known = figures.filter(|figures| figures.sum(Metric::Frame) > 0.0);
+    let cycles = known.map(|figures| figures.range_total(scene.line(0), lines, Metric::Frame));
+    let text = cycles.and_then(|cycles| {
+        let share = match 100.0 * session.frame_time().share(cycles)? {
+            1e-12..0.005 => "<0.01".into(),
+            percent => format!("{percent:.2}"),
+        };
+        Some(format!("{}, {share}% of the frame", naming::frame_time(session, cycles)))
+    });
+    vec![phrase(scene, "frame time", text.unwrap_or("unknown".into()))]
+}
+
+fn against_median(scene: &Scene, lines: Range<usize>) -> Option<Note> {
+    let (medians, (own, median)) =
+        scene.results.medians.as_ref().zip(scene.against_median(lines))?;
+    let name = format!("median of {}", text::count(medians.waves.into(), "wave"));
+    Some(vec![
+        phrase(scene, &format!("{} in all", medians.metric.name()), scene.cx.cycles(own, 7)),
+        phrase(scene, &name, scene.cx.cycles(median, 7)),
+    ])
 }
 
 fn registers(scene: &Scene) -> Option<Note> {
@@ -163,7 +193,7 @@ fn of_links(scene: &Scene, kind: LinkKind, verb: &str, cells: usize) -> Option<N
 
 /// The chosen metric from its least to its most.
 fn spread(scene: &Scene, measured: &Measured) -> Note {
-    let metric = scene.cx.selection.metric;
+    let metric = scene.cx.selection.metric.per_record();
     let value = |statistic| scene.cycles(measured.value(metric, statistic), 6);
     if measured.hits == 1 {
         return vec![phrase(scene, metric.name(), value(Statistic::Total))];
@@ -179,8 +209,9 @@ fn spread(scene: &Scene, measured: &Measured) -> Note {
 
 /// Latency, stall, idle and the chosen metric, as `t` says.
 fn sums(scene: &Scene, name: &str, value: impl Fn(Metric) -> Option<f64>) -> Note {
-    let mut metrics = vec![scene.cx.selection.metric];
-    metrics.extend(Metric::ALL.into_iter().filter(|&metric| metric != scene.cx.selection.metric));
+    let chosen = scene.cx.selection.metric.per_record();
+    let mut metrics = vec![chosen];
+    metrics.extend(Metric::PER_RECORD.into_iter().filter(|&metric| metric != chosen));
     let names = metrics.iter().enumerate().map(|(position, metric)| match position {
         0 => format!("{name}: {}", metric.name()),
         _ => metric.name().into(),
@@ -193,12 +224,15 @@ fn sums(scene: &Scene, name: &str, value: impl Fn(Metric) -> Option<f64>) -> Not
 
 fn overview(scene: &Scene, lines: Range<usize>, passes: Option<&Measured>) -> Note {
     let mut note: Note = vec![text::count(lines.len() as u64, "line").into()];
+    let metric = scene.cx.selection.metric;
+    let name = if metric == Metric::Latency { "cost" } else { "share" };
     note.extend(
-        scene
-            .share(lines, Metric::Latency)
-            .map(|share| phrase(scene, "cost", text::percent(share))),
+        scene.share(lines.clone(), metric).map(|it| phrase(scene, name, text::percent(it))),
     );
-    note.extend(passes.map(|passes| phrase(scene, "passes", text::grouped(passes.hits))));
+    note.extend(passes.map(|passes| phrase(scene, "runs", text::grouped(passes.hits))));
+    if metric == Metric::Frame && scene.measured().is_some() {
+        note.extend(frame_time(scene, lines));
+    }
     note
 }
 
@@ -206,7 +240,7 @@ fn of_passes(scene: &Scene, lines: Range<usize>, passes: Option<&Measured>) -> V
     let mut notes = vec![overview(scene, lines.clone(), passes)];
     if let Some(passes) = passes.filter(|passes| passes.hits > 0) {
         let statistic = scene.cx.selection.statistic;
-        let name = if statistic == Statistic::PerHit { "per pass" } else { statistic.name() };
+        let name = if statistic == Statistic::PerHit { "per run" } else { statistic.name() };
         notes.extend([
             sums(scene, name, |metric| passes.value(metric, statistic)),
             spread(scene, passes),

@@ -1,9 +1,9 @@
 //! Where the panes go.
 //!
 //! ```text
-//! 80 columns          120 by 36 or more      190 columns or more
-//! shaders │ listing   shaders │ listing      shaders │ listing │ details
-//! waves   │           waves   │ details      waves   │         │
+//! 80 columns   with a list in focus   120 by 36 or more   190 columns or more
+//! shaders      shaders │ listing      shaders │ listing   shaders │ listing │ details
+//! listing      waves   │              waves   │ details   waves   │         │
 //! ```
 
 use ratatui::layout::Rect;
@@ -11,6 +11,10 @@ use ratatui::layout::Rect;
 /// The least that leaves the listing its cost, stall and latency.
 const LEAST_LISTING: u16 = 40;
 const LEAST_LISTS: u16 = 23;
+/// Below this width, instructions and names need the room that a list beside them would take.
+const SIDE_BY_SIDE: u16 = 120;
+/// Below this height, the listing needs every row.
+const LEAST_HEIGHT_FOR_STRIP: u16 = 18;
 const DETAILS_WIDTH: u16 = 42;
 const DETAILS_HEIGHT: u16 = 14;
 
@@ -47,6 +51,8 @@ pub struct Drawn {
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Panes {
     pub shaders: Rect,
+    /// The shaders are a few rows above the listing, and the waves are not shown.
+    pub is_stacked: bool,
     pub waves: Rect,
     pub listing: Rect,
     pub source: Rect,
@@ -77,10 +83,19 @@ impl Panes {
             }
             _ => {}
         }
-        if !alone && (in_lists || !how.with_source) {
+        if area.width < SIDE_BY_SIDE && !in_lists && has_waves {
+            panes.is_stacked = !alone && !how.with_source && area.height >= LEAST_HEIGHT_FOR_STRIP;
+            let height = if panes.is_stacked {
+                1 + (area.height / 7).min(shaders.min(999) as u16)
+            } else {
+                0
+            };
+            panes.shaders = Rect { height, ..area };
+            rest = Rect { y: area.y + height, height: area.height - height, ..area };
+        } else if !alone && (in_lists || !how.with_source) {
             // The lists take more of a narrow screen while they are being read.
             let least = if has_waves { LEAST_LISTS } else { LEAST_LISTS + 7 };
-            let usual = (area.width.saturating_sub(80) / 4 + least).min(52);
+            let usual = (area.width.saturating_sub(80) * 3 / 8 + least).min(56);
             let read = (area.width - LEAST_LISTING).min(64);
             let width = if in_lists && area.width < 130 { read.min(46).max(usual) } else { usual };
             let mut lists = take_left(&mut rest, width);

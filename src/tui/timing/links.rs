@@ -7,9 +7,14 @@ use rgp_decoder::code::Line;
 
 use super::position::LinkKind;
 use super::scene::Scene;
+use crate::analysis::code::category::Category;
+use crate::analysis::lines::Metric;
 use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::dependencies::{Origin, Writer};
 use crate::tui::{pane, text};
+
+/// `d` explains the stall of a line that spends this part of its latency in it.
+const STALLED: f64 = 0.25;
 
 pub struct Entry {
     /// [`Line::NONE`] if there is none to go to.
@@ -34,12 +39,20 @@ impl Entry {
 impl LinkKind {
     /// The first list for the cursor's row, or the one that follows `self`.
     pub fn after(current: Option<Self>, scene: &Scene) -> Option<Self> {
-        let kinds = [Self::Causes, Self::Waits, Self::Targets, Self::Branches, Self::Writers];
+        let kinds = [
+            Self::Causes,
+            Self::Waits,
+            Self::Targets,
+            Self::Branches,
+            Self::Holders,
+            Self::Writers,
+        ];
         let instruction = &scene.listing.instructions()[scene.position.row.index];
         let reads = scene.cursor().is_some() && instruction.reads().next().is_some();
         let has_run = scene.figures(scene.position.row.index).is_some();
         let later = kinds.into_iter().skip(current.map_or(0, |kind| kind as usize + 1));
         later.into_iter().find(|&kind| match kind {
+            Self::Holders => is_stalled(scene),
             Self::Writers => reads && has_run,
             kind => !kind.entries(scene).is_empty(),
         })
@@ -69,6 +82,7 @@ impl LinkKind {
                 };
                 targets.iter().map(|target| entry(target.line, target.count as f64)).collect()
             }
+            (Self::Holders, _) => holders(scene),
             (Self::Writers, _) => {
                 scene.results.writers.iter().flat_map(|all| all.iter()).map(writer).collect()
             }
@@ -76,12 +90,24 @@ impl LinkKind {
     }
 
     pub fn title(self, scene: &Scene) -> String {
-        let title =
-            ["Waits for", "Waited for by", "Leads to", "Branches to here", "Operands written by"];
+        let holders = scene.results.holders.as_deref().and_then(Option::as_ref);
+        let title = match self {
+            Self::Causes => "Waits for".into(),
+            Self::Waits => "Waited for by".into(),
+            Self::Targets => "Leads to".into(),
+            Self::Branches => "Branches to here".into(),
+            Self::Holders => holders.map_or("Stalled".into(), |it| {
+                format!(
+                    "Stalled on the {} unit, which other waves held with",
+                    it.unit.name().to_uppercase()
+                )
+            }),
+            Self::Writers => String::from("Operands written by"),
+        };
         let is_iteration = scene.measured().is_some_and(|measured| measured.is_iteration);
         let scope =
             if is_iteration && self != Self::Branches { ", over the whole wave" } else { "" };
-        format!("{}{scope}", title[self as usize])
+        title + scope
     }
 
     /// Of the figure and of the share.
@@ -91,6 +117,7 @@ impl LinkKind {
             Self::Waits => ["distance", "of wait"],
             Self::Targets => ["count", "share"],
             Self::Branches => ["taken", "share"],
+            Self::Holders => ["per hit", "of stall"],
             Self::Writers => ["distance", "of hits"],
         }
     }
@@ -108,6 +135,35 @@ fn branches(scene: &Scene) -> Vec<Entry> {
     (0..scene.listing.len()).filter(leads_here).map(entry).collect()
 }
 
+/// Whether the cursor's line spends a good part of its latency until its unit accepts it.
+fn is_stalled(scene: &Scene) -> bool {
+    let (index, waits) = (scene.position.row.index, [Category::Wait, Category::Other]);
+    let has_unit =
+        !waits.contains(&Category::of_class(scene.listing.instructions()[index].class()));
+    let figures = scene.figures(index).filter(|_| has_unit && scene.cursor().is_some());
+    figures.is_some_and(|it| {
+        it.measured.total(Metric::Stall) > STALLED * it.measured.total(Metric::Latency)
+    })
+}
+
+fn holders(scene: &Scene) -> Vec<Entry> {
+    let Some(holders) = scene.results.holders.as_deref().and_then(Option::as_ref) else {
+        return Vec::new();
+    };
+    let hits = scene.hits(scene.position.row.index).unwrap_or(1) as f64;
+    let entry = |line, cycles: u64| {
+        Entry::new(line, Some(cycles as f64 / hits), Some(cycles as f64 / holders.stalled as f64))
+    };
+    let mut entries: Vec<_> =
+        holders.lines.iter().map(|&(line, cycles)| entry(line, cycles)).collect();
+    if let rest @ 1.. = holders.stalled - holders.explained() {
+        let place = holders.lines.partition_point(|&(_, cycles)| cycles >= rest);
+        let remark = "no wave of this SIMD: a full queue, or the other SIMD".into();
+        entries.insert(place, Entry { remark, ..entry(Line::NONE, rest) });
+    }
+    entries
+}
+
 fn writer(writer: &Writer) -> Entry {
     let (line, remark) = match writer.origin {
         Origin::Line(line) => (line, ""),
@@ -122,8 +178,8 @@ fn writer(writer: &Writer) -> Entry {
 pub fn draw(area: Rect, buffer: &mut Buffer, scene: &Scene, entries: &[Entry]) -> usize {
     let (Some((kind, cursor)), theme) = (scene.position.links, &scene.cx.theme) else { return 0 };
     let [figure, share] = kind.headings();
-    let figures = |figure: &str, share: &str| text::right(figure, 9) + &text::right(share, 8) + " ";
-    let right = area.right().saturating_sub(18).max(area.x);
+    let figures = |figure: &str, share: &str| text::right(figure, 9) + &text::right(share, 9) + " ";
+    let right = area.right().saturating_sub(19).max(area.x);
     if entries.iter().any(|entry| entry.uncertain) {
         let note =
             ["~ uncertain: they can finish in any order", "~ uncertain: any order", "~ uncertain"];

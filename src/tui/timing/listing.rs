@@ -171,7 +171,7 @@ fn label(scene: &Scene, row: Row, cells: usize) -> Line<'static> {
     let size = is_folded.then(|| text::count(lines, "line"));
     let notes = match scene.loop_at(block) {
         Some((_, it)) => {
-            let share = scene.share(it.lines.clone(), Default::default()).unwrap_or(0.0);
+            let share = scene.share(it.lines.clone(), scene.cx.selection.metric).unwrap_or(0.0);
             let (short, long) = (scene::trips(it), format!("loop, {}", scene::trips(it)));
             let is_iteration = scene.position.iteration.is_some();
             let full = format!("{long}, {} in all", text::percent(share));

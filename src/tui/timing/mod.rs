@@ -21,6 +21,7 @@ mod state;
 #[cfg(test)]
 mod tests;
 mod token_list;
+mod verdict;
 mod wave_list;
 
 use std::sync::Arc;
@@ -45,7 +46,7 @@ const ROWS_PER_WHEEL_STEP: usize = 3;
 
 impl Timing {
     fn update_lists(&mut self, cx: &mut Context) {
-        let shaders = self.shaders.update(self.leader.is_some(), cx);
+        let shaders = self.shaders.update(self.leader.is_some(), self.analyses.is_measured(), cx);
         self.are_lists_ready = self.waves.update(self.leader.is_some(), cx) && shaders;
         let Some((list, row)) = self.leader.take_if(|_| self.are_lists_ready) else { return };
         match list {
@@ -208,7 +209,7 @@ impl Timing {
 
     fn move_with_mouse(&mut self, mouse: Mouse, cx: &mut Context) {
         let (Mouse::Click(at) | Mouse::Scroll(at, _)) = mouse;
-        let Panes { shaders, waves, listing, source, details } = self.drawn.panes;
+        let Panes { shaders, waves, listing, source, details, .. } = self.drawn.panes;
         let panes = [(shaders, Focus::Shaders), (waves, Focus::Waves), (details, Focus::Details)];
         let over = panes.into_iter().find(|(area, _)| area.contains(at));
         let focus = over.map_or(Focus::Listing, |(_, focus)| focus);
@@ -284,6 +285,10 @@ impl View for Timing {
     }
 
     fn has_line_figures(&self) -> bool {
+        true
+    }
+
+    fn follows_pass(&self) -> bool {
         true
     }
 

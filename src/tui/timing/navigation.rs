@@ -12,12 +12,13 @@ use super::state::Timing;
 use crate::analysis::code::source::NO_LINE_TABLES;
 use crate::analysis::lines::flow;
 use crate::analysis::waves::filter::{Pick, WaveFilter};
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Start;
 use crate::tui::action::{Action, Direction, Motion};
 use crate::tui::naming::instruction_at;
 use crate::tui::query::Query;
 use crate::tui::text;
-use crate::tui::view::Context;
+use crate::tui::view::{Context, Jump};
 
 impl Timing {
     pub(super) fn act_in_listing(&mut self, action: Action, cx: &mut Context) -> bool {
@@ -147,7 +148,7 @@ impl Timing {
                 Some(_) => {
                     "There is no timing to rank by; with r, H and Tab visit register peaks".into()
                 }
-                None => format!("No line here has any {} cycles", cx.selection.metric.name()),
+                None => format!("No line here has any {} cycles", cx.selection.metric.title()),
             });
         };
         self.position.reveal(&cx.session.program, line);
@@ -221,6 +222,16 @@ impl Timing {
                 _ => return self.next_links(cx),
             },
         };
+        // What held a unit may be another shader's instruction.
+        let is_foreign =
+            |line: &Line| scene.measured().is_some_and(|it| it.figures.line(*line).is_none());
+        let foreign =
+            line.filter(|line| self.position.lists(LinkKind::Holders) && is_foreign(line));
+        if let Some((line, (function, _))) =
+            foreign.and_then(|it| Some((it, cx.session.program.resolve(it)?)))
+        {
+            return cx.jump(Jump::Line { shader: ShaderKey::Code(function), line, wave: None });
+        }
         match line.filter(|line| !line.is_none()) {
             Some(line) => self.leap(line, cx),
             None => cx.complain("There is no recorded line to go to"),
@@ -321,7 +332,7 @@ impl Timing {
     fn go_elsewhere(&mut self, pc: GpuAddress, cx: &mut Context) -> bool {
         let mut selection = cx.selection.clone();
         let is_found =
-            selection.go_to(&cx.session, &Start { pc: Some(pc), ..Start::default() }).is_ok();
+            selection.go_to(&cx.whole, &Start { pc: Some(pc), ..Start::default() }).is_ok();
         if is_found {
             cx.remember(self.saved());
             (cx.selection, self.arrangement.focus) = (selection, Focus::Listing);

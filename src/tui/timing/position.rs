@@ -30,6 +30,7 @@ pub enum LinkKind {
     Waits,
     Targets,
     Branches,
+    Holders,
     Writers,
 }
 
@@ -70,8 +71,8 @@ impl Position {
         Some(from.start.min(to.start)..from.end.max(to.end))
     }
 
-    pub fn lists_writers(&self) -> bool {
-        matches!(self.links, Some((LinkKind::Writers, _)))
+    pub fn lists(&self, kind: LinkKind) -> bool {
+        self.links.is_some_and(|(open, _)| open == kind)
     }
 
     /// Puts the cursor on a line, and undoes the fold or the filter that hides it.

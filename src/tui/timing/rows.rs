@@ -9,6 +9,7 @@ use super::scene::Scene;
 use crate::analysis::code::liveness::Liveness;
 use crate::analysis::lines::measurements::Measurements;
 use crate::analysis::lines::{Measured, Metric, Statistic};
+use crate::report::frame;
 use crate::report::measured::{self, LineCells};
 use crate::report::table::{Cell, Table};
 use crate::session::Session;
@@ -74,6 +75,7 @@ pub fn of_listing(scene: &Scene) -> Rows {
             row.extend(["passes through the range".into(), passes.hits.into()]);
             row.push(Cell::percent(all.figures.share(&passes, Metric::Latency)));
             row.extend(excerpt.of_passes(Some(&passes)));
+            excerpt.end_with_frame_time(&mut row, Some(&passes));
             push(row);
         }
         table
@@ -92,6 +94,9 @@ impl Excerpt {
         let live = ["live_vgprs", "live_sgprs"].map(String::from);
         names.extend(live.into_iter().filter(|_| self.liveness.is_some()));
         names.extend(self.measured.is_some().then(|| "ambiguous_percent".into()));
+        names.extend(
+            frame::AMOUNTS.into_iter().filter(|_| self.measured.is_some()).map(String::from),
+        );
         names
     }
 
@@ -116,6 +121,7 @@ impl Excerpt {
         let live = self.liveness.iter().map(|liveness| liveness.lines()[index]);
         row.extend(live.flat_map(|live| [live.vgprs, live.sgprs].map(Cell::from)));
         row.extend(timed.map(LineCells::ambiguous_percent));
+        row.extend(timed.into_iter().flat_map(|it| frame::cells(&self.session, it.frame_time())));
         row
     }
 
@@ -128,8 +134,14 @@ impl Excerpt {
             row.push(all.entries(program, self.function, block).into());
             row.push(Cell::percent(all.figures.share_of(latency, Metric::Latency)));
             row.extend(self.of_passes(passes));
+            self.end_with_frame_time(&mut row, passes);
         }
         row
+    }
+
+    fn end_with_frame_time(&self, row: &mut Vec<Cell>, passes: Option<&Measured>) {
+        row.resize(self.headings().len() - frame::AMOUNTS.len(), Cell::Unknown);
+        row.extend(frame::cells(&self.session, passes.and_then(|passes| passes.frame)));
     }
 
     fn of_passes(&self, passes: Option<&Measured>) -> impl Iterator<Item = Cell> {

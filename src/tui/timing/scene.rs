@@ -61,6 +61,14 @@ impl<'a> Scene<'a> {
         Some(measured.figures.share_of(total, metric))
     }
 
+    /// The chosen wave's total over some lines, and the sum of their medians. `None` unless one wave
+    /// of several is chosen.
+    pub fn against_median(&self, lines: Range<usize>) -> Option<(f64, f64)> {
+        let (medians, figures) = (self.results.medians.as_ref()?, &self.measured()?.figures);
+        let median = lines.clone().map(|index| f64::from(medians.line(self.line(index)))).sum();
+        Some((figures.range_total(self.line(0), lines, medians.metric), median))
+    }
+
     /// The loop that a block heads, with its number, if a wave entered it.
     pub fn loop_at(&self, block: usize) -> Option<(usize, &'a Loop)> {
         let loops = self.measured()?.paths.loops(self.function).iter().enumerate();

@@ -14,7 +14,7 @@ use crate::report::waves::COLUMNS;
 use crate::session::Session;
 use crate::tui::action::{Action, Direction, Motion};
 use crate::tui::jobs::Job;
-use crate::tui::selection::Selection;
+use crate::tui::selection::{PassId, Selection};
 use crate::tui::table::{Cursor, Ink, Reported, Sheet, Table};
 use crate::tui::view::{Context, Mouse};
 use crate::tui::{naming, pane, text};
@@ -30,7 +30,7 @@ struct Listed {
 #[derive(Default)]
 pub struct WaveList {
     pub table: Table<u32>,
-    listing: Job<(Option<ShaderKey>, WaveFilter), Listed>,
+    listing: Job<(Option<ShaderKey>, WaveFilter, PassId), Listed>,
     /// The one wave of the set, which the cursor was last put on. With none it is on the row for all.
     chosen: Option<u32>,
     row_for_all: Rect,
@@ -40,7 +40,7 @@ impl WaveList {
     /// Returns whether the rows are there and in order. While the cursor `leads`, it is left alone.
     pub fn update(&mut self, leads: bool, cx: &mut Context) -> bool {
         let (session, selection) = (Arc::clone(&cx.session), cx.selection.clone());
-        let key = (selection.shader, selection.filter);
+        let key = (selection.shader, selection.filter, selection.pass_id());
         let Some(listed) =
             self.listing.get(&cx.jobs, "listing waves", key, move || list(&session, &selection))
         else {

@@ -15,16 +15,20 @@ use crate::session::Session;
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;
 use crate::tui::naming;
+use crate::tui::selection::PassId;
 use crate::tui::table::{Cell, Column, Ink, Pane, Reported, Sheet, State, Table, Value};
 use crate::tui::text;
 use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
 
+/// All that decides the order of the lines.
+type Ranking = (Option<ApiStage>, Metric, PassId);
+
 #[derive(Default)]
 pub struct Hot {
-    ranking: Job<(Option<ApiStage>, Metric), Vec<Arc<top::Row>>>,
-    sheet: Job<(Option<ApiStage>, Metric, Statistic), Sheet<Row>>,
+    ranking: Job<Ranking, Vec<Arc<top::Row>>>,
+    sheet: Job<(Ranking, Statistic), Sheet<Row>>,
     /// What the table holds, which lags behind the selection while a job runs.
-    shown: Option<(Option<ApiStage>, Metric)>,
+    shown: Option<Ranking>,
     table: Table<Row>,
     /// The rank that the selection last followed.
     followed: Option<usize>,
@@ -45,15 +49,24 @@ fn sheet(
     metric: Metric,
     statistic: Statistic,
 ) -> Sheet<Row> {
+    let is_frame = metric == Metric::Frame;
     let rows = lines.iter().scan(0.0, |cumulative, top| {
-        *cumulative += top.hot.share;
+        let of_frame = top.hot.measured.frame.and_then(|cycles| session.frame_time().share(cycles));
+        *cumulative += of_frame.unwrap_or(top.hot.share);
         Some(Row { cumulative: f64::min(*cumulative, 1.0), top: Arc::clone(top) })
     });
     let report = Reported::new(&top::COLUMNS, |_, row: &Row| &*row.top);
+    // Frame time has no value for one hit, so latency stands beside it.
+    let timed = metric.per_record();
     let figure = |statistic: Statistic| {
-        let name = format!("{}_{}", metric.name(), statistic.name().replace(' ', "_"));
-        report.cycles(measured::column_of(statistic)).named(&name).titled(statistic.name())
+        let name = format!("{}_{}", timed.name(), statistic.name().replace(' ', "_"));
+        let value = move |row: &Row| measured::cell(Some(&row.top.hot.measured), timed, statistic);
+        let cell = move |_: &Session, row: &Row| value(row).number().map(Value::Cycles).into();
+        let title =
+            if is_frame && statistic == Statistic::PerHit { "latency" } else { statistic.name() };
+        Column::figure(&name, cell).exported_as(move |_, row| value(row)).titled(title)
     };
+    let share = |name| report.percent(name).marked("≈", |_, row: &Row| row.top.hot.ambiguous > 0);
     let hottest = lines.first().map_or(1.0, |line| line.hot.share);
     let bar = move |_: &_, Row { top, .. }: &Row| {
         Cell::bar(top.hot.share / hottest).ink(Ink::Heat(top.hot.share.max(0.02)))
@@ -64,10 +77,11 @@ fn sheet(
     };
     let mut columns = vec![
         report.id("rank").ink(Ink::Dim).titled("#").rank(5),
-        report
-            .percent("share_percent")
-            .marked("≈", |_, row| row.top.hot.ambiguous > 0)
-            .titled("share"),
+        if is_frame {
+            share("share_percent").only_exported()
+        } else {
+            share("share_percent").titled("share")
+        },
         Column::bar("", bar).at_least(5).at_most(24).rank(3),
         Column::number("cumulative_percent", |_, row: &Row| {
             Cell::from(Value::Share(row.cumulative)).ink(Ink::Dim)
@@ -88,11 +102,19 @@ fn sheet(
         Column::figure("ambiguous_hits", |_, row: &Row| Cell::count(row.top.hot.ambiguous))
             .only_exported(),
     ];
-    columns.extend((statistic != Statistic::Total).then(|| figure(Statistic::Total).rank(7)));
-    columns.push(figure(statistic));
-    Sheet::new(session, rows.collect(), columns)
-        .ordered_by("share_percent")
-        .with_heat("share_percent")
+    let total = figure(Statistic::Total);
+    columns.extend(
+        (statistic != Statistic::Total)
+            .then(|| if is_frame { total.only_exported() } else { total.rank(7) }),
+    );
+    columns.push(figure(statistic).rank(if is_frame { 4 } else { 0 }));
+    if is_frame {
+        columns.insert(1, share("frame_percent").titled("frame").only_shown());
+        columns.insert(2, naming::time_column(|row: &Row| row.top.hot.measured.frame).rank(2));
+        columns.push(report.exported("frame_percent"));
+    }
+    let order = if is_frame { "frame" } else { "share" };
+    Sheet::new(session, rows.collect(), columns).ordered_by(order).with_heat(order)
 }
 
 fn facts(row: &top::Row, metric: Metric, cx: &Context) -> Facts {
@@ -109,6 +131,11 @@ fn facts(row: &top::Row, metric: Metric, cx: &Context) -> Facts {
     if *ambiguous > 0 {
         facts.add("ambiguous", text::strict_percent(*ambiguous, measured.hits, 1));
     }
+    if let Some(cycles) = measured.frame {
+        facts.add("frame time", naming::frame_time(&cx.session, cycles));
+    }
+    let metric = metric.per_record();
+    facts.line("", format!("{}:", metric.name()));
     for statistic in [Statistic::Total, Statistic::Median, Statistic::P95, Statistic::Maximum] {
         facts.add(
             statistic.name(),
@@ -122,25 +149,24 @@ impl View for Hot {
     fn update(&mut self, cx: &mut Context) {
         let (stage, metric, statistic) =
             (cx.selection.stage, cx.selection.metric, cx.selection.statistic);
-        let session = Arc::clone(&cx.session);
+        let (session, ranking) = (Arc::clone(&cx.session), (stage, metric, cx.selection.pass_id()));
         let rank = move || {
             let all = &session.breakdown().total.waves;
             let waves = hot::waves_in((&session.program, &session.trace), all, stage);
             let lines = session.hot_lines(&waves, &[metric], Scope::All);
             top::Row::ranked(lines, metric).map(Arc::new).collect()
         };
-        let Some(lines) = self.ranking.get(&cx.jobs, "ranking lines", (stage, metric), rank) else {
+        let Some(lines) = self.ranking.get(&cx.jobs, "ranking lines", ranking, rank) else {
             return;
         };
         let session = Arc::clone(&cx.session);
         let build = move || sheet(&session, &lines, metric, statistic);
-        let Some(sheet) =
-            self.sheet.get(&cx.jobs, "ranking lines", (stage, metric, statistic), build)
+        let Some(sheet) = self.sheet.get(&cx.jobs, "ranking lines", (ranking, statistic), build)
         else {
             return;
         };
         // A new ranking is read from its top.
-        let same_ranking = self.shown.replace((stage, metric)) == Some((stage, metric));
+        let same_ranking = self.shown.replace(ranking) == Some(ranking);
         self.table.show(&sheet, |old, new| same_ranking && old.top.rank == new.top.rank);
         let returned = self.returning.take().map(|state| self.table.restore(state)).is_some();
         self.table.update(cx);
@@ -171,17 +197,26 @@ impl View for Hot {
         true
     }
 
+    fn follows_pass(&self) -> bool {
+        true
+    }
+
     fn mouse(&mut self, mouse: Mouse, _: &mut Context) {
         self.table.mouse(mouse);
     }
 
     fn draw(&mut self, mut area: Rect, buffer: &mut Buffer, cx: &Context) {
-        let (stage, metric) = self.shown.unwrap_or((cx.selection.stage, cx.selection.metric));
+        let (stage, metric, _) =
+            self.shown.unwrap_or((cx.selection.stage, cx.selection.metric, None));
         if let Some(row) = self.table.selected() {
-            area = facts(&row.top, metric, cx).draw_below(area, buffer, &cx.theme, 4, self.room);
+            area = facts(&row.top, metric, cx).draw_below(area, buffer, &cx.theme, 5, self.room);
         }
         let stages = stage.map_or("all stages".into(), |stage| stage.name().to_uppercase());
-        let title = &format!("Hottest instructions by {} · {stages}", metric.name());
+        let title = &format!(
+            "Hottest instructions by {} · {stages}{}",
+            metric.title(),
+            naming::in_pass(&cx.session)
+        );
         let timed =
             || cx.session.shaders().iter().filter(|row| row.waves > 0 && cx.selection.shows(row));
         let lacks_code =

@@ -29,6 +29,7 @@ mod axis;
 mod capture;
 mod events;
 mod facts;
+mod findings;
 mod folder;
 mod hot;
 mod occupancy;
@@ -50,6 +51,7 @@ pub fn new(tab: Tab) -> Box<dyn View> {
         Tab::Occupancy => Box::<occupancy::Occupancy>::default(),
         Tab::Unresolved => Box::<unresolved::Unresolved>::default(),
         Tab::Capture => Box::<capture::Capture>::default(),
+        Tab::Findings => Box::<findings::Findings>::default(),
     }
 }
 

@@ -26,6 +26,15 @@ pub fn of(node: &Node, cx: &Context) -> Facts {
     if let Some(label) = node.item.label(trace) {
         facts.title += &format!(" · {}", label_path(trace, Some(label)));
     }
+    if let Some((cycles, share)) =
+        node.frame.and_then(|it| Some((it, session.frame_time().share(it)?)))
+    {
+        let name = if node.item.has_waves() { "frame time" } else { "idle" };
+        facts.add(
+            name,
+            format!("{} ({})", naming::frame_time(session, cycles), text::percent(share)),
+        );
+    }
     match node.item {
         Item::Label(_) | Item::Pass(_) => {
             let inside = &session.events().nodes[..node.end];

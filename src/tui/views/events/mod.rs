@@ -10,7 +10,9 @@ pub use sheet::columns;
 
 use super::facts::Room;
 use crate::analysis::frame::events::{Item, Node};
+use crate::analysis::frame::passes::Pass;
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::report::events;
 use crate::session::Session;
 use crate::tui::action::{Action, Direction};
 use crate::tui::jobs::Job;
@@ -47,6 +49,31 @@ impl Events {
         if let Some(row) = direction.find(here, sheet.rows.len(), is_event) {
             self.table.select(row);
         }
+    }
+
+    /// Leaves the passes and what encloses them, with the cursor on the costliest. Or unfolds all.
+    fn fold_to_passes(&mut self, session: &Session) {
+        let depth = session.passes().depth as u32;
+        let passes = session.events().nodes.iter().enumerate().rev();
+        let passes = passes.filter(|(_, node)| node.depth == depth && node.item.has_waves());
+        let costliest =
+            passes.max_by(|a, b| a.1.frame.unwrap_or(0.0).total_cmp(&b.1.frame.unwrap_or(0.0)));
+        if self.table.fold_from(depth)
+            && let Some((row, _)) = costliest
+        {
+            self.table.select(row);
+        }
+    }
+
+    /// Goes to Timing, narrowed to the events under the cursor's label.
+    fn narrow(&self, cx: &mut Context) {
+        let Some((row, node)) = self.table.index().zip(self.table.selected()) else { return };
+        let (name, events) = (events::name(&cx.session, node), cx.session.events().numbers_in(row));
+        if events.is_empty() {
+            return cx.complain("No draw or dispatch is under this label");
+        }
+        let is_label = matches!(node.item, Item::Label(_));
+        cx.jump(Jump::Pass(Pass { name: name.into(), is_label, events }));
     }
 
     fn title(&self, session: &Session) -> String {
@@ -94,7 +121,8 @@ impl View for Events {
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
         match (action, self.item()) {
             (Action::Open, Some(Item::Event(event))) => cx.jump(Jump::Event(event as u32)),
-            (Action::Open, Some(Item::Label(_))) => return self.table.act(Action::Fold),
+            (Action::Open, Some(Item::Label(_) | Item::Pass(_))) => self.narrow(cx),
+            (Action::FoldAll, _) => self.fold_to_passes(&cx.session),
             (Action::Open, Some(_)) => return self.room.act(Action::Details),
             (Action::Event(direction), _) => self.step(direction),
             _ => return self.room.act(action) || self.table.act(action),
@@ -124,8 +152,10 @@ impl View for Events {
     }
 
     fn hints(&self, _: &Context) -> Vec<(Action, &'static str)> {
+        let is_pass = matches!(self.item(), Some(Item::Label(_) | Item::Pass(_)));
         vec![
-            (Action::Open, "listing"),
+            (Action::Open, if is_pass { "its shaders" } else { "listing" }),
+            (Action::FoldAll, "passes"),
             (Action::Hottest, "longest"),
             (Action::Sort, "sort"),
             (Action::Fold, "fold"),

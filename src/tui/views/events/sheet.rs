@@ -55,8 +55,15 @@ pub fn columns(session: &Session, label: fn(Column<Node>) -> Column<Node>) -> Ve
         label(Column::text("label", innermost).rank(1)),
         report.text("label").named("label_path").only_exported(),
         Column::number("start", start).rank(7),
+        report
+            .percent("frame_percent")
+            .blank_if(has_no_waves)
+            .titled("frame")
+            .only_shown()
+            .marked("≥", report.is("at_least", true))
+            .marked("~", is_mixed),
         time("duration"),
-        time("work").blank_if(has_no_waves).rank(3),
+        time("work").blank_if(has_no_waves).rank(6),
         waves("waves").named("waves_traced").titled("traced").rank(2),
         waves("waves_launched").titled("launched").rank(4),
         Column::text("shaders", shaders).at_least(22).rank(5),
@@ -64,6 +71,9 @@ pub fn columns(session: &Session, label: fn(Column<Node>) -> Column<Node>) -> Ve
         if has_unusual_draw_counts(&session.trace) { draws.rank(2) } else { draws.only_exported() },
         report.text("mixed_with").only_exported(),
         report.exported("at_least"),
+        report.exported("frame_percent"),
+        report.exported("frame_us"),
+        report.exported("pass"),
     ]
 }
 

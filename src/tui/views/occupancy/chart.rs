@@ -5,6 +5,7 @@
 //! max 960     ▃██████▄▁▅████▃
 //! PS           ▁▃▆▇▅▂   ▃▆▅       380
 //! L2 hit      ▆▆▅▇▇▇▃▂▂▆▆▆▆▆    93.1%
+//! passes      ┃Shadow═══┃Main══
 //! events      ┃0══┃7═══ ┃27═══
 //!             ┴0─────▲───┴40k──
 //! ```
@@ -15,6 +16,7 @@ use ratatui::style::Style;
 use rgp_decoder::container::{self, Unit};
 
 use super::{Counter, Frame, Setting};
+use crate::analysis::frame::clock::Span;
 use crate::analysis::frame::occupancy::{Group, Split};
 use crate::session::Session;
 use crate::tui::naming;
@@ -22,6 +24,9 @@ use crate::tui::table::{Ink, size};
 use crate::tui::view::Context;
 use crate::tui::views::axis::{Axis, gutters};
 use crate::tui::{pane, text};
+
+/// The chart of all waves is scaled to the GPU's capacity, unless its peak is this many times less.
+const LEAST_FILL: f64 = 8.0;
 
 pub fn means(frame: &Frame, axis: &Axis, split: Split) -> Vec<(Group, Vec<f64>)> {
     let edges = axis.edges();
@@ -145,7 +150,10 @@ impl Lanes<'_> {
             _ => text::number(waves, 6),
         };
         let totals = totals(means);
-        let top = totals.iter().copied().fold(0.0, f64::max);
+        let peak = totals.iter().copied().fold(0.0, f64::max);
+        let capacity = self.cx.session.frame_time().capacity.wave_slots.map(f64::from);
+        let capacity = capacity.filter(|&slots| (slots / LEAST_FILL..=slots).contains(&peak));
+        let (top, first_row) = (capacity.unwrap_or(peak), self.y);
         // The groups are stacked, in the colours of their own lanes.
         let stacked = |column: usize, share: f64| {
             let mut reached = 0.0;
@@ -161,6 +169,9 @@ impl Lanes<'_> {
             "all waves".into()
         };
         self.chart(heights.whole, (&name, theme.strong), &known(&totals), top, show, stacked);
+        if let Some(capacity) = capacity.filter(|_| heights.whole > 1) {
+            self.capacity_line(first_row, capacity);
+        }
         for (group, means) in means {
             let (style, top) =
                 (group_ink(*group).style(theme), means.iter().copied().fold(0.0, f64::max));
@@ -172,6 +183,18 @@ impl Lanes<'_> {
                 show,
                 |_, _| style,
             );
+        }
+    }
+
+    /// Along the top of the chart of all waves, wherever that leaves room.
+    fn capacity_line(&mut self, y: u16, slots: f64) {
+        let note = format!(" capacity {} ", text::number(slots, 7));
+        let columns = self.labels.right() + 1..self.labels.right() + self.axis.edges().len() as u16;
+        let free: Vec<u16> = columns.filter(|&x| self.buffer[(x, y)].symbol() == " ").collect();
+        free.iter().for_each(|&x| self.buffer.set_string(x, y, "┄", self.cx.theme.dim));
+        let is_unbroken = |run: &&[u16]| usize::from(run[run.len() - 1] - run[0]) < run.len();
+        if let Some(run) = free.windows(note.len()).rfind(is_unbroken) {
+            self.buffer.set_string(run[0], y, note, self.cx.theme.dim);
         }
     }
 
@@ -193,42 +216,39 @@ impl Lanes<'_> {
         self.axis.draw_strip(self.y - 1, self.buffer, |cell| is_zero(cell).then_some(mark));
     }
 
-    /// A line where any event has waves, and each event's number where it starts, if there is room.
-    fn events(&mut self, frame: &Frame) {
+    /// A line where any of `spans` lies, and each one's name where it starts, if there is room. With
+    /// `may_clip`, a name is cut to the length of its span.
+    fn strip(&mut self, title: &str, spans: &[(impl ToString, Span)], may_clip: bool) {
         let (theme, window) = (&self.cx.theme, self.axis.window());
-        self.buffer.set_stringn(
-            self.labels.x,
-            self.y,
-            "events",
-            self.labels.width.into(),
-            theme.dim,
-        );
-        let edges = self.axis.edges();
+        self.buffer.set_stringn(self.labels.x, self.y, title, self.labels.width.into(), theme.dim);
+        let (edges, left) = (self.axis.edges(), self.labels.right() + 1);
         let column =
             |time: i64| edges.partition_point(|&edge| edge <= time).clamp(1, edges.len() - 1) - 1;
-        let mut cells = vec![' '; edges.len() - 1];
-        let mut visible: Vec<_> =
-            frame.events.iter().filter(|(_, span)| span.overlaps(window)).collect();
-        // The longest get their numbers first.
+        let mut visible: Vec<_> = spans.iter().filter(|(_, span)| span.overlaps(window)).collect();
+        // The longest get their names first.
         visible.sort_by_key(|(_, span)| std::cmp::Reverse(span.cycles()));
-        let places = visible.iter().map(|&&(number, span)| {
-            (number, self.axis.column_of(span.start), column(span.end - 1))
+        let places = visible.iter().map(|(name, span)| {
+            let first = self.axis.column_of(span.start);
+            (name, first..column(span.end - 1).max(first) + 1)
         });
         let places: Vec<_> = places.collect();
-        for &(_, first, last) in &places {
-            cells[first..=last.max(first)].fill('═');
+        for (_, columns) in &places {
+            let line = "═".repeat(columns.len());
+            self.buffer.set_string(left + columns.start as u16, self.y, line, theme.dim);
         }
-        for (number, first, _) in places {
-            let label: Vec<_> = format!("┃{number}").chars().collect();
-            let around = cells.get(first.saturating_sub(1)..first + label.len());
-            if around.is_some_and(|cells| cells.iter().all(|cell| matches!(cell, ' ' | '═'))) {
-                cells[first..first + label.len()].copy_from_slice(&label);
+        let mut is_named = vec![false; edges.len() - 1];
+        for (name, columns) in places {
+            let room = if may_clip { columns.len().saturating_sub(2) } else { usize::MAX };
+            let (name, x) = (text::clip(&name.to_string(), room), left + columns.start as u16);
+            let end = columns.start + 1 + text::width(&name);
+            let around = is_named.get(columns.start.saturating_sub(1)..end);
+            if room > 1 && around.is_some_and(|cells| !cells.contains(&true)) {
+                is_named[columns.start..end].fill(true);
+                self.buffer.set_string(x, self.y, "┃", theme.dim);
+                self.buffer.set_string(x + 1, self.y, name, Style::reset());
             }
         }
-        for (x, cell) in (self.labels.right() + 1..).zip(cells) {
-            let style = if cell.is_ascii_digit() { Style::new() } else { theme.dim };
-            self.buffer.set_string(x, self.y, cell.to_string(), style);
-        }
+        self.y += 1;
     }
 }
 
@@ -252,16 +272,26 @@ pub fn draw(
     setting.axis.lay_out(plot.x, plot.width);
 
     let means = means(frame, &setting.axis, setting.split);
-    let heights = Heights::share(inner.height.saturating_sub(2), means.len(), counters.len());
+    let has_passes = !frame.passes.is_empty() && inner.height > 6;
+    let heights = Heights::share(
+        inner.height.saturating_sub(2 + u16::from(has_passes)),
+        means.len(),
+        counters.len(),
+    );
     let mut lanes = Lanes { buffer, cx, axis: &setting.axis, labels, readings, y: inner.y };
     lanes.waves(&means, &heights);
     for (counter, hue) in counters[..heights.counters].iter().zip([4, 3].into_iter().cycle()) {
         lanes.counter(counter, heights.counter, cx.theme.series[hue]);
     }
-    lanes.events(frame);
+    if has_passes {
+        lanes.strip("passes", &frame.passes, true);
+    }
+    lanes.strip("events", &frame.events, false);
     setting.axis.draw_ruler(inner, buffer, cx);
 
     let mut notes = vec![setting.axis.zoom_note()];
+    let slots = cx.session.frame_time().capacity.wave_slots;
+    notes.extend(slots.map(|slots| text::count(slots.into(), "wave slot")));
     if frame.waves.unfinished > 0 {
         notes.push(format!("{} without an end", text::count(frame.waves.unfinished, "wave")));
     }

@@ -31,6 +31,8 @@ struct Frame {
     counters: Vec<usize>,
     /// Each event that has a span, by number.
     events: Vec<(u32, Span)>,
+    /// Where each pass ran. Empty if there is only one.
+    passes: Vec<(String, Span)>,
     /// The events are specks in the whole, as in joined recordings, so going to one zooms to it.
     is_sparse: bool,
 }
@@ -52,7 +54,13 @@ impl Frame {
         let covered =
             events.iter().fold(0, |cycles, (_, span)| span.cycles().saturating_add(cycles));
         let is_sparse = waves.busy().is_some_and(|busy| covered < busy.cycles() / 20);
-        Self { waves, counters, events, is_sparse }
+        let (depth, has_passes) = (session.passes().depth as u32, session.passes().all.len() > 1);
+        let is_pass = |node: &&Node| matches!(node.item, Item::Label(_) | Item::Pass(_));
+        let passes = session.events().nodes.iter().filter(|node| has_passes && node.depth == depth);
+        let name = |node| crate::report::events::name(session, node).to_owned();
+        let passes =
+            passes.filter(is_pass).filter_map(|node| Some((name(node), node.figures.span?)));
+        Self { waves, counters, events, passes: passes.collect(), is_sparse }
     }
 }
 

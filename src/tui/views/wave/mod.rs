@@ -239,6 +239,10 @@ impl View for Wave {
         true
     }
 
+    fn follows_pass(&self) -> bool {
+        true
+    }
+
     fn mouse(&mut self, mouse: Mouse, cx: &mut Context) {
         let Some(life) = self.life() else { return };
         match mouse {
