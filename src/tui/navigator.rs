@@ -18,6 +18,7 @@ use super::shell::{Errand, Errands, Exit, Shell};
 use super::versions::{self, Loaded, Version};
 use super::view::Tone;
 use super::{diff, views};
+use crate::analysis::lines::Metric;
 use crate::load::{self, Change, Entry, Request, Watch, Writing};
 use crate::paths::{display_path, folder_of};
 use crate::record::News;
@@ -303,6 +304,7 @@ impl<'a> Navigator<'a> {
         let pair = move || session::compare([&before, &other], None, |_| true);
         let pairs = self.wait_for(&after.session.name, pair)?;
         let mut cx = self.events.context(Arc::clone(&after.session));
+        cx.selection.metric = Metric::Latency;
         if let Some((_, earlier)) = &self.comparison {
             let earlier = &earlier.cx.selection;
             (cx.selection.metric, cx.selection.statistic) = (earlier.metric, earlier.statistic);

@@ -48,7 +48,16 @@ fn no_report_holds_a_control_code_or_a_formula() {
         assert_printable(&format!("{}{}", run.text(), run.stderr), command);
         run
     };
-    let tables = ["summary", "shaders", "top", "annotate", "waves", "events --all", "unresolved"];
+    let tables = [
+        "summary",
+        "findings",
+        "shaders",
+        "top",
+        "annotate",
+        "waves",
+        "events --all",
+        "unresolved",
+    ];
     let mut named = 0;
     for command in tables.into_iter().chain(["counters", "counters --list", "tokens", "diff"]) {
         report(command);

@@ -109,6 +109,7 @@ fn columns_and_keys() {
     for command in [
         "summary frame.rgp",
         "summary idle.rgp idle.rgp --shader none",
+        "findings frame.rgp",
         "shaders frame.rgp",
         "top frame.rgp",
         "annotate frame.rgp --event 27 --stage ps --live-regs",

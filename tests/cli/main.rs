@@ -10,6 +10,7 @@ mod diff;
 mod disasm;
 mod events;
 mod figures;
+mod frame;
 mod hostile;
 mod input;
 mod interface;

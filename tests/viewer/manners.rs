@@ -115,7 +115,11 @@ fn a_screen_that_is_too_small_says_so_and_a_large_one_is_used() {
     terminal.resize(30, 8).wait_for("Too small");
     terminal.resize(1, 1).settle();
     terminal.resize(200, 60).wait_for("Unit utilisation");
-    assert!(terminal.rows()[2..59].iter().all(|row| row.chars().count() == 200));
+    assert!(
+        terminal.rows()[2..59]
+            .iter()
+            .all(|row| unicode_width::UnicodeWidthStr::width(&**row) == 200)
+    );
     terminal.quit();
 }
 
@@ -157,8 +161,8 @@ fn ascii_has_a_stand_in_for_every_glyph() {
 fn the_mouse_selects_and_scrolls_and_can_be_switched_off() {
     let mut terminal = demo();
     terminal.press("g").wait_for("Block BB0");
-    terminal.click(50, 7).wait_for("line 2 ");
-    terminal.wheel_down(50, 7).wait_for("line 5 ");
+    terminal.click(50, 12).wait_for("line 2 ");
+    terminal.wheel_down(50, 12).wait_for("line 5 ");
     let (column, row) = terminal.position_of("7 Capture").unwrap();
     terminal.click(column, row).wait_for("[7 Capture]");
     terminal.press("M").wait_for("Mouse off");

@@ -25,7 +25,8 @@ fn wait_for_cursor(terminal: &mut Terminal, pc: &str) {
 
 #[test]
 fn the_hottest_line_is_read_and_its_waves_are_exported_as_the_command_would() {
-    let (folder, line) = (Folder::default(), &hottest(&[DEMO])[0]);
+    let (folder, line) =
+        (Folder::default(), &hottest(&[DEMO, "--shader", "Particles", "--metric", "frame"])[0]);
     let mut terminal = open(&[DEMO], &folder);
     terminal.press("g").wait_for("Block BB0");
     wait_for_cursor(terminal.press("H"), &line["pc"]);
@@ -33,7 +34,7 @@ fn the_hottest_line_is_read_and_its_waves_are_exported_as_the_command_would() {
         "▶",
         &line["instruction"],
         &line["hits"],
-        &percent(&line["cost_percent"]),
+        &percent(&line["share_percent"]),
     ]);
 
     let name = format!("scene-gfx1100-{}-waves.csv", line["shader"]);
@@ -80,11 +81,11 @@ fn flags_open_the_viewer_on_a_shader_an_event_a_wave_or_a_line() {
 /// Why is this frame slow?
 #[test]
 fn the_slowest_pixel_shader_leads_to_the_texture_read_behind_its_wait() {
-    let lines = hottest(&[DEMO, "--shader", "80e247ef", "-n", "3"]);
+    let lines = hottest(&[DEMO, "--shader", "80e247ef", "--metric", "frame", "-n", "3"]);
     let mut terminal = open(&["--demo"], &Folder::default());
-    terminal.wait_for_row(&["▶PS", "Lighting", "%"]);
-    terminal.wait_for("Waves 49 of 1,560");
+    terminal.wait_for_row(&["▶CS", "Particles", "21.0%"]);
     terminal.press("S").wait_for("Shaders: PS");
+    terminal.wait_for_row(&["▶PS", "Lighting", "14.6%", "mixed", "49", "1,560"]);
     for (key, line) in ["H", TAB, TAB].into_iter().zip(&lines) {
         wait_for_cursor(terminal.press(key), &line["pc"]);
     }
@@ -110,12 +111,12 @@ fn an_alu_sequence_is_measured_without_the_waves_that_were_disturbed() {
     terminal.press("G/v_rcp\rttt").wait_for("minimum cycles");
     terminal.wait_for_row(&["▶", "v_rcp_f32", " 9 "]);
     terminal.press("t").wait_for_row(&["▶", "v_rcp_f32", " 10 "]);
-    terminal.wait_for_row(&["s_delay_alu", " 3 "]);
+    terminal.wait_for_row(&["s_delay_alu", " ? "]);
     terminal.wait_for_row(&["v_sqrt_f32", " 1 "]);
     terminal.press("i").wait_for("latency        9     10    300    300");
     terminal.press(ESC).press("mm").wait_for_row(&["stall", "idle", "latency"]);
     terminal.press("mmmmVjj").wait_for("median: latency 12 ");
-    terminal.wait_for("passes 3");
+    terminal.wait_for("runs 3");
     terminal.quit();
 }
 
@@ -167,7 +168,7 @@ fn the_register_peak_and_the_spills_of_the_fullest_shader_are_found() {
     let capture = folder.file("a.rgp", scenario.bytes());
     let mut terminal = open(&["a.rgp"], &folder);
     terminal.press("hh");
-    terminal.press("sssssg").wait_for("occup▴");
+    terminal.press("ssssssg").wait_for("occup▴");
     terminal.press(ENTER).press("i").wait_for("≤100 used, 108 allocated");
     for fact in
         ["wave size 64", "16 bytes a lane", "7 of 16 waves", "limiter   VGPRs", "4 VGPRs must go"]

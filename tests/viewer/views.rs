@@ -38,7 +38,7 @@ fn pass_shader_and_instruction_are_known_within_a_dozen_keys() {
 fn a_slow_wave_is_found_and_exported_as_the_command_would() {
     let folder = Folder::default();
     let mut terminal = open(&[DEMO], &folder);
-    terminal.press(":waves p95..").press(ENTER).wait_for("p95..");
+    terminal.press(">:waves p95..").press(ENTER).wait_for("p95..");
     terminal.press(LEFT).press("j").press(ENTER);
     let wave = number_after("Wave ", &terminal.wait_for_row(&["Wave ", "lifetime"]));
     let expected = run(["export", DEMO, "--wave", &wave]);
@@ -74,7 +74,7 @@ fn the_numbers_can_be_checked_down_to_the_first_unresolved_record() {
     );
     let folder = Folder::default();
     let mut terminal = open(&[DEMO], &folder);
-    terminal.wait_for("99.91% resolved");
+    terminal.wait_for("frame 38.6µs");
     terminal.press("6").wait_for("94,725 records = 94,640 resolved + 85 unresolved");
     terminal.wait_for_row(&["exact", "inferred", "ambiguous 0"]);
     terminal.wait_for_row(&["▶", "vertex-prolog", "85"]);

@@ -17,7 +17,7 @@ fn each_bound_has_a_trace_that_gives_it() {
     for (source, tokens, bound, text) in [
         (&*"v_nop;".repeat(95), "valu*95", Bound::Valu, "VALU-bound: 96% busy"),
         (&"s_mov_b32;".repeat(95), "salu*95", Bound::Salu, "SALU-bound: 96% busy"),
-        (LOAD, "vmem +95 imm", Bound::Memory, "Memory-bound: 95% of its time, VALU 0% busy"),
+        (LOAD, "vmem +95 imm", Bound::Memory, "Memory-bound: 96% of its time, VALU 0% busy"),
         // One counter serves both, so blame must tell them apart.
         ("s_load_b32 s0, s[2:3], 0; s_waitcnt lgkmcnt(0)", "smem +95 imm", Bound::Memory, "Memory"),
         ("ds_load_b32 v1, v0; s_waitcnt lgkmcnt(0)", "lds +95 imm", Bound::Lds, "LDS-bound"),
@@ -25,7 +25,7 @@ fn each_bound_has_a_trace_that_gives_it() {
         ("s_barrier; v_nop", "barrier +95 valu", Bound::Barrier, "Barrier-bound"),
         ("v_nop; v_nop", "valu +95 valu", Bound::Fetch, "Fetch-bound"),
         (LOAD, "+300 vmem +95 imm", Bound::Mixed, "Mixed: 75% of its time precedes its first line"),
-        (&mixed, "vmem +40 imm valu*45", Bound::Mixed, "Mixed: VALU 50%, memory 44% of its time"),
+        (&mixed, "vmem +40 imm valu*45", Bound::Mixed, "Mixed: VALU 51%, memory 45% of its time"),
     ] {
         let (found, said) = verdict(&repeated(source, tokens));
         assert!(found == Some(bound) && said.starts_with(text), "{source}: {said}");

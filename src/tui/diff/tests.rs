@@ -52,6 +52,7 @@ fn capture(is_after: bool) -> Arc<Session> {
 fn compare(sessions: [Arc<Session>; 2], width: u16, height: u16) -> Harness {
     let pairs = session::compare([&sessions[BEFORE], &sessions[AFTER]], None, |_| true).unwrap();
     let mut cx = Harness::context(Arc::clone(&sessions[AFTER]));
+    cx.selection.metric = crate::analysis::lines::Metric::Latency;
     cx.selection.statistic = Statistic::PerWave;
     Harness::around(shell(cx, Comparison { sessions, pairs }), width, height)
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use anyhow::{Result, ensure};
+use anyhow::Result;
 
 use super::{Effect, Overlay, Prompt, Purpose, Shell};
 use crate::analysis::waves::filter::Pick;
@@ -130,10 +130,6 @@ impl Shell {
         self.start("copying", move || {
             let mut text = Vec::new();
             (rows.build)(Folds::AsShown).write(Format::Text, &mut text)?;
-            ensure!(
-                text.len() <= MAX_COPY_BYTES,
-                "That is too much for a terminal to copy: narrow it with &, or export it with E"
-            );
             Ok(Outcome::Text(String::from_utf8(text)?))
         });
     }
@@ -155,9 +151,21 @@ impl Shell {
         self.task = None;
         match outcome {
             Ok(Outcome::Written(message)) => self.cx.say(message),
-            Ok(Outcome::Text(text)) => {
-                let rows = text::count(text.lines().skip(1).count() as u64, "row");
-                self.cx.say(format!("Copied {rows}, if the terminal allows it (OSC 52)"));
+            Ok(Outcome::Text(mut text)) => {
+                let count = |text: &str| text.lines().skip(1).count() as u64;
+                let all = text::count(count(&text), "row");
+                if text.len() > MAX_COPY_BYTES {
+                    let fitting = &text.as_bytes()[..MAX_COPY_BYTES];
+                    text.truncate(
+                        fitting.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1),
+                    );
+                    let some = text::grouped(count(&text));
+                    self.cx.complain(format!(
+                        "Copied only the first {some} of {all}; & narrows them, and E exports all"
+                    ));
+                } else {
+                    self.cx.say(format!("Copied {all}, if the terminal allows it (OSC 52)"));
+                }
                 self.effects.push(Effect::Copy(text));
             }
             Err(error) => self.complain(&error),

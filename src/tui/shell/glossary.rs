@@ -25,7 +25,7 @@ pub const GLOSSARY: &[(&str, &[(&str, &str)])] = &[
     ]),
     ("A line, in shader clock cycles", &[
         ("hits", "how often the chosen waves ran it. s_delay_alu leaves no record to count"),
-        ("share", "its part of the chosen waves' total of the metric"),
+        ("share", "its part of the chosen waves' total of the metric. In 7, a pipeline's part of all latency"),
         ("cost", "its part of their summed latency. Waves overlap, so that is not frame time"),
         ("so far", "the share of this line and all hotter ones"),
         ("copies", "the loaded copies of the same code in which it ran"),

@@ -59,7 +59,7 @@ fn a_table_is_exported_as_its_name_says_and_copied_as_text() {
 fn u_turns_cycles_into_time() {
     let mut viewer = demo();
     let cycles = viewer.screen();
-    assert!(viewer.press("u").row_with("median").contains("ns"));
+    assert!(viewer.press("u").row_with("▶ 77").contains("ns"));
     assert_eq!(viewer.press("uH").screen(), cycles);
 }
 

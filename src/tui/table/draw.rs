@@ -72,6 +72,12 @@ impl<R: Send + Sync + 'static> Table<R> {
         self.order.iter().copied().skip(self.state.top).zip(self.area.rows().skip(1))
     }
 
+    /// Where a column's heading was last drawn.
+    pub fn heading_area(&self, name: &str) -> Option<Rect> {
+        let column = self.sheet.as_ref()?.column(name)?;
+        self.titles.iter().find(|title| title.0 == column).map(|title| title.1)
+    }
+
     /// Says that it is not on the screen, so that it takes no clicks.
     pub fn hide(&mut self) {
         self.area.width = 0;

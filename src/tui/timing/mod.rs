@@ -39,6 +39,7 @@ use analyses::{wave_set, why_untimed};
 use layout::{Arrangement, Focus, Panes};
 use outline::Outline;
 use position::Position;
+use shader_list::Verdicts;
 use state::Saved;
 pub use state::Timing;
 
@@ -46,7 +47,12 @@ const ROWS_PER_WHEEL_STEP: usize = 3;
 
 impl Timing {
     fn update_lists(&mut self, cx: &mut Context) {
-        let shaders = self.shaders.update(self.leader.is_some(), self.analyses.is_measured(), cx);
+        let verdicts = match self.arrangement.focus {
+            Focus::Shaders => Verdicts::Needed,
+            _ if self.analyses.is_measured() => Verdicts::Wanted,
+            _ => Verdicts::Later,
+        };
+        let shaders = self.shaders.update(self.leader.is_some(), verdicts, cx);
         self.are_lists_ready = self.waves.update(self.leader.is_some(), cx) && shaders;
         let Some((list, row)) = self.leader.take_if(|_| self.are_lists_ready) else { return };
         match list {
@@ -244,7 +250,11 @@ impl Timing {
 impl View for Timing {
     fn update(&mut self, cx: &mut Context) {
         self.update_lists(cx);
+        let was_measured = self.analyses.is_measured();
         self.follow_selection(cx);
+        if !was_measured && self.analyses.is_measured() {
+            self.update_lists(cx);
+        }
         self.update_outline(cx);
         if self.shows_tokens(cx) {
             self.tokens.update(cx);

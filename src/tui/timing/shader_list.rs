@@ -22,6 +22,16 @@ use crate::tui::table::{Cell, Column, Cursor, Ink, Reported, Sheet, Table};
 use crate::tui::view::Context;
 use crate::tui::{naming, pane, text};
 
+/// How soon the list needs its verdicts, which take a pass over every record.
+#[derive(Clone, Copy)]
+pub enum Verdicts {
+    /// The listing is being measured, and comes first.
+    Later,
+    Wanted,
+    /// The list has the focus, and a key may sort or search by them.
+    Needed,
+}
+
 struct Listed {
     metric: Metric,
     shares: Arc<HashMap<ShaderKey, f64>>,
@@ -32,7 +42,7 @@ struct Listed {
 pub struct ShaderList {
     pub table: Table<ShaderKey>,
     listing: Job<(Option<ApiStage>, Metric, PassId), Listed>,
-    /// Ends when every shader has its verdict, which the list does not wait for.
+    /// Ends when every shader has its verdict.
     judging: Job<PassId, ()>,
     /// The sheet with the verdicts, for the rows of this `Listed`.
     judged: Option<(Arc<Listed>, Arc<Sheet<ShaderKey>>)>,
@@ -40,8 +50,7 @@ pub struct ShaderList {
 
 impl ShaderList {
     /// Returns whether the rows are there and in order. While the cursor `leads`, it is left alone.
-    /// Verdicts are asked for only once the listing `is_measured`, so that it comes first.
-    pub fn update(&mut self, leads: bool, is_measured: bool, cx: &mut Context) -> bool {
+    pub fn update(&mut self, leads: bool, verdicts: Verdicts, cx: &mut Context) -> bool {
         let (session, selection) = (Arc::clone(&cx.session), cx.selection.clone());
         let key = (selection.stage, selection.metric, selection.pass_id());
         let Some(listed) =
@@ -53,10 +62,14 @@ impl ShaderList {
         let judge = move || _ = session.findings();
         let is_current = |(rows, _): &(Arc<Listed>, _)| Arc::ptr_eq(rows, &listed);
         self.judged.take_if(|judged| !is_current(judged));
-        if self.judged.is_none()
-            && is_measured
-            && self.judging.get_quietly(&cx.jobs, key.2, judge).is_some()
-        {
+        let is_judged = match verdicts {
+            Verdicts::Later => false,
+            Verdicts::Wanted => self.judging.get_quietly(&cx.jobs, key.2, judge).is_some(),
+            Verdicts::Needed => {
+                self.judging.get(&cx.jobs, "examining shaders", key.2, judge).is_some()
+            }
+        };
+        if is_judged && self.judged.is_none() {
             let sheet = sheet(
                 &cx.session,
                 listed.sheet.rows.clone(),
@@ -118,13 +131,9 @@ impl ShaderList {
         let edge = Rect { y: area.y, height: 1, ..inner };
         let is_blank: Vec<_> =
             edge.positions().map(|at| [" ", "─"].contains(&buffer[at].symbol())).collect();
-        // The title takes the place of the headings `stage` and `name`.
-        let figures = is_blank
-            .windows(4)
-            .enumerate()
-            .skip(is_blank.len() / 4)
-            .find(|it| it.1 == [true, true, true, false]);
-        let figures = figures.map_or(is_blank.len(), |(column, _)| column + 2);
+        // The title takes the place of the headings before the share's.
+        let share = self.table.heading_area("share").map(|it| usize::from(it.x - inner.x));
+        let figures = share.map_or(is_blank.len(), |column| column - 1);
         for (column, at) in edge.positions().enumerate() {
             let around = &is_blank[column.saturating_sub(1)..is_blank.len().min(column + 2)];
             if column < figures || !around.contains(&false) {
@@ -135,7 +144,7 @@ impl ShaderList {
         }
         let note = Some(self.table.note()).filter(|note| !note.is_empty());
         let title = title(cx) + &note.map(|note| format!(" · {note}")).unwrap_or_default();
-        let title = format!(" {} ", text::clip(&title, figures.saturating_sub(3)));
+        let title = format!(" {} ", text::clip(&title, figures.saturating_sub(2)));
         buffer.set_string(inner.x, area.y, title, Style::reset());
     }
 

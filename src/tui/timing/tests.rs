@@ -4,6 +4,7 @@ use rgp_decoder::HwStage;
 use rgp_decoder::testing::Scenario;
 use rgp_decoder::testing::elf::{Elf, Shader};
 
+use crate::analysis::lines::Metric;
 use crate::session::Session;
 use crate::tui::harness::Harness;
 use crate::tui::theme::Depth;
@@ -19,7 +20,14 @@ const LOOP: &str = "s_mov_b32 s0, 0
     done: s_endpgm";
 
 fn view(scenario: Scenario) -> Harness {
-    Harness::new(Session::from_bytes(scenario.bytes()), 80, 24)
+    by_latency(Harness::new(Session::from_bytes(scenario.bytes()), 80, 24))
+}
+
+fn by_latency(mut viewer: Harness) -> Harness {
+    if viewer.cx().selection.metric == Metric::Frame {
+        viewer.press("mH");
+    }
+    viewer
 }
 
 /// Four waves of ten trips. The first trip's loads take 100 cycles more for each wave before it.
@@ -48,10 +56,12 @@ impl Harness {
     #[track_caller]
     fn cursor(&self) -> String {
         let screen = self.screen();
-        let panes = screen
-            .lines()
-            .filter_map(|row| row.rsplit_once("│▶").filter(|(left, _)| !left.is_empty()));
-        panes
+        // The lists are above the listing or to its left.
+        let is_listed = |left: &str| !left.is_empty() || !screen.contains("╭ Waves");
+        let rows = screen.lines().skip_while(|row| {
+            !row.contains(" hits ") && !row.contains(" token ") && !row.contains("no timing")
+        });
+        rows.filter_map(|row| row.rsplit_once("│▶").filter(|(left, _)| is_listed(left)))
             .map(|(_, row)| row.to_owned())
             .next()
             .unwrap_or_else(|| panic!("no cursor:\n{screen}"))
@@ -88,15 +98,17 @@ fn screens() {
 }
 
 #[test]
-fn cost_stall_and_latency_stay_whatever_else_is_shown() {
+fn share_stall_and_latency_stay_whatever_else_is_shown() {
     for keys in ["", "mm", "mmm", "r", "rmmmu", "tt"] {
         let mut viewer = looping();
         viewer.press(keys);
         for width in (40..130).step_by(7).chain([80]) {
             let screen = viewer.resize(width, 24).screen();
-            let has_all =
-                |row: &str| ["cost", "stall", "latency"].iter().all(|name| row.contains(name));
-            assert!(screen.lines().take(4).any(has_all), "{keys}\n{screen}");
+            let has_all = |row: &str| {
+                ["stall", "latency"].iter().all(|name| row.contains(name))
+                    && (row.contains("cost") || row.contains("share"))
+            };
+            assert!(screen.lines().take(7).any(has_all), "{keys}\n{screen}");
         }
     }
 }
@@ -105,7 +117,7 @@ fn cost_stall_and_latency_stay_whatever_else_is_shown() {
 fn a_title_never_cuts_a_count_of_waves_short() {
     let script = format!("dispatch a; {}", "run cs valu; ".repeat(1000));
     let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, "v_nop; s_endpgm");
-    view(scenario.script(&script)).row_with("Waves 1,000/1,000 ");
+    view(scenario.script(&script)).resize(73, 24).press("h").row_with("Waves 1,000 of ");
 }
 
 #[test]
@@ -124,7 +136,7 @@ fn t_shows_each_statistic_of_a_line() {
         ("maximum", "996"),
     ];
     for (statistic, latency) in expected {
-        assert!(viewer.row_with("╭ PS").contains(statistic));
+        assert!(viewer.row_with("├ PS").contains(statistic));
         let figures = viewer.figures_after("v_nop");
         assert_eq!([&figures[0], &figures[3]], ["5", latency], "{statistic}");
         viewer.press("t");
@@ -135,7 +147,7 @@ fn t_shows_each_statistic_of_a_line() {
 fn a_loop_shows_its_hits_its_trips_and_how_often_it_branches_back() {
     let mut viewer = looping();
     assert_eq!(viewer.figures_after("s_waitcnt vmcnt(0)")[0], "40");
-    viewer.row_with("→BB1: 10 trips");
+    viewer.row_with("→BB1: loop, 10 trips");
     viewer.press("jj").row_with("taken 36 of 40 times (90.0%)");
     assert_eq!(viewer.figures_after("BB1")[0], "90%");
     assert_eq!(viewer.press("/v_rcp<Enter>").figures_after("v3, v3")[0], "0");
@@ -283,11 +295,11 @@ fn a_call_lists_its_targets_and_each_function_has_its_cost() {
             .function("miss", "s_setpc_b64 s[30:31]")
             .script("dispatch a; run cs jump=hit valu +500 jump=a+4; run cs jump=hit valu jump=a+4; run cs jump=miss jump=a+4"),
     );
-    assert!(viewer.row_with("╭ RT").contains("hit"));
+    assert!(viewer.row_with("├ RT").contains("hit"));
     assert!(viewer.press("j<Enter>").cursor().contains("s_endpgm"));
     viewer.press("kd");
-    assert!(viewer.row_with("▶hit").contains("2   66.7%"));
-    assert!(viewer.press("j<Enter>").row_with("╭ RT").contains("miss"));
+    assert!(viewer.row_with("▶hit").contains("2    66.7%"));
+    assert!(viewer.press("j<Enter>").row_with("├ RT").contains("miss"));
     viewer.press("iG").row_with("% hit");
 }
 
@@ -298,8 +310,8 @@ fn an_incomplete_wave_is_flagged_and_never_the_fastest() {
         scenario.script("draw ps=a; run ps valu +50 valu; run ps valu +90 valu; start ps; valu"),
     );
     viewer.row_with("1 incomplete wave left out");
-    assert!(viewer.row_with("!2").contains('?'));
-    viewer.press("f").row_with("fastest wave 0");
+    assert!(viewer.press("h").row_with("!2").contains('?'));
+    viewer.press("lf").row_with("fastest wave 0");
     viewer.press(":wave 2<Enter>").row_with("wave 2, truncated");
     assert_eq!(viewer.figures_after("v_nop")[..4], ["1", "?", "0", "?"]);
 }
@@ -312,8 +324,8 @@ fn stages_shaders_and_events_are_stepped_through() {
     assert!(!viewer.screen().contains(" PS "));
     while viewer.press("S").cx().selection.stage.is_some() {}
     assert_eq!(viewer.screen(), first);
-    viewer.press(">").row_with("· Bloom");
-    viewer.press("<}").row_with("49 waves, event 27");
+    viewer.press(">").row_with("· Lighting");
+    viewer.press("<}").row_with("10 waves, event 0");
     assert_eq!(viewer.press("}").screen(), first);
 }
 
@@ -321,7 +333,7 @@ fn stages_shaders_and_events_are_stepped_through() {
 fn sorting_keeps_the_choice_and_a_search_in_a_list_makes_one() {
     let mut viewer = demo(80, 24);
     viewer.press("hh:sort vgprs<Enter>").row_with("VGPRs▾");
-    assert!(viewer.row_with("│▶").contains("Lighting"));
+    assert!(viewer.row_with("│▶").contains("Particles"));
     viewer.press("/bloom<Enter>").row_with("· Bloom");
     viewer.press("lsI");
     assert_eq!(viewer.cx().selection.wave(), None);
@@ -377,8 +389,8 @@ fn a_context_switch_is_not_called_unresolved() {
 
 #[test]
 fn mesas_register_counts_are_not_called_used() {
-    let viewer = demo(160, 45);
-    viewer.row_with("VGPRs     ≤36 used, 36 allocated");
+    let mut viewer = demo(200, 60);
+    viewer.press(">iw").row_with("VGPRs     ≤36 used, 36 allocated");
     viewer.row_with("SGPRs     108 allocated");
 }
 

@@ -40,7 +40,7 @@ impl TokenList {
     pub fn update(&mut self, cx: &mut Context) {
         let (session, selection) = (Arc::clone(&cx.session), cx.selection.clone());
         let (set, metric, statistic) =
-            (wave_set(&selection), selection.metric, selection.statistic);
+            (wave_set(&selection), selection.metric.per_record(), selection.statistic);
         let find = move || {
             let waves = selection.waves(&session);
             let sequence = TokenSequence::most_common(&session.program, &session.trace, &waves)?;

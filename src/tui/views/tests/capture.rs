@@ -50,8 +50,8 @@ fn tinygrads_constants_are_not_shown_as_the_gpus() {
 fn unresolved_divides_the_resolved_records_as_the_header_does() {
     let mut viewer = Harness::new(damaged(), 200, 40);
     let header = viewer.row_with("% resolved");
-    let exact = header.split(": ").last().unwrap().split(' ').next().unwrap();
-    viewer.press("6").row_with(&format!("({exact} of resolved)"));
+    let ambiguous = header.split(" ambiguous").next().unwrap().rsplit(' ').next().unwrap();
+    assert!(viewer.press("6").row_with("of resolved)").contains(&format!("({ambiguous})")));
 }
 
 #[test]

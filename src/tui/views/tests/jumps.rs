@@ -22,7 +22,7 @@ fn enter_lands_on(harness: &mut Harness, line: Line) {
 fn from_hot() {
     let session = Session::demo();
     let lines =
-        session.hot_lines(&session.breakdown().total.waves, &[Metric::Latency], Default::default());
+        session.hot_lines(&session.breakdown().total.waves, &[Metric::Frame], Default::default());
     for start in ["2", "Z2"] {
         let mut harness = demo(start);
         for line in &lines[..12] {
@@ -128,7 +128,7 @@ fn with_no_wave_chosen_the_slowest_opens_and_the_selection_stays() {
     let session = Session::demo();
     let waves = session.waves_of(session.shaders()[0].key).iter().rev();
     let slowest = waves.max_by_key(|&&wave| session.trace.waves[wave as usize].lifetime()).unwrap();
-    let mut harness = demo("3");
+    let mut harness = demo(">3");
     harness.row_with(&format!("Wave {slowest} "));
     assert_eq!(harness.cx().selection.wave(), None);
     assert!(!harness.press("]").screen().contains(&format!("Wave {slowest} ")));
@@ -146,7 +146,7 @@ fn a_neighbour_opens_and_esc_returns() {
 
 #[test]
 fn events_and_occupancy_share_the_event_with_timing() {
-    let mut harness = demo("4");
+    let mut harness = demo(">4");
     assert!(cursor_row(&harness).contains("27"));
     harness.press("{{5");
     assert_eq!(harness.cx().selection.event(), Some(25));

@@ -1,6 +1,7 @@
 //! The views on the demo, driven by keys.
 
 mod capture;
+mod frame;
 mod jumps;
 mod random;
 mod reports;

@@ -9,9 +9,11 @@ use serde_json::Value;
 
 use super::*;
 use crate::analysis::lines::{Metric, Statistic};
+use crate::report::findings;
 use crate::report::table::{Format, Table};
 use crate::report::{annotate, events, shaders, timeline, top, waves};
 use crate::source_files::SourceFiles;
+use crate::tui::selection::Selection;
 use crate::tui::text;
 
 /// The rows that `E` writes after some keys.
@@ -53,14 +55,17 @@ fn assert_agree(exported: &[Value], reported: &[Value], columns: &str) {
 /// Compares every table that is a report too, and returns the rows of shaders and of events.
 fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
     let shader_rows = exported(&session, "hh");
+    let listed =
+        Vec::from_iter(session.shaders_and_called().into_iter().chain(session.unattributed()));
     assert_agree(
         &shader_rows,
-        &reported(shaders::table(&session, &session.shaders_and_called())),
+        &reported(shaders::table(&session, &listed)),
         "shader cost_percent waves waves_launched vgprs sgprs occupancy lds_bytes scratch_bytes \
-         latency pipeline_hash occupancy_at_most",
+         latency pipeline_hash occupancy_at_most frame_percent frame_us frame_at_least bound \
+         waves_per_simd",
     );
 
-    let shader = &session.shaders()[0];
+    let shader = session.shader(Selection::first(&session).shader.unwrap()).unwrap();
     let all_waves = reported(waves::table(&session, &shader.totals.waves));
     assert_agree(
         &exported(&session, "h"),
@@ -75,14 +80,25 @@ fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
         &event_rows,
         &reported(events::table(&session, false)),
         "event label_path=label duration work waves_traced=waves waves_launched queue draws \
-         mixed_with at_least",
+         mixed_with at_least frame_percent frame_us pass",
     );
 
-    let lines =
-        session.hot_lines(&session.breakdown().total.waves, &[Metric::Latency], Default::default());
     assert_agree(
-        &exported(&session, "2"),
-        &reported(top::table(&session, lines, Metric::Latency, Format::Json)),
+        &exported(&session, "8"),
+        &reported(findings::COLUMNS.table(&session, session.findings())),
+        "finding kind frame_percent shader pc event",
+    );
+
+    let ranked = |metric| {
+        let lines =
+            session.hot_lines(&session.breakdown().total.waves, &[metric], Default::default());
+        reported(top::table(&session, lines, metric, Format::Json))
+    };
+    let names = "rank share_percent shader pc hits latency_total=latency frame_percent";
+    assert_agree(&exported(&session, "2"), &ranked(Metric::Frame), names);
+    assert_agree(
+        &exported(&session, "2m"),
+        &ranked(Metric::Latency),
         "rank share_percent shader label pc instruction copies hits latency_total=total \
          latency_per_hit=mean",
     );
@@ -200,10 +216,11 @@ fn a_record_is_known_by_one_number() {
 fn a_copy_leaves_out_folded_rows_and_an_export_has_them() {
     let session = Session::demo();
     let copied = |keys| demo(keys).clipboard().unwrap().lines().count() - 1;
-    let outermost = session.events().nodes.iter().filter(|node| node.depth == 0).count();
+    let outermost = session.events().nodes.iter().filter(|node| node.depth <= 1).count();
     assert_eq!(copied("4Zy"), outermost);
     assert_eq!(exported(&session, "4Z").len(), session.events().nodes.len());
-    let listing = session.program.listing(session.shaders()[0].key.function().unwrap());
+    let listing =
+        session.program.listing(Selection::first(&session).shader.unwrap().function().unwrap());
     assert_eq!(copied("Zy"), listing.blocks().len());
     assert_eq!(exported(&session, "Z").len(), listing.len());
 }

@@ -96,7 +96,7 @@ fn the_events_at_the_cursor_follow_a_resize_at_once() {
 #[test]
 fn a_dispatch_shows_its_dimensions() {
     let [x, y, z] = Session::demo().trace.events[28].dimensions.unwrap();
-    demo("4}").row_with(&format!("dimensions {x} × {y} × {z}"));
+    demo(">4}").row_with(&format!("dimensions {x} × {y} × {z}"));
 }
 
 #[test]

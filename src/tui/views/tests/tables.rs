@@ -3,13 +3,14 @@ use crate::load::{Entry, Request, Source};
 use crate::tui::shell::{Effect, Exit, Shell};
 
 /// The keys that lead to each table with more than one row, and a word in some of its rows.
-const TABLES: [(&str, &str); 11] = [
+const TABLES: [(&str, &str); 12] = [
     ("2", "image_sample"),
     ("3", "s_waitcnt"),
-    ("3d", "Lighting"),
+    (">3d", "Lighting"),
     ("4", "Dispatch"),
     ("5i", "1"),
     ("6", "stray"),
+    ("8", "scalar"),
     ("7", "cache"),
     ("7ll", "5"),
     ("7lll", "Lighting"),
