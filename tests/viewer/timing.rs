@@ -170,6 +170,7 @@ fn the_register_peak_and_the_spills_of_the_fullest_shader_are_found() {
     terminal.press("hh");
     terminal.press("ssssssg").wait_for("occup▴");
     terminal.press(ENTER).press("i").wait_for("≤100 used, 108 allocated");
+    terminal.press("jjjj");
     for fact in
         ["wave size 64", "16 bytes a lane", "7 of 16 waves", "limiter   VGPRs", "4 VGPRs must go"]
     {

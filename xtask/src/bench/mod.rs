@@ -14,6 +14,9 @@ use anyhow::{Context, Result, ensure};
 use inputs::Input;
 use process::{Cores, Program};
 
+/// The command that times and places every record, and does little else.
+const DECODE: &[&str] = &["unresolved"];
+
 #[derive(clap::Args)]
 pub struct Options {
     /// The folder with compute-gfx1100.rgp and frame-gfx1100.rgp
@@ -90,6 +93,7 @@ pub fn run(options: &Options) -> Result<()> {
 
     println!("| Measure | Result | Goal |\n|---|---|---|");
     decoding(&program, &compute, &frame, options)?;
+    analysis(&program, [("compute", &compute), ("frame", &frame)], options.runs)?;
     surprises(&program, &frame, folder.path(), options.runs)?;
     after_a_pause(&program, &compute, &frame, options.runs)?;
     for (name, input) in [("compute", &compute), ("frame", &frame)] {
@@ -149,23 +153,23 @@ fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options
     };
     // A virtual machine may give idle memory back to its host, and then takes longer over a page's
     // first use. So that no command gains by its place in the turn, each is timed after itself.
-    let summary = |input: &Input, cores| {
-        program.seconds(&["summary"], &input.path, cores)?;
-        program.seconds(&["summary"], &input.path, cores)
+    let decode = |input: &Input, cores| {
+        program.seconds(DECODE, &input.path, cores)?;
+        program.seconds(DECODE, &input.path, cores)
     };
     let [one, two, of_frame, scan, library] = sample(
         options.runs,
         [
-            &|| summary(compute, Cores::One),
-            &|| summary(compute, Cores::Two),
-            &|| summary(frame, Cores::Two),
+            &|| decode(compute, Cores::One),
+            &|| decode(compute, Cores::Two),
+            &|| decode(frame, Cores::Two),
             &|| Ok(scan::seconds(&compute.streams()?)),
             &library,
         ],
     )?;
-    row("`summary`, compute, two cores", two.median() * 1e3, " ms", Goal::None);
-    row("`summary`, compute, one core", one.median() * 1e3, " ms", Goal::None);
-    row("`summary`, frame, two cores", of_frame.median() * 1e3, " ms", Goal::None);
+    row("Decoding, compute, two cores", two.median() * 1e3, " ms", Goal::None);
+    row("Decoding, compute, one core", one.median() * 1e3, " ms", Goal::None);
+    row("Decoding, frame, two cores", of_frame.median() * 1e3, " ms", Goal::None);
     if options.decoder_lib.is_some() {
         row("AMD's library, parsing alone", library.median() * 1e3, " ms", Goal::None);
         row("Speed against the library, two cores", library.over(&two), "x", Goal::AtLeast(6.0));
@@ -174,7 +178,32 @@ fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options
     row("Bare scan of the tokens, one core", scan.median() * 1e3, " ms", Goal::None);
     row("Time against the scan, two cores", two.over(&scan), "x", Goal::AtMost(2.7));
     row("Time against the scan, one core", one.over(&scan), "x", Goal::AtMost(5.4));
-    row("`summary`, frame against compute", of_frame.over(&two), "x", Goal::AtMost(1.5));
+    row("Decoding, frame against compute", of_frame.over(&two), "x", Goal::AtMost(1.5));
+    Ok(())
+}
+
+/// What frame time, verdicts and findings add to decoding.
+fn analysis(program: &Program, inputs: [(&str, &Input); 2], runs: u16) -> Result<()> {
+    for (name, input) in inputs {
+        let command = |arguments| program.seconds(arguments, &input.path, Cores::Two);
+        let listing = || viewer::first_listing(program, &input.path);
+        let [decode, summary, listing] =
+            sample(runs, [&|| command(DECODE), &|| command(&["summary"]), &listing])?;
+        row(&format!("`summary`, {name}"), summary.median() * 1e3, " ms", Goal::None);
+        row(
+            &format!("`summary` against decoding, {name}"),
+            summary.over(&decode),
+            "x",
+            Goal::AtMost(2.5),
+        );
+        row(&format!("First listing, {name}"), listing.median() * 1e3, " ms", Goal::None);
+        row(
+            &format!("First listing against decoding, {name}"),
+            listing.over(&decode),
+            "x",
+            Goal::None,
+        );
+    }
     Ok(())
 }
 
@@ -191,12 +220,12 @@ fn surprises(program: &Program, frame: &Input, folder: &Path, runs: u16) -> Resu
         if it == EXPORT || COMMON.contains(&it) { COMMON[random.usize(..COMMON.len())] } else { it }
     };
     let no_rule = frame.with_kinds(&folder.join("none.rgp"), scramble)?;
-    let summary = |input: &Input| {
-        program.seconds(&["summary"], &input.path, Cores::Two)?;
-        program.seconds(&["summary"], &input.path, Cores::Two)
+    let decode = |input: &Input| {
+        program.seconds(DECODE, &input.path, Cores::Two)?;
+        program.seconds(DECODE, &input.path, Cores::Two)
     };
     let [clean, one, none] =
-        sample(runs.min(9), [&|| summary(frame), &|| summary(&one_rule), &|| summary(&no_rule)])?;
+        sample(runs.min(9), [&|| decode(frame), &|| decode(&one_rule), &|| decode(&no_rule)])?;
     for (name, input, seconds, ceiling) in
         [("One wrong rule", one_rule, one, 4.0), ("Nothing fits", no_rule, none, 10.0)]
     {
@@ -214,14 +243,14 @@ fn surprises(program: &Program, frame: &Input, folder: &Path, runs: u16) -> Resu
 
 /// As a user meets it: on a machine that has been idle.
 fn after_a_pause(program: &Program, compute: &Input, frame: &Input, runs: u16) -> Result<()> {
-    let summary = |input: &Input| {
+    let decode = |input: &Input| {
         std::thread::sleep(Duration::from_secs(3));
-        program.seconds(&["summary"], &input.path, Cores::Two)
+        program.seconds(DECODE, &input.path, Cores::Two)
     };
-    let [compute, frame] = sample(runs.min(9), [&|| summary(compute), &|| summary(frame)])?;
-    row("`summary` after a pause, compute", compute.median() * 1e3, " ms", Goal::None);
-    row("`summary` after a pause, frame", frame.median() * 1e3, " ms", Goal::None);
-    row("`summary` after a pause, frame against compute", frame.over(&compute), "x", Goal::None);
+    let [compute, frame] = sample(runs.min(9), [&|| decode(compute), &|| decode(frame)])?;
+    row("Decoding after a pause, compute", compute.median() * 1e3, " ms", Goal::None);
+    row("Decoding after a pause, frame", frame.median() * 1e3, " ms", Goal::None);
+    row("Decoding after a pause, frame against compute", frame.over(&compute), "x", Goal::None);
     Ok(())
 }
 
@@ -231,8 +260,8 @@ fn scaling(program: &Program, frame: &Input, long: &Input, folder: &Path, runs: 
     for (name, small, large) in
         [("Ten times the records", frame, long), ("5,000 pipelines against 500", &few, &many)]
     {
-        let summary = |input: &Input| program.seconds(&["summary"], &input.path, Cores::Two);
-        let [before, after] = sample(runs.min(5), [&|| summary(small), &|| summary(large)])?;
+        let decode = |input: &Input| program.seconds(DECODE, &input.path, Cores::Two);
+        let [before, after] = sample(runs.min(5), [&|| decode(small), &|| decode(large)])?;
         row(&format!("{name}: time"), after.over(&before), "x", Goal::AtMost(12.0));
         let memory = program.peak_bytes(&large.path)? / program.peak_bytes(&small.path)?;
         row(&format!("{name}: memory"), memory, "x", Goal::AtMost(12.0));

@@ -12,7 +12,9 @@ use super::process::Program;
 
 const SIZE: (u16, u16) = (45, 160);
 /// Every view, and each key that changes the set of waves or what is worked out for it.
-const KEYS: &str = "jjH\t\ttmmd\x1bffff]][}}{>><SSSiirrZZVjjV\x1bww??2jmS\r\x1b3jH]][+-\r\x1b4jjsG\r\x1b5+l+-s6j7jG1uu";
+const KEYS: &str = "jjH\t\ttmmd\x1bffff]][}}{>><SSSiirrZZVjjV\x1bww??2jmS\r\x1b3jH]][+-\r\x1b4jjsG\r\x1b5+l+-s6j7jG8j\r4Z\r1uu";
+/// The listing says this once it has its figures.
+const FIRST_LISTING: &str = "· hottest";
 /// Background work redraws more often than this.
 const QUIET: Duration = Duration::from_millis(300);
 
@@ -84,11 +86,17 @@ pub fn first_screen(program: &Program, file: &Path) -> Result<f64> {
     Ok((viewer.wait_for("quit")? - viewer.started).as_secs_f64())
 }
 
+/// Seconds from the start of the process until the listing is on its hottest line.
+pub fn first_listing(program: &Program, file: &Path) -> Result<f64> {
+    let mut viewer = Viewer::start(program, file)?;
+    Ok((viewer.wait_for(FIRST_LISTING)? - viewer.started).as_secs_f64())
+}
+
 /// Seconds from each key to its first redraw. `None` for a key that changes nothing.
 pub fn keys(program: &Program, file: &Path) -> Result<Vec<(char, Option<f64>)>> {
     let mut viewer = Viewer::start(program, file)?;
     let mut keyboard = viewer.terminal.take_writer()?;
-    viewer.wait_for("resolved")?;
+    viewer.wait_for(FIRST_LISTING)?;
     let mut times = Vec::new();
     for key in KEYS.chars() {
         while viewer.read(QUIET).is_some() {}

@@ -17,14 +17,15 @@ const NORMAL: (u16, u16) = (124, 36);
 const LARGE: (u16, u16) = (156, 46);
 
 /// The file's name, the screen's size, the keys that lead to the picture, and what then shows.
-const PICTURES: [(&str, (u16, u16), &str, &str); 7] = [
-    ("timing", LARGE, "1", "s_waitcnt"),
+const PICTURES: [(&str, (u16, u16), &str, &str); 8] = [
+    ("timing", LARGE, "1", "mixed"),
     ("hot", NORMAL, "2", "Hottest instructions"),
     ("wave", NORMAL, "3H", "records"),
-    ("events", NORMAL, "4", "issued at"),
+    ("events", NORMAL, "4Z", "G-buffer · Frame"),
     ("occupancy", NORMAL, "5", "Events at the cursor"),
     ("unresolved", LARGE, "6\r", "last good line"),
     ("capture", LARGE, "7", "shader, when busy"),
+    ("findings", NORMAL, "8", "That is no saving"),
 ];
 
 #[derive(clap::Args)]
