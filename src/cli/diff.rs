@@ -34,7 +34,7 @@ pub struct Args {
     #[arg(value_hint = ValueHint::FilePath)]
     after: PathBuf,
     /// Exit with 3 if a shader's cycles per wave grew by more than this, such as 5%, and by more
-    /// than three standard errors
+    /// than chance explains
     #[arg(long, value_name = "PERCENT", help_heading = "Report")]
     fail_above: Option<Threshold>,
     /// What a row of the report is [default: shader]

@@ -51,6 +51,7 @@ pub fn compare(
             version.is_some_and(|it| ShaderKey::Code(it.function) == key || is_callee(it))
         });
     }
+    diff::judge_together(&mut pairs);
     Ok(pairs)
 }
 

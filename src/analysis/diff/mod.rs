@@ -12,7 +12,7 @@ mod spread;
 pub use alignment::{Alignment, Edit, Row};
 pub use detail::{Captures, Compared, Detail};
 pub use pairing::Pairing;
-pub use spread::{Change, MIN_WAVES, Outcome, STANDARD_ERRORS, Sample, Threshold};
+pub use spread::{Change, MIN_WAVES, Outcome, RUNS_PER_FALSE_ALARM, Sample, Threshold};
 
 use fingerprint::{Census, Fingerprint};
 use pairing::{Basis, Identity};
@@ -51,6 +51,7 @@ pub struct Version {
     /// Of the waves' lifetimes; for a called function, of the cycles that each spent in it.
     pub cycles: Option<Sample>,
     is_shader: bool,
+    lanes: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -59,6 +60,8 @@ pub struct Pair {
     pub versions: [Option<Version>; 2],
     /// `None` if one is missing.
     pub pairing: Option<Pairing>,
+    /// How many pairs are judged in its comparison. Each is one more chance of a false alarm.
+    judged: usize,
 }
 
 impl Pair {
@@ -92,7 +95,8 @@ impl Pair {
             [None, _] => Outcome::Added,
             [_, None] => Outcome::Removed,
             [_, Some(after)] if !after.is_shader => Outcome::Called,
-            _ => Outcome::judge(self.samples(), threshold),
+            [Some(before), Some(after)] if before.lanes != after.lanes => Outcome::WaveSize,
+            _ => Outcome::judge(self.samples(), threshold, self.judged),
         }
     }
 
@@ -141,7 +145,7 @@ pub fn compare(sides: [&Side; 2]) -> Vec<Pair> {
         .filter(|(subjects, _)| subjects.iter().flatten().any(|subject| subject.wanted))
         .map(|(subjects, pairing)| {
             let versions = [BEFORE, AFTER].map(|side| Some(sides[side].version(subjects[side]?)));
-            Pair { versions, pairing }
+            Pair { versions, pairing, judged: 1 }
         })
         .collect();
     // Floats that are not negative order as their bits do.
@@ -150,6 +154,13 @@ pub fn compare(sides: [&Side; 2]) -> Vec<Pair> {
         (pair.weight().map(|weight| !weight.to_bits()), same_code, pair.latest().1.function)
     });
     pairs
+}
+
+/// Has each pair's outcome allow for the number of pairs that are judged with it.
+pub fn judge_together(pairs: &mut [Pair]) {
+    let is_judged = |pair: &&Pair| pair.outcome(Threshold::default()).is_judged();
+    let judged = pairs.iter().filter(is_judged).count();
+    pairs.iter_mut().for_each(|pair| pair.judged = judged);
 }
 
 impl Side<'_> {
@@ -187,6 +198,7 @@ impl Side<'_> {
             waves.iter().map(spent).collect()
         };
         let (function, label) = (subject.function, subject.label.map(str::to_owned));
-        Version { function, label, waves, cycles: Sample::of(&cycles), is_shader }
+        let lanes = self.program.function(function).wave_size.lanes().into();
+        Version { function, label, waves, cycles: Sample::of(&cycles), is_shader, lanes }
     }
 }

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 
 use super::{By, Entry, Report};
 use crate::analysis::diff::{
-    AFTER, BEFORE, Compared, Detail, Edit, MIN_WAVES, Outcome, Pair, STANDARD_ERRORS,
+    AFTER, BEFORE, Compared, Detail, Edit, MIN_WAVES, Outcome, Pair, RUNS_PER_FALSE_ALARM,
 };
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::report::table::{Cell, Format, Table};
@@ -38,7 +38,7 @@ fn write_verdict(report: &Report, entries: &[Entry], out: &mut dyn Write) -> io:
     let threshold = report.fail_above.map(|threshold| format!("{}% and ", threshold.percent()));
     writeln!(
         out,
-        "Slower or faster means by more than {}{STANDARD_ERRORS} standard errors.\n\
+        "Slower or faster means by more than {}chance gives in one of {RUNS_PER_FALSE_ALARM} runs.\n\
          A shader with fewer than {MIN_WAVES} waves on either side is not judged.",
         threshold.unwrap_or_default()
     )

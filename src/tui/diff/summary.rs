@@ -102,6 +102,7 @@ fn verdict(pair: &Pair, cx: &Context) -> Line<'static> {
         Outcome::Added => Some("only the capture after has it".into()),
         Outcome::Removed => Some("only the capture before has it".into()),
         Outcome::Called => Some("its callers are judged".into()),
+        Outcome::WaveSize => Some("waves of different sizes are not compared".into()),
         Outcome::InNoise => Some("chance can explain it".into()),
         Outcome::Steady | Outcome::Slower | Outcome::Faster => None,
     });
