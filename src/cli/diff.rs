@@ -1,31 +1,31 @@
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use anyhow::{Result, bail};
 use clap::ValueHint;
 
-use super::args::{self, Decoding, Shaders, one_of};
-use crate::analysis::diff::{Outcome, Threshold};
+use super::args::{self, Decoding, InPass, Shaders, one_of};
+use super::progress;
+use crate::analysis::diff::{Outcome, Reason, Threshold};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::exit::{self, threshold_crossed, wrong_call};
 use crate::load::{Request, Source};
 use crate::paths::display_path;
-use crate::report::diff::{By, Report};
+use crate::report::diff::{self, By, Gates, Report};
 use crate::report::table::Format;
-use crate::session::{self, Session};
+use crate::session::{self, Comparison, Session};
 use crate::tui;
 
-/// Shaders that the message of a failure names. The report has them all.
-const MAX_NAMED: usize = 5;
-
-/// Compare two captures, shader by shader and line by line
+/// Compare two captures: their frames, passes, shaders and lines
 ///
 /// On a terminal this opens the viewer, unless a flag under Report or Output asks for a report.
 #[derive(clap::Args)]
 #[command(after_help = "Examples:
   rgp-tui diff before.rgp after.rgp
   rgp-tui diff before.rgp after.rgp --shader 3fa9 --by line | less
-  rgp-tui diff base.rgp new.rgp --json --fail-above 5%")]
+  rgp-tui diff before.rgp after.rgp --pass Lighting --by event
+  rgp-tui diff base.rgp new.rgp --json --fail-above 5% --require-judged 80%")]
 pub struct Args {
     /// The capture or AMDGPU ELF to compare against
     #[arg(value_hint = ValueHint::FilePath)]
@@ -37,6 +37,12 @@ pub struct Args {
     /// than chance explains
     #[arg(long, value_name = "PERCENT", help_heading = "Report")]
     fail_above: Option<Threshold>,
+    /// Exit with 3 if the elapsed time of the frame, or of the --pass, grew by more than this
+    #[arg(long, value_name = "PERCENT", help_heading = "Report")]
+    fail_elapsed_above: Option<Threshold>,
+    /// Exit with 3 if less than this share of the shaders' frame time could be judged
+    #[arg(long, value_name = "PERCENT", value_parser = share, help_heading = "Report")]
+    require_judged: Option<f64>,
     /// What a row of the report is [default: shader]
     #[arg(long, value_name = "ROW", help_heading = "Report")]
     #[arg(ignore_case = true, value_parser = one_of(&By::ALL, By::name))]
@@ -44,9 +50,12 @@ pub struct Args {
     /// What the figures of blocks and lines measure
     #[arg(long, ignore_case = true, default_value = "latency", help_heading = "Figures")]
     metric: Metric,
-    /// How the figures of blocks and lines sum up their executions
-    #[arg(long, ignore_case = true, default_value = "per-wave", help_heading = "Figures")]
-    statistic: Statistic,
+    /// How the figures of blocks and lines sum up their executions [default: per-wave, and for
+    /// frame time total]
+    #[arg(long, ignore_case = true, help_heading = "Figures")]
+    statistic: Option<Statistic>,
+    #[command(flatten)]
+    pass: InPass,
     #[command(flatten)]
     shaders: Shaders,
     #[command(flatten)]
@@ -65,65 +74,112 @@ pub fn run(args: Args) -> Result<()> {
             "only one capture can come from standard input; name a file for the other",
         ));
     }
-    let wants_report = args.fail_above.is_some()
+    let Args { fail_above, fail_elapsed_above, require_judged, metric, .. } = args;
+    let gates = Gates { fail_above, fail_elapsed_above, require_judged };
+    let statistic = statistic(metric, args.statistic)?;
+    let wants_report = gates.first_flag().is_some()
         || args.by.is_some()
         || args.report.format() != Format::Text
         || args.report.output.path.is_some();
     if !wants_report && std::io::stdout().is_terminal() {
-        let Args { viewer, metric, statistic, shaders, .. } = args;
-        return tui::diff::run(requests, viewer, (metric, statistic), move |sessions| {
-            session::compare(sessions, shaders.shader.as_deref(), |row| shaders.has_stage(row))
+        let Args { viewer, shaders, pass, .. } = args;
+        return tui::diff::run(requests, viewer, (metric, statistic), move |[before, after]| {
+            let narrow = |session: Arc<Session>| match &pass.label {
+                Some(label) => session.find_pass(label).map(|pass| Arc::new(session.narrow(pass))),
+                None => Ok(session),
+            };
+            let sessions = [narrow(before)?, narrow(after)?];
+            Comparison::new(sessions, shaders.shader.as_deref(), |row| shaders.has_stage(row))
         });
     }
     let [before, after] = &requests;
-    let sessions = [args::open(before)?, args::open(after)?];
+    let sessions = [args.pass.open(before)?, args.pass.open(after)?];
     session::comparison_warnings(sessions).iter().for_each(exit::warn);
     let query = args.shaders.shader.as_deref();
+    let compare = || Comparison::new(sessions, query, |row| args.shaders.has_stage(row));
+    let comparison = &progress::during(|| ("comparing", 0.0), compare)?;
     let report = Report {
-        sessions,
-        pairs: &session::compare(sessions, query, |row| args.shaders.has_stage(row))?,
+        comparison,
         files: [&args.before, &args.after].map(|path| display_path(path)),
-        viewer: viewer_command(after),
-        fail_above: args.fail_above,
-        metric: args.metric,
-        statistic: args.statistic,
+        viewer: viewer_command(after, &args.pass),
+        gates,
+        metric,
+        statistic,
     };
     let (by, format) = (args.by.unwrap_or(By::Shader), args.report.format());
     let files = sessions.map(Session::files).concat();
     args.report.output.write(&files, |out| Ok(report.write(by, format, out)?))?;
-    args.fail_above.map_or(Ok(()), |threshold| judge(&report, threshold))
+
+    // A job's log must say what the gate did not see, and CSV has no place for it.
+    let judges_shaders = fail_above.is_some() || require_judged.is_some();
+    let unjudged = &comparison.unjudged.parts;
+    if (judges_shaders || (by, format) == (By::Shader, Format::Csv))
+        && comparison.is_timed()
+        && !unjudged.is_empty()
+    {
+        let is_usual = unjudged.iter().all(|part| part.reason == Reason::FewWaves);
+        exit::say(if is_usual { "note" } else { "warning" }, diff::coverage(comparison));
+    }
+    gates.first_flag().map_or(Ok(()), |flag| judge(comparison, gates, flag))
 }
 
-fn judge(report: &Report, threshold: Threshold) -> Result<()> {
+/// `flag` is one of the gates that were asked for.
+fn judge(comparison: &Comparison<&Session>, gates: Gates, flag: &str) -> Result<()> {
     // A job that guards against regressions must not pass because its capture came out empty.
-    if let Some(session) = report.sessions.iter().find(|it| it.why_no_timing(None).is_some()) {
-        bail!("--fail-above needs timing, and {} has none", session.name);
+    if let Some(session) = comparison.sessions.iter().find(|it| it.why_no_timing(None).is_some()) {
+        bail!("{flag} needs timing, and {} has none", session.name);
     }
-    let failures = report.failures();
-    if failures.is_empty() {
-        let mut outcomes = report.pairs.iter().map(|pair| pair.outcome(threshold));
-        if !outcomes
-            .any(|outcome| matches!(outcome, Outcome::Steady | Outcome::InNoise | Outcome::Faster))
-        {
-            exit::warn(
-                "no shader has enough waves in both captures to be judged; capture more work",
+    if gates.fail_elapsed_above.is_some() {
+        let mut sides = comparison.sessions.iter().zip(comparison.overall.cycles());
+        if let Some((session, _)) = sides.find(|(_, cycles)| cycles.is_none()) {
+            let advice = "`rgp-tui events` shows what is known";
+            bail!(
+                "--fail-elapsed-above needs an elapsed time, and {} has none; {advice}",
+                session.name
             );
         }
-        return Ok(());
+        if comparison.overall.is_uncertain() {
+            exit::warn(
+                "the elapsed time is uncertain: some waves are missing, or may be a neighbour's",
+            );
+        }
     }
-    let mut message = format!("slower by more than {}%:", threshold.percent());
-    for pair in failures.iter().take(MAX_NAMED) {
-        let share = pair.change().and_then(|change| change.share).unwrap_or(f64::INFINITY);
-        message += &format!("\n  {} {:+.1}%", report.name(pair), 100.0 * share);
+    let mut outcomes = comparison.pairs.iter().map(|pair| pair.outcome(Threshold::default()));
+    if gates.fail_above.is_some() && !outcomes.any(Outcome::is_judged) {
+        exit::warn(
+            "no shader has enough waves of one size in both captures to be judged; capture more work",
+        );
     }
-    if let Some(more @ 1..) = failures.len().checked_sub(MAX_NAMED) {
-        message += &format!("\n  and {more} more");
+    match gates.failures(comparison) {
+        failures if failures.is_empty() => Ok(()),
+        failures => Err(threshold_crossed(failures.join("\n"))),
     }
-    Err(threshold_crossed(message))
 }
 
-/// For a POSIX shell. It repeats the flags that decide how the capture is decoded.
-fn viewer_command(request: &Request) -> String {
+/// Frame time per traced wave would change with the number of waves that happened to be traced.
+fn statistic(metric: Metric, chosen: Option<Statistic>) -> Result<Statistic> {
+    match (metric, chosen) {
+        (Metric::Frame, None) => Ok(Statistic::Total),
+        (_, None) => Ok(Statistic::PerWave),
+        (_, Some(sum @ (Statistic::PerHit | Statistic::PerWave | Statistic::Total))) => Ok(sum),
+        (Metric::Frame, _) => {
+            Err(wrong_call("frame time has only sums; give --statistic total, per-wave or per-hit"))
+        }
+        (_, Some(statistic)) => Ok(statistic),
+    }
+}
+
+/// A percentage from 0 to 100. It may lack its sign unless it could be a fraction, as `0.9` could.
+fn share(text: &str) -> Result<f64, &'static str> {
+    let bare = || text.trim().parse().ok().filter(|&number| number == 0.0 || number > 1.0);
+    let percent = text.parse().ok().map(Threshold::percent).or_else(bare);
+    percent
+        .filter(|&percent| percent <= 100.0)
+        .ok_or("expected a percentage up to 100%, such as 80%")
+}
+
+/// For a POSIX shell. It repeats the flags that decide how the capture is decoded, and the pass.
+fn viewer_command(request: &Request, pass: &InPass) -> String {
     let word = |path: &Path| {
         let path = display_path(path);
         // With a folder in front, a name is taken for neither a flag nor a command.
@@ -135,5 +191,8 @@ fn viewer_command(request: &Request) -> String {
     words.extend(request.patch_files.iter().map(|path| format!("--patch {}", word(path))));
     words.extend((!request.built_in_patches).then(|| "--no-patches".into()));
     words.extend(request.decoder_lib.iter().map(|path| format!("--decoder-lib {}", word(path))));
+    words.extend(request.strict.then(|| "--strict".into()));
+    let label = pass.label.as_deref().and_then(|label| shlex::try_quote(label).ok());
+    words.extend(label.map(|label| format!("--pass={label}")));
     words.join(" ")
 }

@@ -17,7 +17,7 @@ use rgp_decoder::code::Program;
 use rgp_decoder::container::Capture;
 use rgp_decoder::trace::Trace;
 
-pub use comparison::{compare, comparison_warnings};
+pub use comparison::{Comparison, compare, comparison_warnings};
 pub use frame::PassTime;
 use rows::Rows;
 pub use start::{Start, costliest_with_waves};

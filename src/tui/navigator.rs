@@ -1,8 +1,8 @@
 //! Which screen is shown, and the errands and news that lead to another.
 //!
 //! ```text
-//! list of a folder ── Enter, R, C, :e ──▶ capture ── D, :diff ──▶ comparison
-//!                  ◀──────── Esc ────────         ◀──── Esc ────
+//! list of a folder ── Enter, R, C, :e ──▶ capture ── D, :diff ──▶ comparison ── Enter ──▶ side
+//!                  ◀──────── Esc ────────         ◀──── Esc ────             ◀── Esc ───
 //! ```
 
 use std::path::{Path, PathBuf};
@@ -18,7 +18,6 @@ use super::shell::{Errand, Errands, Exit, Shell};
 use super::versions::{self, Loaded, Version};
 use super::view::Tone;
 use super::{diff, views};
-use crate::analysis::lines::Metric;
 use crate::load::{self, Change, Entry, Request, Watch, Writing};
 use crate::paths::{display_path, folder_of};
 use crate::record::News;
@@ -48,6 +47,8 @@ pub struct Navigator<'a> {
     shows_list: bool,
     /// It lies over the others, with the capture that it has as AFTER.
     comparison: Option<(Loaded, Shell)>,
+    /// The comparison's captures, and over it the views of one of them.
+    sides: Option<([Arc<Session>; 2], Option<Shell>)>,
     /// The last capture that was read, and before it the last whose file has been replaced.
     held: Vec<Loaded>,
 }
@@ -72,6 +73,7 @@ impl<'a> Navigator<'a> {
             capture,
             shows_list: false,
             comparison,
+            sides: None,
             held,
         }
     }
@@ -92,7 +94,18 @@ impl<'a> Navigator<'a> {
             step = match self.show()? {
                 Exit::Quit => return Ok(()),
                 Exit::Back => {
-                    self.shows_list |= self.comparison.take().is_none();
+                    if self.sides.as_mut().and_then(|(_, open)| open.take()).is_none() {
+                        self.shows_list |= self.comparison.take().is_none();
+                        self.sides = None;
+                    }
+                    Ok(())
+                }
+                Exit::Compared(side) => {
+                    if let (Some((both, open)), Some((_, from))) =
+                        (&mut self.sides, &self.comparison)
+                    {
+                        *open = Some(diff::inside::shell(&self.events, both, side, &from.cx));
+                    }
                     Ok(())
                 }
                 Exit::Open(path) => self.open_at_start(self.request.with_path(path)),
@@ -113,7 +126,8 @@ impl<'a> Navigator<'a> {
     fn front(&mut self) -> (&mut EventLoop, &mut Shell) {
         let capture = self.capture.as_mut().filter(|_| !self.shows_list);
         let shell = self.comparison.as_mut().or(capture).map(|(_, shell)| shell);
-        (&mut self.events, shell.or(self.list.as_mut()).expect("a screen has been opened"))
+        let side = self.sides.as_mut().and_then(|(_, open)| open.as_mut());
+        (&mut self.events, side.or(shell).or(self.list.as_mut()).expect("a screen has been opened"))
     }
 
     fn show(&mut self) -> Result<Exit> {
@@ -232,6 +246,7 @@ impl<'a> Navigator<'a> {
             self.follow(folder_of(&entry.path));
         }
         (self.capture, self.comparison, self.shows_list) = (Some((loaded, shell)), None, false);
+        self.sides = None;
     }
 
     /// The capture on the screen. Of a comparison it is AFTER.
@@ -300,16 +315,15 @@ impl<'a> Navigator<'a> {
 
     fn compare(&mut self, before: Arc<Session>, after: Loaded) -> Result<()> {
         let sessions = [before, Arc::clone(&after.session)];
-        let [before, other] = sessions.clone();
-        let pair = move || session::compare([&before, &other], None, |_| true);
-        let pairs = self.wait_for(&after.session.name, pair)?;
+        let both = sessions.clone();
+        let compare = move || session::Comparison::new(both, None, |_| true);
+        let comparison = self.wait_for(&after.session.name, compare)?;
         let mut cx = self.events.context(Arc::clone(&after.session));
-        cx.selection.metric = Metric::Latency;
-        if let Some((_, earlier)) = &self.comparison {
-            let earlier = &earlier.cx.selection;
-            (cx.selection.metric, cx.selection.statistic) = (earlier.metric, earlier.statistic);
-        }
-        self.comparison = Some((after, diff::embedded::shell(cx, sessions, pairs).with_way_back()));
+        let earlier = self.comparison.as_ref().map(|(_, earlier)| &earlier.cx.selection);
+        (cx.selection.metric, cx.selection.statistic) =
+            earlier.map_or(diff::FIRST_FIGURES, |it| (it.metric, it.statistic));
+        self.sides = Some((sessions, None));
+        self.comparison = Some((after, diff::shell(cx, comparison).with_way_back()));
         Ok(())
     }
 

@@ -126,7 +126,7 @@ impl Rows {
 }
 
 /// A place in another view, from which Esc comes back.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Jump {
     /// Timing, on the hottest line of all its waves.
     Shader(ShaderKey),
@@ -143,6 +143,17 @@ pub enum Jump {
     Wave(u32),
     /// Another capture. Esc does not come back from it, but returns to a folder's list.
     Capture(PathBuf),
+    /// From a comparison into the views of one of its captures.
+    Compared(Side),
+}
+
+/// One capture of a comparison, and where to open it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Side {
+    /// `BEFORE` or `AFTER`.
+    pub index: usize,
+    pub pass: Option<Pass>,
+    pub place: Option<Box<Jump>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

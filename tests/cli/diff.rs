@@ -255,6 +255,16 @@ fn the_costlier_lighting_shader_fails_and_is_named() {
     );
     run(["diff", &cheaper, DEMO, "--fail-above", "500%"]).text();
 
+    let helped = run(["diff", DEMO, &cheaper]);
+    let row = |name: &str| helped.text().lines().find(|line| line.contains(name)).unwrap();
+    assert!(row("frame").contains(" -2.4 ") && row("Lighting").contains(" -15.6 "));
+
+    let stale = corpus("../cases/damage/stale-lighting.rgp");
+    let gate = ["diff", &cheaper, &stale, "--fail-above", "5%"];
+    run(gate).says(3, "\"Lighting\" +");
+    run([&gate[..], &["--strict"]].concat()).says(0, "15.9% because waves fit no code");
+    run([&gate[..], &["--strict", "--require-judged", "85%"]].concat()).says(3, "only 75.6%");
+
     let total = |by| {
         let rows = run([
             "diff", &cheaper, DEMO, "--shader", "Lighting", "--stage", "ps", "--csv", "--by", by,

@@ -123,6 +123,8 @@ fn columns_and_keys() {
         "diff frame.rgp frame.rgp --fail-above 5%",
         "diff frame.rgp frame.rgp --stage cs --by block",
         "diff frame.rgp frame.rgp --stage cs --by line",
+        "diff frame.rgp frame.rgp --by pass",
+        "diff frame.rgp frame.rgp --by event",
         "tokens frame.rgp --se 0",
     ] {
         let columns = header(report(&format!("{command} --csv")));

@@ -7,6 +7,7 @@ mod cfg;
 mod counters;
 mod damage;
 mod diff;
+mod diff_frames;
 mod disasm;
 mod events;
 mod figures;

@@ -54,6 +54,36 @@ fn a_named_shader_opens_on_its_lines() {
 }
 
 #[test]
+fn enter_leads_into_either_capture_and_esc_comes_back() {
+    let folder = Folder::default();
+    for name in ["old.rgp", "new.rgp"] {
+        folder.file(name, std::fs::read(DEMO).unwrap());
+    }
+    let alone = diff(&["old.rgp", "new.rgp", "--pass", "Lighting"], &folder);
+    let mut opened =
+        Terminal::start(command(BINARY, &["new.rgp"], Path::new(folder.root())), 80, 24);
+    opened.wait_for("1 Timing");
+    opened.press(":diff old.rgp\r");
+    for mut terminal in [alone, opened] {
+        terminal.wait_for("mean cycles per wave");
+        terminal.press("/80e247ef\r\r").wait_for("latency · per wave");
+        terminal.press("/v_sin_f32\r").wait_for_row(&["▶", "v_sin_f32"]);
+        for (keys, name) in [("\r", "new.rgp"), ("k\r", "old.rgp")] {
+            terminal.press("\r").wait_for("Open this place in");
+            terminal.press(keys).wait_for("1 Timing");
+            terminal.wait_for(name);
+            terminal.wait_for_row(&["▶", "v_sin_f32"]);
+            terminal.press(ESC).wait_for("old.rgp → new.rgp");
+        }
+        terminal.press("hh").wait_for_row(&["▶", "frame"]);
+        terminal.press("/#27\r").wait_for_row(&["▶", "#27 Draw"]);
+        terminal.press("\r\r").wait_for("[4 Events]");
+        terminal.wait_for_row(&["▶", "27", "Draw"]);
+        terminal.quit();
+    }
+}
+
+#[test]
 fn a_wrong_shader_or_file_ends_with_a_message_and_a_sane_terminal() {
     let folder = Folder::default();
     let cases: [(&[&str], _, _); 2] = [

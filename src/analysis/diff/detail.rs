@@ -29,11 +29,14 @@ pub struct Detail {
 }
 
 impl Detail {
-    pub fn new(captures: Captures, pair: &Pair, metrics: &[Metric]) -> Self {
-        let figures = [BEFORE, AFTER].map(|side| {
-            let (program, trace) = captures[side];
-            Some(Arc::new(Figures::new(program, trace, &pair.timed(side)?.waves, metrics)))
-        });
+    /// `measure` gives the figures of some waves of one side.
+    pub fn new(
+        captures: Captures,
+        pair: &Pair,
+        measure: impl Fn(usize, &[u32]) -> Figures,
+    ) -> Self {
+        let figures =
+            [BEFORE, AFTER].map(|side| Some(Arc::new(measure(side, &pair.timed(side)?.waves))));
         Self::with(captures, pair, figures)
     }
 
@@ -69,8 +72,13 @@ impl Detail {
             let Some(version) = pair.timed(side) else { continue };
             let lines: Vec<_> =
                 ranges.iter().map(|rows| self.alignment.lines(side, rows)).collect();
-            let measured =
+            let mut measured =
                 range::passes(program, trace, &version.waves, version.function, &lines, metrics);
+            if let Some((Some(first), figures)) = &self.timing[side] {
+                for (passes, lines) in measured.iter_mut().zip(lines) {
+                    figures.add_frame_time(passes, *first, lines);
+                }
+            }
             passes
                 .iter_mut()
                 .zip(measured)

@@ -3,16 +3,22 @@
 //! Whatever both captures have is an array of two, indexed by [`BEFORE`] and [`AFTER`].
 
 mod alignment;
+mod composition;
 mod detail;
+mod elapsed;
 mod fingerprint;
 mod matching;
 mod pairing;
 mod spread;
+mod unjudged;
 
 pub use alignment::{Alignment, Edit, Row};
+pub use composition::Composition;
 pub use detail::{Captures, Compared, Detail};
+pub use elapsed::{Elapsed, ElapsedTimes, Frame, Work, relative_change};
 pub use pairing::Pairing;
 pub use spread::{Change, MIN_WAVES, Outcome, RUNS_PER_FALSE_ALARM, Sample, Threshold};
+pub use unjudged::{Reason, Unjudged, intended_shader};
 
 use fingerprint::{Census, Fingerprint};
 use pairing::{Basis, Identity};
@@ -37,6 +43,8 @@ pub struct Subject<'a> {
     pub label: Option<&'a str>,
     /// The traced waves that ran it, whatever their verdict.
     pub waves: &'a [u32],
+    /// Its traced waves that do not enter statistics, those that fit no code included.
+    pub left_out: usize,
     /// Whether to report it. One that is not wanted appears only beside a partner that is.
     pub wanted: bool,
 }
@@ -48,6 +56,8 @@ pub struct Version {
     pub label: Option<String>,
     /// Those that enter statistics.
     pub waves: Vec<u32>,
+    /// See [`Subject::left_out`].
+    pub left_out: usize,
     /// Of the waves' lifetimes; for a called function, of the cycles that each spent in it.
     pub cycles: Option<Sample>,
     is_shader: bool,
@@ -95,9 +105,25 @@ impl Pair {
             [None, _] => Outcome::Added,
             [_, None] => Outcome::Removed,
             [_, Some(after)] if !after.is_shader => Outcome::Called,
-            [Some(before), Some(after)] if before.lanes != after.lanes => Outcome::WaveSize,
+            _ if self.changed_wave_size() => Outcome::WaveSize,
             _ => Outcome::judge(self.samples(), threshold, self.judged),
         }
+    }
+
+    /// Whether a side has too few waves to be judged only because some were left out.
+    pub fn lost_its_waves(&self) -> bool {
+        let is_short =
+            |it: &Version| (it.waves.len() + 1..=it.waves.len() + it.left_out).contains(&MIN_WAVES);
+        self.versions.iter().flatten().any(is_short)
+    }
+
+    /// The change in cycles per wave, unless waves of different sizes make it meaningless.
+    pub fn comparable_change(&self) -> Option<Change> {
+        self.change().filter(|_| !self.changed_wave_size())
+    }
+
+    fn changed_wave_size(&self) -> bool {
+        matches!(&self.versions, [Some(before), Some(after)] if before.lanes != after.lanes)
     }
 
     /// `program` is that side's.
@@ -199,6 +225,7 @@ impl Side<'_> {
         };
         let (function, label) = (subject.function, subject.label.map(str::to_owned));
         let lanes = self.program.function(function).wave_size.lanes().into();
-        Version { function, label, waves, cycles: Sample::of(&cycles), is_shader, lanes }
+        let (cycles, left_out) = (Sample::of(&cycles), subject.left_out);
+        Version { function, label, waves, left_out, cycles, is_shader, lanes }
     }
 }

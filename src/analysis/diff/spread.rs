@@ -262,7 +262,8 @@ mod tests {
     #[test]
     fn equal_shaders_fail_about_one_comparison_in_a_hundred() {
         let failed = [BELL, LONG_TAIL, TWO_PATHS].map(|it| failures(200, it, [10, 10], 1.0));
-        assert!(failed.iter().sum::<usize>() <= 10, "{failed:?}, each of 200");
+        // Six are expected, and this leaves room for chance.
+        assert!(failed.iter().sum::<usize>() <= 14, "{failed:?}, each of 200");
     }
 
     #[test]

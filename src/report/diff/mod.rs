@@ -1,5 +1,8 @@
-//! `diff`: a row for each pair of shaders, each aligned block or each aligned line.
+//! `diff`: a row for each pass, event, pair of shaders, aligned block or aligned line.
 
+mod elapsed;
+mod gates;
+mod listings;
 mod tables;
 mod text;
 
@@ -11,19 +14,22 @@ use rgp_decoder::code::{Function, Listing};
 use rgp_decoder::trace::Confidence;
 use serde::Serialize;
 
+pub use elapsed::event_name;
+pub use gates::{Gates, coverage};
+
 use super::table::{Cell, Format, Table, write_json};
 use crate::analysis::code::limits::Limits;
 use crate::analysis::code::liveness::{Live, Liveness};
 use crate::analysis::diff::{
-    AFTER, BEFORE, Captures, Compared, Detail, Edit, Outcome, Pair, Threshold,
+    AFTER, BEFORE, Compared, Composition, Detail, Edit, Outcome, Pair, Threshold,
 };
 use crate::analysis::lines::{Metric, Statistic};
-use crate::analysis::waves::breakdown::share;
-use crate::analysis::waves::shaders::ShaderKey;
-use crate::session::Session;
+use crate::session::{self, Session};
 
 /// How many of the largest changes the text report shows for a shader.
 const EXCERPT: usize = 10;
+
+type Comparison<'a> = session::Comparison<&'a Session>;
 
 /// What a row is a pair of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,65 +37,54 @@ pub enum By {
     Shader,
     Block,
     Line,
+    Pass,
+    Event,
 }
 
 impl By {
-    pub const ALL: [Self; 3] = [Self::Shader, Self::Block, Self::Line];
+    pub const ALL: [Self; 5] = [Self::Shader, Self::Block, Self::Line, Self::Pass, Self::Event];
 
     pub fn name(self) -> &'static str {
-        ["shader", "block", "line"][self as usize]
+        ["shader", "block", "line", "pass", "event"][self as usize]
     }
 }
 
 pub struct Report<'a> {
-    pub sessions: [&'a Session; 2],
-    pub pairs: &'a [Pair],
+    pub comparison: &'a Comparison<'a>,
     /// As the command line gave them.
     pub files: [String; 2],
     /// The command that opens the viewer on AFTER.
     pub viewer: String,
-    pub fail_above: Option<Threshold>,
+    pub gates: Gates,
     pub metric: Metric,
     pub statistic: Statistic,
 }
 
 /// One pair's figures. It keeps no listing-sized part, since a frame has thousands of pairs.
 struct Entry<'a> {
-    sessions: [&'a Session; 2],
+    comparison: &'a Comparison<'a>,
     pair: &'a Pair,
     outcome: Outcome,
     /// By `Edit as usize`.
     edits: [usize; Edit::ALL.len()],
     live: [Option<Live>; 2],
+    code: [Option<Composition>; 2],
     worst: Option<(GpuAddress, String)>,
 }
 
 impl<'a> Report<'a> {
     pub fn write(&self, by: By, format: Format, out: &mut dyn Write) -> io::Result<()> {
-        let entries = || self.pairs.par_iter().map(|pair| self.entry(pair)).collect::<Vec<_>>();
-        match (by, format) {
-            (By::Shader, Format::Text) => text::write(self, &entries(), out),
-            (By::Shader, Format::Csv) => tables::shaders(&entries()).write(format, out),
-            (By::Shader, Format::Json) => self.write_json(tables::shaders(&entries()), out),
-            (_, Format::Text) => text::write_listings(self, by, out),
-            (By::Block, _) => tables::write_blocks(self, format, out),
-            (By::Line, _) => tables::write_lines(self, format, out),
-        }
-    }
-
-    /// The pairs that `--fail-above` fails on.
-    pub fn failures(&self) -> Vec<&'a Pair> {
-        let fails =
-            |pair: &&Pair| self.fail_above.is_some_and(|t| pair.outcome(t) == Outcome::Slower);
-        self.pairs.iter().filter(fails).collect()
-    }
-
-    /// Such as `PS 3fa9c2d1 "Lighting"`.
-    pub fn name(&self, pair: &Pair) -> String {
-        let (side, version) = pair.latest();
-        let (key, program) = (ShaderKey::Code(version.function), &self.sessions[side].program);
-        let label = pair.label().map(|label| format!(" \"{label}\"")).unwrap_or_default();
-        format!("{} {}{label}", key.stage(program), key.id(program))
+        let table = match (by, format) {
+            (By::Shader, Format::Text) => return text::write(self, out),
+            (By::Pass | By::Event, Format::Text) => return text::write_elapsed(self, by, out),
+            (By::Block | By::Line, Format::Text) => return text::write_listings(self, by, out),
+            (By::Block, _) => return tables::write_blocks(self, format, out),
+            (By::Line, _) => return tables::write_lines(self, format, out),
+            (By::Shader, _) => tables::shaders(&self.entries(self.comparison.pairs.iter())),
+            (By::Pass, _) => elapsed::passes(self.comparison),
+            (By::Event, _) => elapsed::events(self.comparison),
+        };
+        if format == Format::Json { self.write_json(table, out) } else { table.write(format, out) }
     }
 
     fn write_json(&self, rows: Table, out: &mut dyn Write) -> io::Result<()> {
@@ -99,20 +94,46 @@ impl<'a> Report<'a> {
             after: &'a str,
             fail_above_percent: Cell,
             failed: bool,
+            fail_elapsed_above_percent: Cell,
+            require_judged_percent: Cell,
+            pass: Cell,
+            elapsed_before: Cell,
+            elapsed_after: Cell,
+            elapsed_change_percent: Cell,
+            judged_percent: Cell,
+            unjudged: Table,
             rows: Table,
         }
-        let [before, after] = &self.files;
-        let fail_above_percent = self.fail_above.map(Threshold::percent).into();
-        let failed = !self.failures().is_empty();
-        write_json(&Json { before, after, fail_above_percent, failed, rows }, out)
+        let (comparison, [before, after]) = (self.comparison, &self.files);
+        let [elapsed_before, elapsed_after] = comparison.overall.cycles().map(Cell::from);
+        let json = Json {
+            before,
+            after,
+            fail_above_percent: self.gates.fail_above.map(Threshold::percent).into(),
+            failed: !self.gates.failures(comparison).is_empty(),
+            fail_elapsed_above_percent: self
+                .gates
+                .fail_elapsed_above
+                .map(Threshold::percent)
+                .into(),
+            require_judged_percent: self.gates.require_judged.into(),
+            pass: comparison.overall.label.as_deref().into(),
+            elapsed_before,
+            elapsed_after,
+            elapsed_change_percent: Cell::percent(comparison.overall.share()),
+            judged_percent: Cell::percent(comparison.unjudged.judged),
+            unjudged: tables::unjudged(comparison),
+            rows,
+        };
+        write_json(&json, out)
     }
 
-    fn captures(&self) -> Captures<'a> {
-        self.sessions.map(|session| (&*session.program, &*session.trace))
+    fn threshold(&self) -> Threshold {
+        self.gates.fail_above.unwrap_or_default()
     }
 
     fn detail(&self, pair: &Pair) -> Detail {
-        Detail::new(self.captures(), pair, &[self.metric])
+        self.comparison.detail(pair, &[self.metric])
     }
 
     fn row(&self, detail: &Detail, row: usize) -> Compared {
@@ -123,13 +144,13 @@ impl<'a> Report<'a> {
     fn blocks(&self, pair: &Pair, detail: &Detail) -> Vec<Compared> {
         let ranges: Vec<_> =
             detail.alignment.blocks.iter().map(|block| block.rows.clone()).collect();
-        let passes = detail.passes(self.captures(), pair, &ranges, &[self.metric]);
+        let passes = detail.passes(self.comparison.captures(), pair, &ranges, &[self.metric]);
         let compare = |(rows, passes)| detail.range(rows, passes, self.metric, self.statistic);
         ranges.iter().zip(&passes).map(compare).collect()
     }
 
     fn listing(&self, pair: &Pair, side: usize) -> Option<&'a Listing> {
-        pair.listing(side, &self.sessions[side].program)
+        pair.listing(side, &self.comparison.sessions[side].program)
     }
 
     /// The address and the text of one side of a row.
@@ -144,21 +165,26 @@ impl<'a> Report<'a> {
         Some((listing.address(index), text))
     }
 
+    fn entries(&self, pairs: impl Iterator<Item = &'a Pair>) -> Vec<Entry<'a>> {
+        Vec::from_iter(pairs).into_par_iter().map(|pair| self.entry(pair)).collect()
+    }
+
     fn entry(&self, pair: &'a Pair) -> Entry<'a> {
-        let detail = Detail::new(self.captures(), pair, &[]);
-        let program = &self.sessions[AFTER].program;
-        let worst = detail.worst_line(self.captures(), self.pairs);
+        let detail = self.comparison.detail(pair, &[]);
+        let program = &self.comparison.sessions[AFTER].program;
+        let worst = detail.worst_line(self.comparison.captures(), &self.comparison.pairs);
         let worst = worst.and_then(|line| program.resolve(line)).map(|(function, index)| {
             let (id, pc) =
                 (&program.function(function).name, program.listing(function).address(index));
             (pc, format!("{} --shader {id} --pc {pc}", self.viewer))
         });
         Entry {
-            sessions: self.sessions,
+            comparison: self.comparison,
             pair,
-            outcome: pair.outcome(self.fail_above.unwrap_or_default()),
+            outcome: pair.outcome(self.threshold()),
             edits: Edit::ALL.map(|edit| detail.alignment.count(edit)),
             live: [BEFORE, AFTER].map(|side| Some(Liveness::of(self.listing(pair, side)?).peak())),
+            code: [BEFORE, AFTER].map(|side| self.comparison.composition(pair, side)),
             worst,
         }
     }
@@ -180,7 +206,7 @@ impl<'a> Report<'a> {
 
 impl<'a> Entry<'a> {
     fn function(&self, side: usize) -> Option<&'a Function> {
-        Some(self.sessions[side].program.function(self.pair.versions[side].as_ref()?.function))
+        self.comparison.function(self.pair, side)
     }
 
     fn occupancy(&self, side: usize) -> Option<u32> {
@@ -189,13 +215,6 @@ impl<'a> Entry<'a> {
 
     /// The share of a side's resolved records that fit other code as well.
     fn ambiguous(&self, side: usize) -> Option<f64> {
-        let key = ShaderKey::Code(self.pair.versions[side].as_ref()?.function);
-        let totals = &self.sessions[side].shader(key)?.totals;
-        share(totals.by_confidence[Confidence::Ambiguous as usize], totals.resolved())
-    }
-
-    fn code_differs(&self) -> bool {
-        let [before, after] = [BEFORE, AFTER].map(|side| self.function(side).map(|f| f.code_hash));
-        before != after
+        self.comparison.row(self.pair, side)?.confidence_share(Confidence::Ambiguous)
     }
 }

@@ -2,16 +2,18 @@
 
 use std::io::{self, Write};
 
-use super::{Entry, Report};
+use super::{Comparison, Entry, Report};
+use crate::analysis::code::category::Category;
 use crate::analysis::diff::{AFTER, BEFORE, Compared, Edit, Pair, Sample};
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::report::frame;
 use crate::report::table::{Cell, Column, Format, Layout, Table, write_rows};
 use crate::session::Session;
 
 /// A name, and how to get the cell of a side. It makes two columns, `NAME_before` and `NAME_after`.
 type Sided<R> = (&'static str, fn(&R, usize) -> Cell);
 
-fn sided(name: &str) -> [String; 2] {
+pub(super) fn sided(name: &str) -> [String; 2] {
     ["before", "after"].map(|side| format!("{name}_{side}"))
 }
 
@@ -70,17 +72,49 @@ pub(super) fn shaders<'a>(entries: &[Entry<'a>]) -> Table {
             e.function(side).and_then(|f| f.resources.scratch_bytes).into()
         }),
         ("occupancy", |e, side| e.occupancy(side).into()),
+        ("waves_left_out", |e, side| e.pair.versions[side].as_ref().map(|it| it.left_out).into()),
+        ("frame_cycles", |e, side| e.comparison.frame_cycles(e.pair)[side].into()),
+        ("frame_percent", |e, side| {
+            frame::percent(e.comparison.sessions[side], e.comparison.frame_cycles(e.pair)[side])
+        }),
+        ("frame_at_least", |e, side| {
+            let is_known = e.comparison.frame_cycles(e.pair)[side].is_some();
+            is_known.then(|| e.comparison.is_lower_bound(e.pair, side)).into()
+        }),
+        ("bound", |e, side| frame::bound(e.comparison.verdict(e.pair, side))),
+        ("code_bytes", |e, side| e.code[side].map(|code| code.bytes).into()),
+        ("instructions", |e, side| e.code[side].map(|code| code.instructions()).into()),
     ];
     let mut table = Table::new(
         identity_columns()
             .chain(verdict.iter().map(|&(name, _)| name.into()))
-            .chain(sides.iter().flat_map(|(name, _)| sided(name))),
+            .chain(sides.iter().flat_map(|(name, _)| sided(name)))
+            .chain(Category::ALL.iter().flat_map(|category| sided(category.name()))),
     );
     for entry in entries {
-        let mut row = identity(entry.sessions, entry.pair);
+        let mut row = identity(entry.comparison.sessions, entry.pair);
         row.extend(verdict.iter().map(|(_, cell)| cell(entry)));
         row.extend(sides.iter().flat_map(|(_, cell)| [cell(entry, BEFORE), cell(entry, AFTER)]));
+        for category in Category::ALL {
+            row.extend(
+                entry.code.map(|code| code.map(|it| it.by_category[category as usize]).into()),
+            );
+        }
         table.push(row);
+    }
+    table
+}
+
+/// The frame time that was not judged, by reason.
+pub(super) fn unjudged(comparison: &Comparison) -> Table {
+    let mut table = Table::new(["reason", "percent", "shaders"]);
+    for part in &comparison.unjudged.parts {
+        let ids = part.pairs.iter().map(|&pair| comparison.id(&comparison.pairs[pair]));
+        table.push(vec![
+            part.reason.name().into(),
+            Cell::percent(part.share),
+            Cell::list(ids, " "),
+        ]);
     }
     table
 }
@@ -141,8 +175,8 @@ fn write(
     let figures = ["hits", "cycles"].into_iter().flat_map(sided).chain(["change".into()]);
     let names: Vec<_> = identity_columns().chain(columns).chain(figures).collect();
     let layout: Vec<_> = names.iter().map(|name| Layout { name, width: 0, right: false }).collect();
-    let rows = report.pairs.iter().flat_map(|pair| {
-        let identity = identity(report.sessions, pair);
+    let rows = report.comparison.pairs.iter().flat_map(|pair| {
+        let identity = identity(report.comparison.sessions, pair);
         rows_of(pair).into_iter().map(move |(cells, Compared { hits, values, change })| {
             let figures = hits.map(Cell::from).into_iter().chain(values.map(Cell::from));
             identity

@@ -37,7 +37,7 @@ pub struct Aligned {
 
 impl Aligned {
     pub fn new(comparison: Arc<Comparison>, pair: usize) -> Self {
-        let detail = Detail::new(comparison.captures(), &comparison.pairs[pair], &Metric::ALL);
+        let detail = comparison.detail(&comparison.pairs[pair], &Metric::ALL);
         let blocks: Vec<_> = detail.alignment.blocks.iter().map(|it| it.rows.clone()).collect();
         let mut entries = Vec::new();
         for (block, rows) in blocks.iter().enumerate() {

@@ -30,6 +30,11 @@ pub fn sheet(aligned: &Arc<Aligned>, shown: Shown) -> Sheet<Entry> {
         let bar = share.filter(|&share| share >= LEAST_BAR).map(Cell::bar);
         bar.unwrap_or_default().ink(signed(change.map(Value::Cycles)).ink)
     };
+    let shared = Arc::clone(aligned);
+    let exact_change = move |_: &_, entry: &Entry| {
+        let both = shared.compare(entry, shown);
+        both.change.filter(|_| is_timed(both)).map(|change| Value::Cycles(change).export()).into()
+    };
     let columns = vec![
         Column::text("edit", of(AFTER, mark)).titled(""),
         Column::text("instruction", of(AFTER, instruction)).at_least(36),
@@ -41,7 +46,7 @@ pub fn sheet(aligned: &Arc<Aligned>, shown: Shown) -> Sheet<Entry> {
         Column::figure("hits_after", timed(|both| hits(both, AFTER))).only_exported(),
         Column::figure("before", timed(|both| figure(both, BEFORE))),
         Column::figure("after", timed(|both| figure(both, AFTER))),
-        Column::figure("change", timed(change)),
+        Column::figure("change", timed(change)).exported_as(exact_change),
         Column::bar("", bar).at_least(6).rank(1),
     ];
     let branch =
@@ -85,14 +90,17 @@ fn has_records(both: Compared, side: usize) -> bool {
     both.hits[side].is_some_and(|hits| hits > 0)
 }
 
+fn is_timed(both: Compared) -> bool {
+    has_records(both, BEFORE) || has_records(both, AFTER)
+}
+
 fn hits(both: Compared, side: usize) -> Cell {
     if has_records(both, side) { Cell::count(both.hits[side]) } else { Cell::blank() }
 }
 
 fn both_hits(compared: Compared) -> Cell {
     let hits = compared.hits.map(|hits| hits.map(text::grouped));
-    let is_timed = has_records(compared, BEFORE) || has_records(compared, AFTER);
-    Cell::text(super::both(hits).filter(|_| is_timed).unwrap_or_default()).ink(Ink::Dim)
+    Cell::text(super::both(hits).filter(|_| is_timed(compared)).unwrap_or_default()).ink(Ink::Dim)
 }
 
 fn figure(both: Compared, side: usize) -> Cell {
@@ -104,8 +112,7 @@ fn figure(both: Compared, side: usize) -> Cell {
 }
 
 fn change(both: Compared) -> Cell {
-    let is_timed = has_records(both, BEFORE) || has_records(both, AFTER);
-    if is_timed { signed(both.change.map(Value::Cycles)) } else { Cell::blank() }
+    if is_timed(both) { signed(both.change.map(Value::Cycles)) } else { Cell::blank() }
 }
 
 /// For a merge request: those of `entries` that lie in `rows`, followed by the totals of all of
@@ -145,7 +152,7 @@ pub fn excerpt(
 
     let samples = aligned.pair().samples();
     let hits = samples.map(|sample| Some(sample?.count as u64));
-    let change = aligned.pair().change().map(|change| change.cycles);
+    let change = aligned.pair().comparable_change().map(|change| change.cycles);
     let values = samples.map(|sample| Some(sample?.mean));
     push("", "whole wave: mean cycles", Compared { hits, values, change });
     let values = samples.map(|sample| sample?.deviation);

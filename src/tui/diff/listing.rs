@@ -8,13 +8,14 @@ use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::aligned::{Aligned, Entry, Passes, Shown};
-use super::{Comparison, lines, visit};
+use super::{Comparison, lines, pairs, visit};
 use crate::analysis::diff::{AFTER, BEFORE, Edit};
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::tui::action::{Action, Direction};
 use crate::tui::jobs::Job;
 use crate::tui::table::{Pane, Sheet, Table};
 use crate::tui::text;
-use crate::tui::view::{Context, Folds, Rows};
+use crate::tui::view::{Context, Folds, Jump, Rows};
 
 /// A sheet, and its rows with the largest change first.
 type Arranged = (Arc<Sheet<Entry>>, Vec<usize>);
@@ -76,6 +77,17 @@ impl Listing {
         )
     }
 
+    /// Each side's line under the cursor. For a heading it is the block's first.
+    pub fn places(&self) -> [Option<Jump>; 2] {
+        [BEFORE, AFTER].map(|side| {
+            let (aligned, entry) = (self.aligned.value()?, self.table.selected()?);
+            let index = aligned.detail.alignment.lines(side, &entry.rows).next()?;
+            let function = aligned.pair().versions[side].as_ref()?.function;
+            let line = aligned.comparison.sessions[side].program.line(function, index);
+            Some(Jump::Line { shader: ShaderKey::Code(function), line, wave: None })
+        })
+    }
+
     /// Returns false if the action is none of the listing's.
     pub fn act(&mut self, action: Action, cx: &mut Context) -> bool {
         match action {
@@ -103,11 +115,12 @@ impl Listing {
             ];
         }
         vec![
-            (Action::ByHeat(Direction::Next), "next change"),
+            (Action::ByHeat(Direction::Next), "next"),
             (Action::Statistic, "statistic"),
             (Action::Metric, "metric"),
-            (Action::SelectRange, "range"),
+            (Action::Open, "open"),
             (Action::Back, "back"),
+            (Action::SelectRange, "range"),
             (Action::Copy, "copy"),
             (Action::FoldAll, "blocks"),
             (Action::Shader(Direction::Next), "shader"),
@@ -223,7 +236,7 @@ fn totals(
         });
         let figures = format!("range of {lines}{}", timing.unwrap_or_default());
         let mut line = Line::from(vec![side_name(side, cx), figures.into()]);
-        if let Some(change) = both.change.filter(|_| side == AFTER) {
+        if let Some(change) = both.change.filter(|_| side == AFTER).map(pairs::visible) {
             let plus = if change > 0.0 { "+" } else { "" };
             line.push_span(Span::styled(
                 format!(", change {plus}{}", cycles(Some(change))),

@@ -1,17 +1,21 @@
-//! Two captures compared: the pairs of shaders, and under Enter one pair's aligned listings.
+//! Two captures compared: elapsed times and the pairs of shaders, and under Enter one pair's
+//! aligned listings. Enter there leads into either capture's own views.
 //!
 //! ```text
-//! ╭ pairs ─────────╮      ╭ summary ───────╮
-//! │                │      ╰────────────────╯
-//! ╰────────────────╯ ───▶ ╭ listing ───────╮
+//! ╭ elapsed ───────╮      ╭ summary ───────╮
+//! ╰────────────────╯      ╰────────────────╯
+//! ╭ pairs ─────────╮      ╭ listing ───────╮
+//! ╰────────────────╯ ───▶ │                │
 //! ╭ summary ───────╮      ╰────────────────╯
 //! ╰────────────────╯       the cursor's line in full, or the range's totals
 //! ```
 
 mod aligned;
-pub(super) mod embedded;
+mod elapsed;
+pub(super) mod inside;
 mod lines;
 mod listing;
+mod overview;
 mod pairs;
 mod summary;
 #[cfg(test)]
@@ -22,28 +26,34 @@ use std::sync::Arc;
 use anyhow::Result;
 use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Rect};
-use rgp_decoder::ApiStage;
 
 use super::Options;
 use super::action::{Action, Direction, Motion};
 use super::event_loop::EventLoop;
-use super::naming::stage_filter;
 use super::query::Query;
-use super::shell::Shell;
-use super::table::{Pane, Queried, Table};
+use super::shell::{Exit, Shell};
+use super::table::{Queried, Table};
 use super::view::{Context, Mouse, Rows, View};
-use crate::analysis::diff::{AFTER, BEFORE, Captures, Pair};
+use crate::analysis::diff::{AFTER, BEFORE, Pair};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::load::Request;
 use crate::session::{self, Session};
+use elapsed::Item;
+use inside::Question;
 use listing::Listing;
+use overview::Overview;
 
-/// Shows the pairs that `compare` finds, until the user quits.
+type Comparison = session::Comparison<Arc<Session>>;
+
+/// What a comparison starts on. These add up over lines.
+pub(super) const FIRST_FIGURES: (Metric, Statistic) = (Metric::Latency, Statistic::PerWave);
+
+/// Shows what `compare` makes of the two captures, until the user quits.
 pub fn run(
     requests: [Request; 2],
     options: Options,
     shown: (Metric, Statistic),
-    compare: impl FnOnce([&Session; 2]) -> Result<Vec<Pair>> + Send + 'static,
+    compare: impl FnOnce([Arc<Session>; 2]) -> Result<Comparison> + Send + 'static,
 ) -> Result<()> {
     let mut viewer = EventLoop::new(options)?;
     let [before, after] = requests;
@@ -51,15 +61,22 @@ pub fn run(
     let Some(after) = super::open(&mut viewer, after)? else { return Ok(()) };
     let (mut cx, name) = (viewer.context(Arc::clone(&after)), after.name.clone());
     (cx.selection.metric, cx.selection.statistic) = shown;
-    let pair = move |_: &_| {
-        Ok(Comparison { pairs: compare([&before, &after])?, sessions: [before, after] })
-    };
+    let whole = [before, after];
+    let both = whole.clone();
+    let pair = move |_: &_| compare(both);
     let Some(comparison) = viewer.load::<Result<_>>(&name, pair)? else { return Ok(()) };
-    viewer.show(&mut shell(cx, comparison?)).map(drop)
+    let mut shell = shell(cx, comparison?);
+    while let Exit::Compared(side) = viewer.show(&mut shell)? {
+        let mut views = inside::shell(&viewer, &whole, side, &shell.cx);
+        if viewer.show(&mut views)? != Exit::Back {
+            break;
+        }
+    }
+    Ok(())
 }
 
-fn shell(mut cx: Context, comparison: Comparison) -> Shell {
-    let sessions = comparison.sessions.each_ref().map(|session| &**session);
+pub(super) fn shell(mut cx: Context, comparison: Comparison) -> Shell {
+    let sessions = comparison.sessions();
     let mut warnings = session::comparison_warnings(sessions);
     for session in sessions {
         warnings.extend(
@@ -78,82 +95,72 @@ fn shell(mut cx: Context, comparison: Comparison) -> Shell {
             cx.complain(format!("Warning: {first} (the report lists {} more)", rest.len()));
         }
     }
-    let title = format!("{} → {}", sessions[BEFORE].name, sessions[AFTER].name);
+    let pass = sessions[AFTER].pass().map(|pass| format!(" · {}", pass.name)).unwrap_or_default();
+    let title = format!("{} → {}{pass}", sessions[BEFORE].name, sessions[AFTER].name);
     let is_open = comparison.pairs.len() == 1;
     let comparison = Arc::new(comparison);
-    let (pairs, listing) = Default::default();
-    let view = Diff { comparison, pairs, stage: None, listing, is_open, is_wide: false };
+    let (overview, listing) = (Overview::new(Arc::clone(&comparison)), Listing::default());
+    let view = Diff { comparison, overview, listing, is_open, is_wide: false, question: None };
     Shell::single(cx, title, Box::new(view))
-}
-
-struct Comparison {
-    sessions: [Arc<Session>; 2],
-    pairs: Vec<Pair>,
-}
-
-impl Comparison {
-    fn captures(&self) -> Captures<'_> {
-        self.sessions.each_ref().map(|session| (&*session.program, &*session.trace))
-    }
 }
 
 struct Diff {
     comparison: Arc<Comparison>,
-    /// Its rows are indices into the comparison's pairs.
-    pairs: Table<usize>,
-    /// The stage that `pairs` was made for.
-    stage: Option<ApiStage>,
+    overview: Overview,
     listing: Listing,
-    /// The listing is shown in place of the pairs.
+    /// The listing is shown in place of the overview.
     is_open: bool,
-    /// The summary is hidden.
+    /// Only the pane that has the keys is shown.
     is_wide: bool,
+    question: Option<Question>,
 }
 
 impl Diff {
     fn pair(&self) -> Option<&Pair> {
-        self.pairs.selected().map(|&pair| &self.comparison.pairs[pair])
+        self.overview.pair().map(|pair| &self.comparison.pairs[pair])
     }
 
     fn table(&mut self) -> &mut dyn Queried {
-        if self.is_open { &mut self.listing.table } else { &mut self.pairs }
+        if self.is_open { &mut self.listing.table } else { self.overview.table() }
     }
 }
 
 impl View for Diff {
     fn update(&mut self, cx: &mut Context) {
-        if self.pairs.sheet().is_none() || self.stage != cx.selection.stage {
-            self.stage = cx.selection.stage;
-            self.pairs.show(&Arc::new(pairs::sheet(&self.comparison, self.stage)), usize::eq);
-        }
-        self.pairs.update(cx);
-        match self.pairs.selected() {
-            Some(&pair) if self.is_open => self.listing.update(&self.comparison, pair, cx),
+        self.overview.update(cx);
+        match self.overview.pair() {
+            Some(pair) if self.is_open => self.listing.update(&self.comparison, pair, cx),
             Some(_) => {}
             None => self.is_open = false,
         }
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
+        if let Some(question) = self.question.take() {
+            self.question = question.act(action, cx);
+            return action != Action::Quit;
+        }
         if self.is_open && self.listing.act(action, cx) {
             return true;
         }
+        let item = self.overview.item().filter(|item| !matches!(item, Item::Unchanged(_)));
         match action {
-            Action::Open | Action::Right => self.is_open = true,
+            Action::Open if self.is_open => {
+                let places = self.listing.places().map(|place| place.map(Some));
+                self.question = Question::ask(&self.comparison, places, cx);
+            }
+            Action::Open if let Some(item) = item => {
+                let places = inside::places_of(&self.comparison, item);
+                self.question = Question::ask(&self.comparison, places, cx);
+            }
+            Action::Open | Action::Right if self.pair().is_some() => self.is_open = true,
             Action::Back | Action::Left if self.is_open => self.is_open = false,
             Action::Widen => self.is_wide = !self.is_wide,
-            Action::Shader(Direction::Previous) => return self.pairs.act(Action::Move(Motion::Up)),
-            Action::Shader(Direction::Next) => return self.pairs.act(Action::Move(Motion::Down)),
-            // The pairs come with the largest change over all their waves first.
-            Action::Hottest | Action::ByHeat(_) if !self.is_open => {
-                let mut order = self.pairs.shown().to_vec();
-                order.sort_unstable();
-                visit(&mut self.pairs, &order, action);
-            }
+            Action::Shader(direction) => self.overview.step(direction),
             Action::Metric | Action::Statistic | Action::SelectRange if !self.is_open => {
-                cx.say("That is for lines: Enter shows them");
+                cx.say("That is for lines: Enter on a shader shows them");
             }
-            _ => return !self.is_open && self.pairs.act(action),
+            _ => return !self.is_open && self.overview.act(action),
         }
         true
     }
@@ -163,12 +170,13 @@ impl View for Diff {
     }
 
     fn mouse(&mut self, mouse: Mouse, _: &mut Context) {
-        _ = if self.is_open { self.listing.table.mouse(mouse) } else { self.pairs.mouse(mouse) };
+        self.question = None;
+        if self.is_open { _ = self.listing.table.mouse(mouse) } else { self.overview.mouse(mouse) }
     }
 
     fn draw(&mut self, area: Rect, buffer: &mut Buffer, cx: &Context) {
         let has_summary =
-            !self.is_wide && area.height >= 2 * summary::HEIGHT && self.pair().is_some();
+            !self.is_wide && area.height >= 2 * summary::HEIGHT + 2 && self.pair().is_some();
         let summary = Constraint::Length(if has_summary { summary::HEIGHT } else { 0 });
         let summary = if self.is_open {
             let [summary, rest] = area.layout(&Layout::vertical([summary, Constraint::Fill(1)]));
@@ -176,30 +184,23 @@ impl View for Diff {
             summary
         } else {
             let [rest, summary] = area.layout(&Layout::vertical([Constraint::Fill(1), summary]));
-            let stage = stage_filter(self.stage);
-            let title = format!("Shaders: {stage} · mean cycles per wave");
-            let pane = Pane { title: &title, focused: true, if_empty: "No shader to compare." };
-            self.pairs.draw(rest, buffer, cx, pane);
+            self.overview.draw(rest, self.is_wide, buffer, cx);
             summary
         };
         if let Some(pair) = self.pair().filter(|_| has_summary) {
             summary::draw(&self.comparison, pair, summary, buffer, cx);
         }
+        if let Some(question) = &self.question {
+            question.draw(&self.comparison, area, buffer, cx);
+        }
     }
 
     fn hints(&self, _: &Context) -> Vec<(Action, &'static str)> {
-        if self.is_open {
-            return self.listing.hints();
+        if self.question.is_some() {
+            let other = (Action::Move(Motion::Down), "other capture");
+            return vec![(Action::Open, "open"), other, (Action::Back, "cancel")];
         }
-        vec![
-            (Action::Open, "lines"),
-            (Action::ByHeat(Direction::Next), "next change"),
-            (Action::Stage, "stage"),
-            (Action::Sort, "sort"),
-            (Action::Search, "find"),
-            (Action::Copy, "copy"),
-            (Action::ExportTable, "export"),
-        ]
+        if self.is_open { self.listing.hints() } else { self.overview.hints() }
     }
 
     fn search(&mut self, query: &Query, direction: Direction, _: &mut Context) -> bool {
@@ -215,7 +216,7 @@ impl View for Diff {
     }
 
     fn rows(&self, cx: &Context) -> Option<Rows> {
-        if self.is_open { self.listing.rows(cx) } else { self.pairs.rows("diff", cx) }
+        if self.is_open { self.listing.rows(cx) } else { self.overview.rows(cx) }
     }
 
     fn waves(&self, _: &Context) -> Vec<u32> {

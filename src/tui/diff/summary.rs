@@ -1,18 +1,21 @@
-//! One pair in a few lines: both samples with their spread, the resources, and the verdict.
+//! One pair in a few lines: both samples with their spread, the resources, the code and the outcome.
 
 use ratatui::buffer::Buffer;
 use ratatui::layout::Rect;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::pairs::{occupancy, outcome, vgprs, wave_counts};
+use super::pairs::{occupancy, outcome, signed, vgprs, wave_counts};
 use super::{Comparison, both};
-use crate::analysis::diff::{AFTER, BEFORE, MIN_WAVES, Outcome, Pair, Sample, Threshold};
+use crate::analysis::diff::{
+    AFTER, BEFORE, Composition, MIN_WAVES, Outcome, Pair, Reason, Sample, Threshold,
+};
+use crate::tui::table::Value;
 use crate::tui::view::Context;
 use crate::tui::{pane, text};
 
-/// The frame, the titles, two sides, the verdict and the pairing.
-pub const HEIGHT: u16 = 7;
+/// The frame, the titles, two sides, the outcome, the code and the pairing.
+pub const HEIGHT: u16 = 8;
 const FIGURE_CELLS: usize = 7;
 
 /// A title and what each side has under it. On a narrow screen the highest rank goes first.
@@ -50,7 +53,11 @@ pub fn draw(comparison: &Comparison, pair: &Pair, area: Rect, buffer: &mut Buffe
             String::from_iter(facts.iter().map(cell)).into(),
         ]));
     }
-    lines.extend([verdict(pair, cx), pairing(pair, cx)]);
+    lines.extend([
+        judgement(pair, cx),
+        text::clip(&code(comparison, pair), room).into(),
+        pairing(pair, cx),
+    ]);
     for (row, line) in inner.rows().zip(lines) {
         buffer.set_line(row.x + 1, row.y, &line, room as u16);
     }
@@ -70,6 +77,11 @@ fn facts(comparison: &Comparison, pair: &Pair, cx: &Context) -> Vec<Fact> {
         comparison.describe(pair, |it| it.resources.lds_bytes.map(|n| text::grouped(n.into())));
     let scratch =
         comparison.describe(pair, |it| it.resources.scratch_bytes.map(|n| text::grouped(n.into())));
+    let frame = [BEFORE, AFTER].map(|side| {
+        let mark = if comparison.is_lower_bound(pair, side) { "≥" } else { "" };
+        Some(format!("{mark}{}", cx.cycles(comparison.frame_cycles(pair)[side]?, FIGURE_CELLS)))
+    });
+    let verdicts = [BEFORE, AFTER].map(|side| Some(comparison.verdict(pair, side)?.to_string()));
     vec![
         stated("waves", 0, wave_counts(pair)),
         cycles("mean", 0, |sample| Some(sample.mean)),
@@ -78,6 +90,8 @@ fn facts(comparison: &Comparison, pair: &Pair, cx: &Context) -> Vec<Fact> {
         cycles("median", 3, |sample| Some(sample.median.into())),
         cycles("p95", 4, |sample| Some(sample.p95.into())),
         cycles("max", 6, |sample| Some(sample.max.into())),
+        stated("frame time", 1, frame),
+        stated("verdict", 6, verdicts),
         stated("VGPRs", 2, comparison.describe(pair, vgprs)),
         stated("SGPRs", 7, sgprs),
         stated("LDS", 8, lds),
@@ -86,18 +100,24 @@ fn facts(comparison: &Comparison, pair: &Pair, cx: &Context) -> Vec<Fact> {
     ]
 }
 
-fn verdict(pair: &Pair, cx: &Context) -> Line<'static> {
+fn judgement(pair: &Pair, cx: &Context) -> Line<'static> {
     let (word, ink) = outcome(pair);
     let mut parts = Vec::new();
-    if let Some(change) = pair.change() {
-        let plus = if change.cycles > 0.0 { "+" } else { "" };
-        let share = change.share.map(|share| format!(" ({plus}{})", text::percent(share)));
-        let cycles = cx.cycles(change.cycles, FIGURE_CELLS);
-        parts.push(format!("{plus}{cycles} per wave{}", share.unwrap_or_default()));
+    if let Some(change) = pair.comparable_change() {
+        let show = |value| signed(Some(value)).show(cx.selection.unit, 1 + FIGURE_CELLS);
+        let share = change.share.map(|share| format!(" ({})", show(Value::Share(share))));
+        parts.push(format!(
+            "{} per wave{}",
+            show(Value::Cycles(change.cycles)),
+            share.unwrap_or_default()
+        ));
         let error = change.standard_error.map(|error| cx.cycles(error, FIGURE_CELLS));
         parts.extend(error.map(|error| format!("standard error {error}")));
     }
     parts.extend(match pair.outcome(Threshold::default()) {
+        Outcome::FewWaves if pair.lost_its_waves() => {
+            Some(Reason::FailedWaves.description().into())
+        }
         Outcome::FewWaves => Some(format!("judging needs {MIN_WAVES} a side")),
         Outcome::Added => Some("only the capture after has it".into()),
         Outcome::Removed => Some("only the capture before has it".into()),
@@ -108,6 +128,22 @@ fn verdict(pair: &Pair, cx: &Context) -> Line<'static> {
     });
     let word = Span::styled(format!("{word}: "), ink.style(&cx.theme).bold());
     Line::from(vec![word, Span::styled(parts.join(", "), Style::new())])
+}
+
+/// Such as `285→251 instructions, 1,500→1,300 bytes: valu -20, wait -3`.
+fn code(comparison: &Comparison, pair: &Pair) -> String {
+    let sides = [BEFORE, AFTER].map(|side| comparison.composition(pair, side));
+    let count = |get: fn(Composition) -> u64| {
+        both(sides.map(|side| side.map(|it| text::grouped(get(it))))).unwrap_or_default()
+    };
+    let kinds =
+        sides[AFTER].zip(sides[BEFORE]).and_then(|(after, before)| after.changes_since(&before));
+    format!(
+        "{} instructions, {} bytes{}",
+        count(|code| code.instructions() as u64),
+        count(|code| code.bytes.into()),
+        kinds.map(|kinds| format!(": {kinds}")).unwrap_or_default()
+    )
 }
 
 fn pairing(pair: &Pair, cx: &Context) -> Line<'static> {

@@ -1,9 +1,10 @@
-use rgp_decoder::HwStage;
 use rgp_decoder::testing::Scenario;
 use rgp_decoder::testing::elf::Shader;
+use rgp_decoder::{ApiStage, HwStage};
 
 use super::*;
 use crate::tui::harness::Harness;
+use crate::tui::shell::Effect;
 
 /// A modelled frame. The capture after loads earlier, renames a register, has one more instruction
 /// and fewer VGPRs, and has a shader that the one before lacks.
@@ -50,11 +51,10 @@ fn capture(is_after: bool) -> Arc<Session> {
 }
 
 fn compare(sessions: [Arc<Session>; 2], width: u16, height: u16) -> Harness {
-    let pairs = session::compare([&sessions[BEFORE], &sessions[AFTER]], None, |_| true).unwrap();
     let mut cx = Harness::context(Arc::clone(&sessions[AFTER]));
-    cx.selection.metric = crate::analysis::lines::Metric::Latency;
+    cx.selection.metric = Metric::Latency;
     cx.selection.statistic = Statistic::PerWave;
-    Harness::around(shell(cx, Comparison { sessions, pairs }), width, height)
+    Harness::around(shell(cx, Comparison::new(sessions, None, |_| true).unwrap()), width, height)
 }
 
 fn patched(width: u16, height: u16) -> Harness {
@@ -114,13 +114,63 @@ fn a_shader_that_one_side_lacks_is_flagged_and_can_be_opened() {
     viewer.row_with("before        not there");
 }
 
+/// Four passes of one draw each. Only "Fog" depends on `wait`.
+fn passes(wait: u32) -> Arc<Session> {
+    let (mut scenario, mut script) = (Scenario::new("gfx1100"), String::new());
+    for (number, name) in ["Sky", "Fog", "Rain", "Text"].into_iter().enumerate() {
+        scenario = scenario.shader(name, HwStage::Ps, &format!("s_mov_b32 s0, {number}; s_endpgm"));
+        let waves = format!("start ps; salu; +{} end;", if name == "Fog" { wait } else { 100 });
+        script += &format!("push {name}; draw ps={name}; {} drain; pop;", waves.repeat(10));
+    }
+    Session::from_bytes(scenario.script(&script).bytes()).into()
+}
+
+#[test]
+fn it_leads_with_elapsed_time_and_folds_what_did_not_change() {
+    let mut viewer = compare([passes(100), passes(50)], 80, 24);
+    assert!(viewer.row_with("frame").contains("-500") && viewer.row_with("▸ Fog").contains("-500"));
+    viewer.row_with("▸ 3 unchanged passes");
+    assert!(!viewer.screen().contains("Rain") && viewer.row_with("▶").contains("faster"));
+    let copied = viewer.press("y").clipboard().unwrap().to_owned();
+    assert!(copied.contains("Rain") && !copied.contains("unchanged"), "{copied}");
+
+    assert!(viewer.press("j").row_with("▶").contains("3 unchanged"));
+    viewer.press("<Enter>").row_with("Rain");
+    assert!(viewer.press("zk<Enter>>").row_with("PS · ").contains("Sky"));
+    assert!(viewer.press("<").row_with("PS · ").contains("Fog"));
+    assert!(viewer.press("<Esc>kkzj").row_with("▶").contains("#1 Draw"));
+}
+
+#[test]
+fn enter_asks_for_a_side_only_if_both_have_the_line() {
+    let side = |viewer: &mut Harness| match viewer.effects.pop() {
+        Some(Effect::Exit(Exit::Compared(side))) => Some(side.index),
+        _ => None,
+    };
+    let mut viewer = patched(80, 24);
+    viewer.press("<Enter><Enter>").row_with("▶after   after.rgp");
+    assert_eq!(side(viewer.press("<Esc>")), None);
+    assert_eq!(side(viewer.press("<Enter>k<Enter>")), Some(BEFORE));
+    assert_eq!(side(viewer.press("/s_nop<Enter><Enter>")), Some(AFTER));
+}
+
+#[test]
+fn a_change_that_rounds_to_nothing_has_no_sign() {
+    use crate::tui::table::Value;
+    for value in [Value::Cycles(-0.04), Value::Cycles(0.04), Value::Share(-0.0004)] {
+        let shown = pairs::signed(Some(value)).show(Default::default(), 9);
+        assert!(shown.starts_with('0'), "{shown}");
+    }
+}
+
 #[test]
 fn random_keys_and_sizes_cause_no_panic() {
     let keys = "j k g G h l H < > z Z s I S t m u w V y n <Tab> <BackTab> <Enter> <Esc> /v_<Enter> &s_<Enter> &<Enter>";
     let keys: Vec<_> = keys.split(' ').collect();
     let mut random = fastrand::Rng::with_seed(8);
     let empty = Arc::new(Session::empty("empty.rgp".into()));
-    for mut viewer in [patched(80, 24), compare([capture(false), empty], 80, 24)] {
+    let folded = compare([passes(100), passes(50)], 80, 24);
+    for mut viewer in [patched(80, 24), folded, compare([capture(false), empty], 80, 24)] {
         for step in 0..1000 {
             viewer.press(random.choice(&keys).unwrap());
             if step % 20 == 0 {
@@ -128,6 +178,6 @@ fn random_keys_and_sizes_cause_no_panic() {
                 viewer.click(random.u16(..80), random.u16(..24));
             }
         }
-        viewer.resize(80, 24).row_with("before.rgp →");
+        viewer.resize(80, 24).row_with(".rgp →");
     }
 }

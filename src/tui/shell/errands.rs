@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{Action, Effect, Exit, Shell, Tab, Tone};
+use super::{Action, Effect, Exit, Jump, Shell, Tab, Tone};
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Errand {
@@ -57,6 +57,15 @@ impl Shell {
 
     pub fn starting_on(self, tab: Tab) -> Self {
         Self { open: tab as usize, ..self }
+    }
+
+    /// As after a jump, but with no earlier place for Esc to return to.
+    pub fn starting_at(mut self, place: Option<Jump>) -> Self {
+        if let Some(jump) = place {
+            self.follow(jump);
+            self.history.clear();
+        }
+        self
     }
 
     /// The last Esc leaves it with [`Exit::Back`].

@@ -34,7 +34,7 @@ use super::input::Input;
 use super::keys::Key;
 use super::query::Query;
 use super::selection::{Selection, Unit};
-use super::view::{Context, Jump, Mouse, Place, Tone, View};
+use super::view::{Context, Jump, Mouse, Place, Side, Tone, View};
 use super::{keys, pane, text, views};
 use crate::analysis::frame::clock::Frequency;
 use chooser::Chooser;
@@ -63,6 +63,7 @@ pub enum Exit {
     /// To the screen that it was opened from.
     Back,
     Open(PathBuf),
+    Compared(Side),
     Errand(Errand),
     /// Something has happened to the folder or the program.
     News,
@@ -425,6 +426,7 @@ impl Shell {
                 selection.filter.event = Some(event);
             }
             Jump::Capture(path) => return self.effects.push(Effect::Exit(Exit::Open(path))),
+            Jump::Compared(side) => return self.effects.push(Effect::Exit(Exit::Compared(side))),
             Jump::Shader(shader) => selection.choose_shader(session, shader),
             Jump::Wave(wave) => selection.choose_wave(session, wave),
             Jump::Event(event) => {
