@@ -10,6 +10,7 @@ mod events;
 mod export;
 mod extract;
 mod findings;
+mod flame;
 mod manual;
 mod progress;
 mod record;
@@ -70,6 +71,7 @@ enum Command {
     Unresolved(unresolved::Args),
     Counters(counters::Args),
     Diff(diff::Args),
+    Flame(flame::Args),
     Disasm(disasm::Args),
     Cfg(cfg::Args),
     Tokens(tokens::Args),
@@ -116,6 +118,7 @@ pub fn run() -> Result<()> {
         Some(Command::Unresolved(args)) => unresolved::run(args),
         Some(Command::Counters(args)) => counters::run(args),
         Some(Command::Diff(args)) => diff::run(args),
+        Some(Command::Flame(args)) => flame::run(args),
         Some(Command::Disasm(args)) => disasm::run(args),
         Some(Command::Cfg(args)) => cfg::run(args),
         Some(Command::Tokens(args)) => tokens::run(args),

@@ -10,6 +10,7 @@ pub mod diff;
 pub mod disasm;
 pub mod events;
 pub mod findings;
+pub mod flame;
 pub mod frame;
 pub mod measured;
 pub mod perfetto;

@@ -11,6 +11,7 @@ mod diff_frames;
 mod disasm;
 mod events;
 mod figures;
+mod flame;
 mod frame;
 mod hostile;
 mod input;

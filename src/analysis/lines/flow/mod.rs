@@ -12,7 +12,7 @@ use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 use rgp_decoder::isa::Class;
 use rgp_decoder::trace::{Trace, Wave};
 
-pub use loops::Loop;
+pub use loops::{Loop, find as loops};
 
 use crate::analysis::code::per_line::PerLine;
 use crate::analysis::lines::distribution::Tally;
