@@ -6,6 +6,7 @@ use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit;
 use crate::report::annotate::{self, Annotated, Options};
+use crate::report::markdown::{Excerpt, Subject};
 use crate::report::table::Format;
 use crate::session::Session;
 use crate::source_files::SourceFiles;
@@ -19,6 +20,7 @@ use crate::source_files::SourceFiles;
 Examples:
   rgp-tui annotate frame.rgp --shader 3fa9 | less
   rgp-tui annotate frame.rgp --shader Lighting --wave slowest --live-regs
+  rgp-tui annotate --demo --shader Lighting --markdown
   rgp-tui annotate frame.rgp --metric stall --csv -o lines.csv")]
 pub struct Args {
     #[command(flatten)]
@@ -52,12 +54,43 @@ pub fn run(args: Args) -> Result<()> {
     }
     let Args { metric, statistic, live_regs, .. } = args;
     let options = Options { metric, statistic, live_regs, sources, scope: args.waves.scope() };
+    if args.report.markdown {
+        return share(session, &shaders, &options, &args.waves, &args.report);
+    }
     let annotated =
         shaders.iter().map(|(row, waves)| Annotated::new(session, row, waves, &options));
     let write = |out: &mut dyn std::io::Write| {
         Ok(annotate::write(annotated, &options, args.report.format(), out)?)
     };
     args.report.output.write(session.files(), write)
+}
+
+/// Markdown has one shader: the one in which the chosen waves had most latency.
+fn share(
+    session: &Session,
+    shaders: &[(&ShaderRow, Vec<u32>)],
+    options: &Options,
+    flags: &Waves,
+    report: &Report,
+) -> Result<()> {
+    let latency = |waves: &[u32]| -> u64 {
+        waves.iter().map(|&wave| session.breakdown().waves[wave as usize].latency).sum()
+    };
+    let Some((row, waves)) = shaders.iter().rev().max_by_key(|(_, waves)| latency(waves)) else {
+        let subject = Subject::whole(session).over(&[]).chosen_by(flags.flags());
+        return report.share(session, &subject, Excerpt::default());
+    };
+    if shaders.len() > 1 {
+        exit::say("note", format_args!("this is shader {}; --shader picks another", row.id));
+    }
+    let annotated = Annotated::new(session, row, waves, options);
+    let line = annotated.hottest(options);
+    let subject = Subject::of_shader(session, (row.key, line), (waves, flags.event));
+    report.share(
+        session,
+        &subject.chosen_by(flags.flags()),
+        annotated.excerpt(line, None, options)?,
+    )
 }
 
 /// Each with its part of the chosen waves. With no trace at all, every shader is listed.

@@ -51,7 +51,7 @@ pub fn run(args: Args) -> Result<()> {
     };
     let mut damaged = Vec::new();
     let format = args.report.format();
-    args.report.output.write_long(session.files(), chosen.len() as u64, |done, out| {
+    args.report.write_long(session, chosen.len() as u64, |done, out| {
         let sampled = (1..).zip(chosen).filter_map(|(count, counter)| {
             done(count);
             let samples = samples(counter).map_err(|problem| damaged.push((counter, problem)));

@@ -29,5 +29,5 @@ pub fn run(args: Args) -> Result<()> {
     }
     let table = events::table(session, args.all);
     let brief = events::brief(&session.trace);
-    args.report.write(session, &args.shape.apply(table, &brief, args.report.format())?)
+    args.shape.write((table, &brief), (session, &args.report), |subject| subject).map(drop)
 }

@@ -43,8 +43,9 @@ pub fn run(args: Args) -> Result<()> {
         exit::warn(NO_SUCH_STAGE);
     }
     let format = args.report.format();
-    let table = args.shape.apply(shaders::table(session, &rows), shaders::BRIEF, format)?;
-    args.report.write(session, &table)?;
+    let table = (shaders::table(session, &rows), shaders::BRIEF);
+    let table =
+        args.shape.write(table, (session, &args.report), |it| args.shaders.narrow(it, &rows))?;
     let has_run = |row: &ShaderRow| row.waves > 0 && args.shaders.has_stage(row);
     let omits_functions = !args.functions && args.shaders.shader.is_none();
     if format == Format::Text && omits_functions && session.called().iter().any(has_run) {

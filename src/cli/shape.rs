@@ -2,8 +2,14 @@
 
 use anyhow::Result;
 
+use super::args::Report;
 use crate::exit::{self, wrong_call};
+use crate::report::markdown::{Excerpt, Subject};
 use crate::report::table::{Format, Table};
+use crate::session::Session;
+
+/// The rows of Markdown, unless `-n` is given.
+const MARKDOWN_ROWS: usize = 20;
 
 /// A figure, the column that casts doubt on it, the value with which it does, and what that means.
 const DOUBTS: [(&str, &str, bool, &str); 5] = [
@@ -35,33 +41,49 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// `brief` lists the columns that the text format has by default.
-    pub fn apply(&self, mut table: Table, brief: &str, format: Format) -> Result<Table> {
+    /// `brief` lists the columns that the text format has by default. For Markdown, `narrow` says
+    /// which waves the table is about. Returns the table as it was written.
+    pub fn write<'a>(
+        &self,
+        (mut table, brief): (Table, &str),
+        (session, report): (&'a Session, &Report),
+        narrow: impl FnOnce(Subject<'a>) -> Subject<'a>,
+    ) -> Result<Table> {
         if let Some(column) = &self.sort {
             table.sort(position(&table, column)?, self.reverse);
         }
-        table.truncate(self.limit.filter(|&rows| rows > 0).unwrap_or(usize::MAX));
-        let default = if format == Format::Text { brief } else { "all" };
-        match self.columns.as_deref().unwrap_or(default) {
-            "all" => Ok(table),
+        let (all, limit) = (table.len(), self.limit.or(report.markdown.then_some(MARKDOWN_ROWS)));
+        table.truncate(limit.filter(|&rows| rows > 0).unwrap_or(usize::MAX));
+        let subject = report.markdown.then(|| narrow(Subject::of_first_row(session, &table)));
+        let default = if report.format() == Format::Text { brief } else { "all" };
+        let (doubts, shown) = match self.columns.as_deref().unwrap_or(default) {
+            "all" => (Vec::new(), table),
             names => {
                 let columns = names.split(',').map(|name| position(&table, name));
                 let shown = table.select(&columns.collect::<Result<Vec<_>>>()?);
-                note_hidden_doubts(&table, &shown);
-                Ok(shown)
+                (hidden_doubts(&table, &shown), shown)
             }
+        };
+        if let Some(subject) = subject {
+            let excerpt = Excerpt::of_table(&shown).first_of(shown.len(), all, "rows");
+            report.share(session, &subject, excerpt.noting(doubts))?;
+        } else {
+            doubts.iter().for_each(|doubt| exit::say("note", doubt));
+            report.write(session, &shown)?;
         }
+        Ok(shown)
     }
 }
 
 /// A bound must not pass for a measurement because the column that marks it is left out.
-fn note_hidden_doubts(whole: &Table, shown: &Table) {
+fn hidden_doubts(whole: &Table, shown: &Table) -> Vec<String> {
+    let mut notes = Vec::new();
     for (figure, mark, value, meaning) in DOUBTS {
         let is_hidden = shown.position(figure).is_some() && shown.position(mark).is_none();
         let column = whole.position(mark).filter(|_| is_hidden);
         if let Some(rows @ 1..) = column.map(|column| whole.count(column, &value.into())) {
             let note = format!("{figure} is {meaning} in {rows} of these rows");
-            exit::say("note", format_args!("{note}; the column {mark} says which"));
+            notes.push(format!("{note}; the column {mark} says which"));
         }
     }
     let shows = |column| shown.position(column).is_some();
@@ -71,8 +93,9 @@ fn note_hidden_doubts(whole: &Table, shown: &Table) {
         && let rows @ 1.. = whole.count_known(column)
     {
         let note = format!("{rows} of these rows may hold waves of a neighbouring event");
-        exit::say("note", format_args!("{note}; the column mixed_with says which"));
+        notes.push(format!("{note}; the column mixed_with says which"));
     }
+    notes
 }
 
 fn position(table: &Table, name: &str) -> Result<usize> {

@@ -8,6 +8,7 @@ use super::progress;
 use crate::exit;
 use crate::load::{self, Request, Source};
 use crate::patches::Patches;
+use crate::report::markdown::{Captures, Excerpt, MAX_LINES, Subject};
 use crate::report::summary::{self, Summary};
 use crate::report::table::{Format, Table, write_json};
 use crate::session::Session;
@@ -62,6 +63,14 @@ pub fn run(args: Args) -> Result<()> {
 
 pub fn page(session: &Session, source: &Source, report: &Report) -> Result<()> {
     let summary = Summary::new(session, source.to_string());
+    if report.markdown {
+        let subject = Subject::of_costliest(session, &Vec::from_iter(session.shaders()));
+        return report.share(
+            session,
+            &subject,
+            Excerpt::of(usize::MAX, |out| summary.write_glance(out))?,
+        );
+    }
     report.output.write(session.files(), |out| {
         let json = report.format() == Format::Json;
         Ok(if json { write_json(&summary, out) } else { summary.write_text(out) }?)
@@ -91,6 +100,7 @@ pub fn list(
     let in_full = report.format() == Format::Json && shader.is_none();
     let (mut table, mut files) = (Table::new(summary::LIST_COLUMNS), Vec::new());
     let (mut warnings, mut notes) = (Vec::new(), Vec::new());
+    let mut shared = Captures::default();
     progress::counting("reading captures", requests.len() as u64, |done| {
         for (count, request) in (1..).zip(&requests) {
             let file = request.source.to_string();
@@ -99,6 +109,10 @@ pub fn list(
             if let Ok(session) = &session {
                 warnings.extend(session.shortfall().map(|warning| format!("{file}: {warning}")));
                 notes.extend(session.note().map(|note| format!("{file}: {note}")));
+                if report.markdown {
+                    shared
+                        .add(&Subject::of_costliest(session, &summary::matching(session, shader)));
+                }
             }
             match session {
                 Ok(session) if in_full => {
@@ -118,6 +132,11 @@ pub fn list(
     args::warn_of_many(warnings);
     let captures: Vec<_> = requests.iter().filter_map(|request| request.source.file_id()).collect();
     let written = report.output.write(&captures, |out| {
+        if report.markdown {
+            let excerpt = Excerpt::of(MAX_LINES, |out| table.write(Format::Text, out))?;
+            let filters = [("Pass", pass.label.as_deref()), ("Shader", shader)];
+            return Ok(write!(out, "{}", shared.block(&filters, excerpt))?);
+        }
         let files = std::collections::BTreeMap::from([("files", files)]);
         Ok(if in_full { write_json(&files, out) } else { table.write(report.format(), out) }?)
     });

@@ -35,7 +35,7 @@ pub fn run(args: Args) -> Result<()> {
         return Err(wrong_call(format!("that shader engine has no stream; choose from {engines}")));
     }
     let bytes = streams.iter().map(|stream| stream.bytes.len() as u64).sum();
-    args.report.output.write_long(session.files(), bytes, |done, out| {
+    args.report.write_long(session, bytes, |done, out| {
         Ok(tokens::write(capture, &streams, done, args.report.format(), out)?)
     })
 }

@@ -3,9 +3,12 @@ use anyhow::Result;
 use super::args::{Input, Report, Waves};
 use super::progress;
 use crate::analysis::lines::Metric;
+use crate::analysis::waves::shaders::ShaderKey;
 use crate::exit;
+use crate::report::markdown::{Excerpt, Subject};
 use crate::report::table::Format;
 use crate::report::top;
+use crate::session::Start;
 
 /// Rank instructions over the whole frame
 ///
@@ -52,5 +55,16 @@ pub fn run(args: Args) -> Result<()> {
     if lines.iter().any(|line| line.ambiguous > 0) {
         exit::warn("some hits are of waves that fit other code too, as a column shows");
     }
-    args.report.write(session, &top::table(session, lines, args.metric, args.report.format()))
+    let first = lines.first().map(|line| ShaderKey::Code(line.function));
+    let table = top::table(session, lines, args.metric, args.report.format());
+    if !args.report.markdown {
+        return args.report.write(session, &table);
+    }
+    let Start { shader, pc, .. } = Subject::start_of_row(&table, 0);
+    let of_waves = first.map(|key| Subject::start_of_waves(session, key, &waves, args.waves.event));
+    let start = Start { shader, pc, ..of_waves.unwrap_or_default() };
+    let subject =
+        Subject::at(session, start, "first row").over(&waves).chosen_by(args.waves.flags());
+    let caption = format!("The hottest instructions by {}", args.metric.name());
+    args.report.share(session, &subject, Excerpt::of_table(&table).captioned(caption))
 }

@@ -2,6 +2,7 @@ use anyhow::Result;
 
 use super::args::{Input, Report};
 use crate::patches;
+use crate::report::markdown::{Block, Excerpt};
 use crate::report::table::{Format, write_json};
 use crate::report::{repairs, unresolved};
 
@@ -18,7 +19,7 @@ pub struct Args {
     #[arg(long, conflicts_with = "pass")]
     evidence: bool,
     /// Print the rules that were learned from the capture as a patch file, which has no code or name
-    #[arg(long, conflicts_with_all = ["evidence", "repairs", "pass", "csv", "json"])]
+    #[arg(long, conflicts_with_all = ["evidence", "repairs", "pass", "csv", "json", "markdown"])]
     learned: bool,
     /// Print a row for each repair: its wave, its place and its instruction
     #[arg(long, conflicts_with = "evidence")]
@@ -29,7 +30,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let session = args.input.open_timed()?;
-    if args.evidence {
+    if args.evidence && args.report.markdown {
+        let block = Block::anonymous(session, Excerpt::of_table(&unresolved::evidence(session)));
+        return args.report.output.write(session.files(), |out| Ok(write!(out, "{block}")?));
+    } else if args.evidence {
         return args.report.write(session, &unresolved::evidence(session));
     } else if args.repairs {
         return args.report.write(session, &repairs::table(session, usize::MAX));
@@ -38,7 +42,7 @@ pub fn run(args: Args) -> Result<()> {
         return args.report.output.write(session.files(), write);
     }
     let report = unresolved::Report::new(session);
-    args.report.output.write(session.files(), |out| {
+    args.report.write_with(session, |out| {
         Ok(match args.report.format() {
             Format::Text => report.write_text(out),
             Format::Csv => report.groups.write(Format::Csv, out),

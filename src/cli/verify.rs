@@ -52,5 +52,5 @@ pub fn run(args: Args) -> Result<()> {
         anyhow::Ok(())
     })?;
     let report = Verification { library: &library, comparison: &comparison, timed: args.time };
-    args.report.output.write(session.files(), |out| Ok(report.write(args.report.format(), out)?))
+    args.report.write_with(session, |out| Ok(report.write(args.report.format(), out)?))
 }

@@ -22,6 +22,10 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let session = args.input.open_timed()?;
-    let table = waves::table(session, &args.waves.numbers(session)?);
-    args.report.write(session, &args.shape.apply(table, waves::BRIEF, args.report.format())?)
+    let numbers = args.waves.numbers(session)?;
+    let table = (waves::table(session, &numbers), waves::BRIEF);
+    let flags = args.waves.flags();
+    args.shape
+        .write(table, (session, &args.report), |it| it.over(&numbers).chosen_by(flags))
+        .map(drop)
 }

@@ -66,6 +66,15 @@ impl Request {
         self.source.path().filter(|path| path.is_dir())
     }
 
+    fn decoding_flags(&self) -> Vec<(&'static str, Option<PathBuf>)> {
+        let mut flags =
+            Vec::from_iter(self.patch_files.iter().map(|it| ("--patch", Some(it.clone()))));
+        flags.extend((!self.built_in_patches).then_some(("--no-patches", None)));
+        flags.extend(self.strict.then_some(("--strict", None)));
+        flags.extend(self.decoder_lib.clone().map(|path| ("--decoder-lib", Some(path))));
+        flags
+    }
+
     /// What [`Session::name`] will be.
     pub fn name(&self) -> String {
         self.source.name()
@@ -136,6 +145,7 @@ fn open_contents(
     let mut session = read(request.name(), contents.bytes.clone(), patches, progress)?;
     session.path = request.source.path().map(Path::to_owned);
     session.modelled = contents.bytes == source::DEMO;
+    session.decoding_flags = request.decoding_flags();
     if let Some(library) = request.decoder_lib.as_ref().filter(|_| request.with_trace) {
         progress.enter(Phase::Library);
         crate::amd::replace_waves(library, &mut session)?;

@@ -4,6 +4,7 @@
 pub mod annotate;
 pub mod cfg;
 pub mod columns;
+pub mod command;
 pub mod counters;
 mod counts;
 pub mod diff;
@@ -12,6 +13,7 @@ pub mod events;
 pub mod findings;
 pub mod flame;
 pub mod frame;
+pub mod markdown;
 pub mod measured;
 pub mod perfetto;
 pub mod repairs;

@@ -47,6 +47,8 @@ pub struct Session {
     pub patches: Patches,
     /// The decoder library that the waves come from, if they are not our own decoder's.
     pub library: Option<String>,
+    /// The flags that decode it in the same way again, each with the file that it takes.
+    pub decoding_flags: Vec<(&'static str, Option<PathBuf>)>,
     /// What was wrong with the file before its format came into it.
     pub file_warnings: Vec<String>,
     /// The pass that it is narrowed to, and the session of the whole frame.
@@ -77,6 +79,7 @@ impl Session {
             trace: Arc::default(),
             patches,
             library: None,
+            decoding_flags: Vec::new(),
             file_warnings: Vec::new(),
             narrowed: None,
             breakdown: OnceLock::new(),
@@ -107,6 +110,7 @@ impl Session {
             program: self.program.clone(),
             trace: self.trace.clone(),
             library: self.library.clone(),
+            decoding_flags: self.decoding_flags.clone(),
             file_warnings: self.file_warnings.clone(),
             narrowed: Some((pass, whole.clone())),
             ..Self::new(self.name.clone(), self.patches.clone())

@@ -63,6 +63,14 @@ impl ShaderRow {
     }
 }
 
+/// The traced waves of some shaders, in order of number.
+pub fn waves_of(rows: &[&ShaderRow]) -> Vec<u32> {
+    let mut waves: Vec<_> = rows.iter().flat_map(|row| &row.totals.waves).copied().collect();
+    waves.sort_unstable();
+    waves.dedup();
+    waves
+}
+
 /// Each event that uses a shader, with the shader's latency there.
 type Uses = BTreeMap<u32, u64>;
 

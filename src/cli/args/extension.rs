@@ -16,6 +16,9 @@ pub fn warn_of_extension(command: &ArgMatches) {
     let is_format = |name: &str| format.is_some_and(|format| format.eq_ignore_ascii_case(name));
     let remedy = match (extension.as_str(), flag("csv"), flag("json")) {
         _ if flag("learned") == Some(true) => return,
+        ("csv", ..) if flag("markdown") == Some(true) => "give --csv in place of --markdown",
+        ("json", ..) if flag("markdown") == Some(true) => "give --json in place of --markdown",
+        ("md", Some(false), Some(false)) if flag("markdown") == Some(false) => "add --markdown",
         ("csv", Some(false), Some(true)) => "give --csv in place of --json",
         ("json", Some(true), Some(false)) => "give --json in place of --csv",
         ("csv", Some(false), _) => "add --csv",
@@ -24,6 +27,8 @@ pub fn warn_of_extension(command: &ArgMatches) {
         ("json", ..) if is_format("csv") => "add --format perfetto",
         _ => return,
     };
-    let (name, promised) = (display_path(path), extension.to_ascii_uppercase());
+    let promised =
+        if extension == "md" { "Markdown".into() } else { extension.to_ascii_uppercase() };
+    let name = display_path(path);
     exit::warn(format_args!("{name} will not hold {promised}; {remedy} for that"));
 }

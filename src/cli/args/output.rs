@@ -9,6 +9,7 @@ use clap::Args;
 use crate::cli::progress;
 use crate::output;
 use crate::paths::FileId;
+use crate::report::markdown::{Block, Excerpt, MAX_LINES, Subject};
 use crate::report::table::{Format, Table};
 use crate::session::Session;
 
@@ -68,11 +69,15 @@ pub struct Report {
     /// Print JSON
     #[arg(long, help_heading = "Output")]
     json: bool,
+    /// Print an excerpt for a merge request, with its context and the command that opens it
+    #[arg(long, conflicts_with_all = ["csv", "json"], help_heading = "Output")]
+    pub markdown: bool,
     #[command(flatten)]
     pub output: Output,
 }
 
 impl Report {
+    /// Markdown quotes the text.
     pub fn format(&self) -> Format {
         match (self.csv, self.json) {
             (true, _) => Format::Csv,
@@ -81,7 +86,39 @@ impl Report {
         }
     }
 
+    /// For a table that is about the whole capture.
     pub fn write(&self, session: &Session, table: &Table) -> Result<()> {
-        self.output.write(session.files(), |out| Ok(table.write(self.format(), out)?))
+        self.write_with(session, |out| Ok(table.write(self.format(), out)?))
+    }
+
+    /// For any other report on the whole capture. Markdown has its first lines.
+    pub fn write_with(
+        &self,
+        session: &Session,
+        fill: impl FnOnce(&mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        match self.markdown {
+            true => self.share(session, &Subject::whole(session), Excerpt::of(MAX_LINES, fill)?),
+            false => self.output.write(session.files(), fill),
+        }
+    }
+
+    /// As [`Self::write_with`], with the progress bar of [`Output::write_long`].
+    pub fn write_long(
+        &self,
+        session: &Session,
+        total: u64,
+        fill: impl FnOnce(&dyn Fn(u64), &mut dyn Write) -> Result<()>,
+    ) -> Result<()> {
+        match self.markdown {
+            true => self.write_with(session, |out| fill(&|_| {}, out)),
+            false => self.output.write_long(session.files(), total, fill),
+        }
+    }
+
+    /// Writes Markdown.
+    pub fn share(&self, session: &Session, subject: &Subject, excerpt: Excerpt) -> Result<()> {
+        let block = Block::new(subject, excerpt);
+        self.output.write(session.files(), |out| Ok(write!(out, "{block}")?))
     }
 }

@@ -8,8 +8,9 @@ use super::stage::stage_of;
 use crate::analysis::frame::events::EventRange;
 use crate::analysis::frame::passes::Scope;
 use crate::analysis::waves::filter::{Lifetimes, Pick, WaveChoice, WaveFilter, parse_number};
-use crate::analysis::waves::shaders::ShaderRow;
+use crate::analysis::waves::shaders::{ShaderRow, waves_of};
 use crate::exit::{self, wrong_call};
+use crate::report::markdown::Subject;
 use crate::session::Session;
 
 pub const NO_SUCH_STAGE: &str = "no shader is of that stage; `rgp-tui shaders` lists them";
@@ -43,6 +44,23 @@ impl Shaders {
         self.shader.is_some() || !self.stage.is_empty() || !self.hw_stage.is_empty()
     }
 
+    /// The stage flags, as they would be typed.
+    pub fn stage_flags(&self) -> Vec<String> {
+        let api = Vec::from_iter(self.stage.iter().map(|stage| stage.name()));
+        let hardware = Vec::from_iter(self.hw_stage.iter().map(|stage| stage.name()));
+        let given =
+            [("--stage", api), ("--hw-stage", hardware)].into_iter().filter(|it| !it.1.is_empty());
+        given.map(|(flag, names)| format!("{flag} {}", names.join(","))).collect()
+    }
+
+    /// Narrows a subject to the waves of the chosen shaders, if any were chosen.
+    pub fn narrow<'a>(&self, subject: Subject<'a>, rows: &[&ShaderRow]) -> Subject<'a> {
+        match self.is_given() {
+            true => subject.over_shaders(rows).chosen_by(self.stage_flags().join(" ")),
+            false => subject,
+        }
+    }
+
     pub fn has_stage(&self, row: &ShaderRow) -> bool {
         (self.stage.is_empty() || row.api_stages.iter().any(|it| self.stage.contains(it)))
             && (self.hw_stage.is_empty()
@@ -70,6 +88,14 @@ impl Waves {
         self.event.into()
     }
 
+    /// The flags that a Markdown block has no other line for, as they would be typed.
+    pub fn flags(&self) -> String {
+        let mut flags = self.shaders.stage_flags();
+        let is_told = matches!(self.wave, WaveChoice::Pick(Pick::All | Pick::One(_)));
+        flags.extend((!is_told).then(|| format!("--wave {}", self.wave)));
+        flags.join(" ")
+    }
+
     /// Fails if the event or a wave does not exist.
     fn check(&self, session: &Session) -> Result<()> {
         for &number in self.wave.numbers() {
@@ -92,8 +118,7 @@ impl Waves {
     pub fn numbers(&self, session: &Session) -> Result<Vec<u32>> {
         let rows = self.shaders.rows(session)?;
         self.check(session)?;
-        let mut waves: Vec<_> = rows.iter().flat_map(|row| &row.totals.waves).copied().collect();
-        waves.sort_unstable();
+        let waves = waves_of(&rows);
         let (of_shaders, waves) = (&waves, self.wave.apply(&session.trace, self.event, &waves));
         if let Some(number) = self.wave.numbers().iter().find(|it| waves.binary_search(it).is_err())
         {

@@ -1,5 +1,6 @@
 //! Listings with their timing.
 
+mod excerpt;
 mod rows;
 mod text;
 

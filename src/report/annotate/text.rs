@@ -1,6 +1,7 @@
 //! The timed listing for people.
 
 use std::io::{self, Write};
+use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, SourceLine};
 use rgp_decoder::printable;
@@ -16,6 +17,13 @@ use crate::analysis::lines::token_sequence::{Step, TokenSequence};
 use crate::analysis::lines::{LineFigures, Metric};
 use crate::report::table::{Cell, Format, Table};
 use crate::report::{frame, measured};
+
+/// The lines of a listing to write.
+pub(super) struct Part {
+    pub function: FunctionId,
+    pub lines: Range<usize>,
+    pub marked: Option<usize>,
+}
 
 pub fn write<'a>(
     shaders: impl Iterator<Item = Annotated<'a>>,
@@ -37,7 +45,8 @@ pub fn write<'a>(
                 writeln!(out, "{}", printable(line.as_bytes()))?;
             }
             writeln!(out)?;
-            write_listing(&shader, *function, liveness.as_ref(), options, out)?;
+            let all = Part { function: *function, lines: 0..usize::MAX, marked: None };
+            write_listing(&shader, &all, liveness.as_ref(), options, out)?;
             write_source_costs(&shader, *function, options, out)?;
         }
     }
@@ -89,6 +98,13 @@ fn heading(annotated: &Annotated, options: &Options) -> Vec<String> {
     let units =
         mix.utilisation.iter().map(|&(unit, busy)| format!("{} {}", unit.name(), percent(busy)));
     lines.push(format!("utilisation: {}", Vec::from_iter(units).join(", ")));
+    lines.extend(doubts(annotated));
+    lines
+}
+
+/// What the figures of the lines leave out, or may have wrong.
+pub(super) fn doubts(annotated: &Annotated) -> Vec<String> {
+    let (figures, mut lines) = (&annotated.figures, Vec::new());
     let unlisted = figures.share(&figures.unplaced, Metric::Latency);
     if let Some(cost) = unlisted.filter(|_| annotated.tokens.is_none()) {
         let (hits, cost) = (figures.unplaced.hits, percent(cost));
@@ -96,7 +112,7 @@ fn heading(annotated: &Annotated, options: &Options) -> Vec<String> {
     }
     let ambiguous: u64 = figures.iter().map(|(.., line)| line.ambiguous).sum();
     if ambiguous > 0 {
-        let share = percent(ambiguous as f64 / mix.total as f64);
+        let share = percent(ambiguous as f64 / annotated.mix().total as f64);
         lines.push(format!(
             "ambiguous: {share} of the records are of waves that fit other code too"
         ));
@@ -143,7 +159,7 @@ fn metrics(options: &Options) -> Vec<Metric> {
     metrics
 }
 
-fn write_tokens(
+pub(super) fn write_tokens(
     shader: &Annotated,
     tokens: &TokenSequence,
     options: &Options,
@@ -164,9 +180,9 @@ fn write_tokens(
     table.write(Format::Text, out)
 }
 
-fn write_listing(
+pub(super) fn write_listing(
     shader: &Annotated,
-    function: FunctionId,
+    &Part { function, ref lines, marked }: &Part,
     liveness: Option<&Liveness>,
     options: &Options,
     out: &mut dyn Write,
@@ -203,7 +219,7 @@ fn write_listing(
     let mut rows =
         vec![(names.iter().map(|&name| name.into()).collect(), "pc".into(), "instruction".into())];
     let mut last_source = None;
-    for place in shader.places(function) {
+    for place in shader.places(function).filter(|place| lines.contains(&place.index)) {
         let note = |text: String| (Vec::new(), String::new(), text);
         if place.starts_block() {
             let passes = &passes[place.block()];
@@ -221,7 +237,8 @@ fn write_listing(
         let live = liveness.map(|liveness| liveness.lines()[place.index]);
         cells.extend(live.into_iter().flat_map(|live| [live.vector().into(), live.sgprs.into()]));
         let taken = place.taken_share().map(|share| format!("  ; {} taken", percent(share)));
-        let text = format!("  {}{}", place.text(), taken.unwrap_or_default());
+        let mark = if marked == Some(place.index) { '>' } else { ' ' };
+        let text = format!("{mark} {}{}", place.text(), taken.unwrap_or_default());
         rows.push((cells, place.listing.address(place.index).to_string(), text));
         rows.extend(remarks(&place).map(|remark| note(format!("    ; {remark}"))));
     }

@@ -17,6 +17,7 @@ use super::shaders;
 use super::table::{Cell, Format, Table};
 use crate::analysis::code::category::Category;
 use crate::analysis::waves::breakdown::share;
+use crate::analysis::waves::shaders::ShaderRow;
 use crate::analysis::waves::states::State;
 use crate::session::Session;
 use glance::Glance;
@@ -128,6 +129,14 @@ impl Summary {
         }
     }
 
+    /// The frame's time, passes, idle time and first findings; without those, the whole page.
+    pub fn write_glance(&self, out: &mut dyn Write) -> io::Result<()> {
+        match &*self.glance.text {
+            "" => self.write_text(out),
+            glance => out.write_all(glance.as_bytes()),
+        }
+    }
+
     pub fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let count = |count: usize| HumanCount(count as u64);
         let mut line = |name: &str, text: String| writeln!(out, "{name:10} {text}");
@@ -224,13 +233,18 @@ fn by_shader(session: &Session) -> Table {
 pub const LIST_COLUMNS: [&str; 9] =
     ["file", "target", "waves", "records", "resolved", "latency", "shader", "label", "note"];
 
-/// One file's row in that list. With `query`, it counts only the shaders that match.
-pub fn list_row(session: &Session, file: &str, query: Option<&str>) -> Vec<Cell> {
+/// The shaders that `query` names, or all.
+pub fn matching<'a>(session: &'a Session, query: Option<&str>) -> Vec<&'a ShaderRow> {
     let shaders = session.shaders().iter();
-    let rows = match query {
+    match query {
         Some(query) => crate::analysis::waves::shaders::matching(shaders, query),
         None => shaders.collect(),
-    };
+    }
+}
+
+/// One file's row in that list. With `query`, it counts only the shaders that match.
+pub fn list_row(session: &Session, file: &str, query: Option<&str>) -> Vec<Cell> {
+    let rows = matching(session, query);
     let totals = || rows.iter().map(|row| &row.totals);
     let latencies = totals().filter_map(|totals| Some(totals.known_cycles()?.latency));
     let costliest = rows.first().filter(|row| row.waves > 0);
