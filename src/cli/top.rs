@@ -65,6 +65,6 @@ pub fn run(args: Args) -> Result<()> {
     let start = Start { shader, pc, ..of_waves.unwrap_or_default() };
     let subject =
         Subject::at(session, start, "first row").over(&waves).chosen_by(args.waves.flags());
-    let caption = format!("The hottest instructions by {}", args.metric.name());
+    let caption = format!("The hottest instructions by {}", args.metric.title());
     args.report.share(session, &subject, Excerpt::of_table(&table).captioned(caption))
 }

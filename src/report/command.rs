@@ -5,12 +5,13 @@ use std::path::Path;
 
 use crate::session::{Session, Start};
 
-/// Opens the viewer at `start`, in the session's pass and with its decoding flags.
+/// Opens the viewer at `start`, with the session's decoding flags, and in its pass unless `start`
+/// has one.
 pub fn viewer_command(session: &Session, start: &Start) -> String {
     let is_built_in = session.modelled && session.path.is_none();
     let capture = if is_built_in { "--demo".into() } else { file(session) };
     let mut words = vec!["rgp-tui".into(), capture];
-    words.extend(flags(session, start.shader.as_deref()));
+    words.extend(flags(session, start.pass.as_deref(), start.shader.as_deref()));
     words.extend(start.event.map(|event| format!("--event {event}")));
     words.extend(start.wave.map(|wave| format!("--wave {wave}")));
     words.extend(start.pc.map(|pc| format!("--pc {pc}")));
@@ -20,10 +21,10 @@ pub fn viewer_command(session: &Session, start: &Start) -> String {
 /// Opens the comparison of BEFORE and AFTER, on one shader if that is given.
 pub fn diff_command([before, after]: [&Session; 2], shader: Option<&str>) -> String {
     let words = ["rgp-tui diff".into(), file(before), file(after)];
-    Vec::from_iter(words.into_iter().chain(flags(after, shader))).join(" ")
+    Vec::from_iter(words.into_iter().chain(flags(after, None, shader))).join(" ")
 }
 
-fn flags(session: &Session, shader: Option<&str>) -> Vec<String> {
+fn flags(session: &Session, pass: Option<&str>, shader: Option<&str>) -> Vec<String> {
     let decoding = session.decoding_flags.iter().map(|(flag, value)| match value {
         Some(value) => format!("{flag} {}", path(value)),
         None => (*flag).into(),
@@ -33,7 +34,7 @@ fn flags(session: &Session, shader: Option<&str>) -> Vec<String> {
         let joint = if name.starts_with('-') { '=' } else { ' ' };
         format!("{flag}{joint}{}", word(name.as_ref()))
     };
-    let pass = session.pass().map(|pass| named("--pass", &pass.name));
+    let pass = pass.or(session.pass().map(|pass| &*pass.name)).map(|name| named("--pass", name));
     decoding.chain(pass).chain(shader.map(|id| named("--shader", id))).collect()
 }
 

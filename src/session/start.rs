@@ -1,8 +1,8 @@
 //! Where the viewer opens.
 
 use anyhow::Result;
-use rgp_decoder::GpuAddress;
 use rgp_decoder::code::{FunctionId, Line};
+use rgp_decoder::{ApiStage, GpuAddress};
 
 use super::Session;
 use crate::analysis::frame::passes::Scope;
@@ -15,6 +15,7 @@ use crate::exit::wrong_call;
 pub struct Start {
     pub pass: Option<String>,
     pub shader: Option<String>,
+    pub stage: Option<ApiStage>,
     pub event: Option<u32>,
     pub wave: Option<u32>,
     pub pc: Option<GpuAddress>,
@@ -46,6 +47,7 @@ impl Start {
             let in_event = |&wave: &u32| session.trace.waves[wave as usize].event == event;
             event.is_none_or(|event| row.events.contains(&event) || waves_in(row.key).any(in_event))
                 && self.wave.is_none_or(|wave| waves_in(row.key).any(|&other| other == wave))
+                && self.stage.is_none_or(|stage| row.api_stages.contains(&stage))
         };
         let find =
             |query| session.find_shader_among(query, fits).or_else(|_| session.find_shader(query));
@@ -59,11 +61,11 @@ impl Start {
                 |&wave: &u32| named == Some(ShaderKey::of(&session.trace.waves[wave as usize]));
             named.is_none_or(|named| named == key || waves_in(key).any(from_named))
         };
-        let agree = named.iter().chain(&holder).all(|&key| session.shader(key).is_some_and(fits))
+        let agree = chosen.iter().chain(&holder).all(|&key| session.shader(key).is_some_and(fits))
             && holder.is_none_or(is_reached)
             && wave.is_none_or(|wave| event.is_none() || wave.event == event);
         if !agree {
-            let flags = "--shader, --event, --wave and --pc";
+            let flags = "--shader, --stage, --event, --wave and --pc";
             return Err(wrong_call(format!(
                 "{flags} name different places here; give fewer of them"
             )));
@@ -71,6 +73,13 @@ impl Start {
         let shader = match (holder, wave, event) {
             (Some(_), None, _) => holder,
             _ if chosen.is_some() => chosen,
+            _ if self.stage.is_some() => {
+                let mut rows = session.costliest_first(session.ranks_by_frame_time());
+                rows.retain(|row| fits(row));
+                let none =
+                    || wrong_call("no shader here is of that stage; `rgp-tui shaders` lists them");
+                Some(costliest_with_waves(rows).ok_or_else(none)?.key)
+            }
             (_, _, Some(event)) => Some(costliest_of_event(session, event)?),
             _ => {
                 let rows = session.costliest_first(session.ranks_by_frame_time());

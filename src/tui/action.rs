@@ -138,6 +138,7 @@ pub enum Action {
     ExportWaves,
     ExportTable,
     Copy,
+    CopyMarkdown,
     /// Has the running program capture a frame.
     Capture,
     /// Opens the newest capture.

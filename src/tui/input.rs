@@ -41,7 +41,14 @@ impl Input {
         let decisive = |action: &Action| {
             matches!(
                 action,
-                Quit | Search | Filter | Command | ExportWaves | ExportTable | Copy | Help
+                Quit | Search
+                    | Filter
+                    | Command
+                    | ExportWaves
+                    | ExportTable
+                    | Copy
+                    | CopyMarkdown
+                    | Help
             )
         };
         typed.iter().filter_map(|input| input.action()).find(decisive) == Some(Quit)

@@ -149,6 +149,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
         bind("e", "export the chosen waves' timeline as CSV", &[(key('e'), Action::ExportWaves)]),
         bind("E", "export this table as CSV, or as JSON if so named", &[(key('E'), Action::ExportTable)]),
         bind("y", "copy this table or the range through the terminal", &[(key('y'), Action::Copy)]),
+        bind("Y", "copy this place as Markdown, for a merge request", &[(key('Y'), Action::CopyMarkdown)]),
     ]),
     ("Terminal", &[
         bind("M", "mouse off or on; off lets the terminal select text", &[(key('M'), Action::ToggleMouse)]),

@@ -78,6 +78,7 @@ impl Selection {
             self.choose_pass(whole, whole.find_pass(label)?);
         }
         let session = self.pass.as_ref().map_or(whole, |pass| &pass.session).clone();
+        self.stage = start.stage;
         self.go_to(&session, start)
     }
 

@@ -1,6 +1,7 @@
 //! What the shell asks of a view, and what a view may ask of the shell.
 
 use std::any::Any;
+use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -17,8 +18,9 @@ use super::text;
 use super::theme::Theme;
 use crate::analysis::frame::passes::Pass;
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::report::markdown::Excerpt;
 use crate::report::table::Table;
-use crate::session::Session;
+use crate::session::{Session, Start};
 
 /// One screen between the tab bar and the key bar.
 pub trait View {
@@ -74,6 +76,11 @@ pub trait View {
         None
     }
 
+    /// For `Y`, if it shows a comparison.
+    fn compared(&self) -> Option<Compared> {
+        None
+    }
+
     /// The waves whose timeline `e` exports, in order of number.
     fn waves(&self, cx: &Context) -> Vec<u32> {
         cx.selection.waves(&cx.session)
@@ -114,6 +121,7 @@ pub struct Rows {
     /// Goes into the file name that is offered: `events` gives `CAPTURE-events.csv`.
     pub name: String,
     pub build: Box<dyn FnOnce(Folds) -> Table + Send>,
+    pub at_cursor: Option<AtCursor>,
 }
 
 impl Rows {
@@ -121,9 +129,30 @@ impl Rows {
         name: impl Into<String>,
         build: impl FnOnce(Folds) -> Table + Send + 'static,
     ) -> Self {
-        Self { name: name.into(), build: Box::new(build) }
+        Self { name: name.into(), build: Box::new(build), at_cursor: None }
     }
 }
+
+/// What `Y` quotes of some [`Rows`].
+pub enum AtCursor {
+    /// The place that a table's row names, and the rows around it.
+    Row {
+        start: Start,
+        excerpt: Excerpt,
+    },
+    Line(ListingCursor),
+}
+
+pub struct ListingCursor {
+    pub line: Line,
+    /// The selected lines of the same function.
+    pub range: Option<Range<usize>>,
+    pub with_registers: bool,
+    pub shows_one_trip: bool,
+}
+
+/// BEFORE and AFTER, and the shader at the cursor as each has it.
+pub type Compared = ([Arc<Session>; 2], [Option<ShaderKey>; 2]);
 
 /// A place in another view, from which Esc comes back.
 #[derive(Clone, Debug, PartialEq, Eq)]

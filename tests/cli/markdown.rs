@@ -200,3 +200,14 @@ fn text_from_a_capture_stays_text_for_markdown_and_for_the_shell() {
     }
     assert!(!folder.names().contains(&"made".into()));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_viewer_copies_the_same_block_at_the_place_that_the_command_opens() {
+    let report = run(["annotate", DEMO, "--pass", "Post", "--metric", "frame", "--markdown"]);
+    let folder = Folder::default();
+    let mut viewer = Block::of(&report).open(&folder);
+    viewer.wait_for("hits");
+    assert_eq!(viewer.press("Y").wait_for_clipboard(), report.text());
+    viewer.quit();
+}

@@ -121,3 +121,14 @@ fn a_label_is_ambiguous_if_several_of_its_shaders_have_waves() {
     demo("top --shader Brick").says(2, "2 shaders match");
     assert_eq!(demo("shaders --shader Lighting --stage vs --csv").csv()[0]["waves"], "0");
 }
+
+#[test]
+fn the_viewer_takes_the_same_spellings_but_no_list() {
+    let viewer = |flags: &str| run(flags.split(' ').chain([DEMO]));
+    viewer("--event #27 --wave #336 --shader 0x80e247ef --stage pixel").says(0, "");
+    viewer("--shader Brick --stage vertex").says(0, "");
+    viewer("--wave 1,2").says(2, "one wave at a time");
+    viewer("--stage ps,vs").says(2, "one stage at a time");
+    viewer("--stage mesh").says(2, "is of that stage");
+    viewer("--stage cs --wave 336").says(2, "name different places");
+}

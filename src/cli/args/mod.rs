@@ -12,6 +12,7 @@ pub use extension::warn_of_extension;
 pub use input::{Decoding, File, InPass, Input, Sources, open};
 pub use output::{Output, Report};
 pub use selection::{NO_SUCH_STAGE, Shaders, Waves};
+pub use stage::stage_of;
 
 use crate::exit;
 

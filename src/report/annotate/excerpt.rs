@@ -70,7 +70,7 @@ impl Annotated<'_> {
             let (first, metric) = (program.line(function, 0), options.metric);
             let total = self.figures.range_total(first, lines.clone(), metric);
             let share = 100.0 * self.figures.share_of(total, metric);
-            let (metric, statistic) = (metric.name(), options.statistic.name());
+            let (metric, statistic) = (metric.title(), options.statistic.name());
             caption +=
                 &format!(", with {share:.1}% of the sample's {metric} (cycles: {statistic})");
         }

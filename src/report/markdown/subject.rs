@@ -14,7 +14,7 @@ use crate::analysis::frame::time;
 use crate::analysis::waves::shaders::{self, ShaderKey, ShaderRow};
 use crate::report::frame;
 use crate::report::table::{Cell, Table};
-use crate::session::{Session, Start};
+use crate::session::{Session, Start, costliest_with_waves};
 
 /// More passes than this are counted, and not named.
 const MAX_PASSES: usize = 3;
@@ -47,6 +47,7 @@ impl<'a> Subject<'a> {
     /// What the viewer would refuse of `start` is dropped, such as an address in code that was
     /// never loaded, or an event with no known shader.
     pub fn at(session: &'a Session, mut start: Start, role: &'static str) -> Self {
+        start.pass.take_if(|name| session.find_pass(name).is_err());
         let drops: [fn(&mut Start); 4] =
             [|it| it.pc = None, |it| it.event = None, |it| it.shader = None, |it| it.wave = None];
         for drop in drops {
@@ -89,29 +90,33 @@ impl<'a> Subject<'a> {
     }
 
     /// The place that a table's row names, in its columns `shader`, `event`, `wave` and `pc`.
+    /// Among events, the row of a label names a pass.
     pub fn start_of_row(table: &Table, row: usize) -> Start {
         let cell = |column| table.cells(column).nth(row).filter(|cell| **cell != Cell::Unknown);
         let number = |column| Some(cell(column)?.number()? as u32);
-        let address = |cell: &Cell| if let Cell::Hex(pc) = *cell { Some(pc) } else { None };
-        let mut start = Start::default();
-        start.shader = cell("shader").map(|cell| cell.text().into_owned());
-        (start.event, start.wave) = (number("event"), number("wave"));
-        start.pc = cell("pc").and_then(address).map(GpuAddress::new);
-        start
+        let text = |column| cell(column).map(|cell| cell.text().into_owned());
+        let address = |text: String| u64::from_str_radix(text.strip_prefix("0x")?, 16).ok();
+        let is_pass = matches!(text("kind").as_deref(), Some("label" | "pass"));
+        Start {
+            pass: text("name").filter(|_| is_pass),
+            shader: text("shader"),
+            event: number("event"),
+            wave: number("wave"),
+            pc: text("pc").and_then(address).map(GpuAddress::new),
+            stage: None,
+        }
     }
 
     pub fn of_first_row(session: &'a Session, table: &Table) -> Self {
         Self::at(session, Self::start_of_row(table, 0), "first row")
     }
 
-    /// The one of `rows` with most frame time, or with most latency where that cannot rank them.
+    /// The one of `rows` that the viewer would open on.
     pub fn of_costliest(session: &'a Session, rows: &[&ShaderRow]) -> Self {
-        let by_time = session.ranks_by_frame_time();
-        let cycles = |row: &ShaderRow| {
-            if by_time { session.shader_cycles(row.key, Scope::All) } else { 0.0 }
-        };
-        let traced = rows.iter().filter(|row| row.waves > 0);
-        let costliest = traced.rev().max_by(|a, b| cycles(a).total_cmp(&cycles(b)));
+        let keys: BTreeSet<_> = rows.iter().map(|row| row.key).collect();
+        let mut ranked = session.costliest_first(session.ranks_by_frame_time());
+        ranked.retain(|row| keys.contains(&row.key));
+        let costliest = costliest_with_waves(ranked);
         let start = Start { shader: costliest.map(|row| row.id.clone()), ..Start::default() };
         Self::at(session, start, "costliest")
     }

@@ -3,7 +3,7 @@
 use anyhow::{Context as _, Result, anyhow, bail};
 
 use super::{Action, Errand, Shell};
-use crate::analysis::waves::filter::{Pick, WaveFilter};
+use crate::analysis::waves::filter::{Pick, WaveFilter, parse_number};
 use crate::paths::typed_path;
 use crate::session::Start;
 
@@ -50,7 +50,8 @@ impl Shell {
             }
             "event" if argument == "all" => selection.filter.event = None,
             "event" => {
-                let event = argument.parse().ok().context("event: give its number, or all")?;
+                let event =
+                    parse_number(argument).ok().context("event: give its number, or all")?;
                 let shader = selection.shader.and_then(|shader| session.shader(shader));
                 if !shader.is_some_and(|shader| shader.events.contains(&event)) {
                     return selection.choose_event(session, event);

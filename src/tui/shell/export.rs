@@ -27,10 +27,11 @@ pub struct Task {
     outcome: Arc<OnceLock<Result<Outcome>>>,
 }
 
-enum Outcome {
+pub(super) enum Outcome {
     /// What to say.
     Written(String),
     Text(String),
+    Markdown(String),
 }
 
 impl Shell {
@@ -42,7 +43,7 @@ impl Shell {
         Some(waves).filter(|waves| !waves.is_empty())
     }
 
-    fn rows(&mut self) -> Option<Rows> {
+    pub(super) fn rows(&mut self) -> Option<Rows> {
         let rows = self.views[self.open].rows(&self.cx);
         if rows.is_none() {
             self.cx.complain("There is no table here");
@@ -134,7 +135,7 @@ impl Shell {
         });
     }
 
-    fn start(
+    pub(super) fn start(
         &mut self,
         doing: &'static str,
         work: impl FnOnce() -> Result<Outcome> + Send + 'static,
@@ -166,6 +167,10 @@ impl Shell {
                 } else {
                     self.cx.say(format!("Copied {all}, if the terminal allows it (OSC 52)"));
                 }
+                self.effects.push(Effect::Copy(text));
+            }
+            Ok(Outcome::Markdown(text)) => {
+                self.cx.say("Copied this place as Markdown, if the terminal allows it (OSC 52)");
                 self.effects.push(Effect::Copy(text));
             }
             Err(error) => self.complain(&error),

@@ -17,6 +17,7 @@ mod header;
 mod help;
 pub mod loading;
 mod prompt;
+mod share;
 #[cfg(test)]
 mod tests;
 
@@ -201,7 +202,9 @@ impl Shell {
                 false
             }
             Some(Capture) => true,
-            Some(ExportWaves | ExportTable | Copy | Command) => is_ready && self.task.is_none(),
+            Some(ExportWaves | ExportTable | Copy | CopyMarkdown | Command) => {
+                is_ready && self.task.is_none()
+            }
             Some(action) => is_ready || self.views[self.open].acts_while_busy(action),
             None => is_ready,
         }
@@ -318,6 +321,7 @@ impl Shell {
             Action::ExportWaves => self.offer_waves(),
             Action::ExportTable => self.offer_table(),
             Action::Copy => self.copy(),
+            Action::CopyMarkdown => self.share(),
             Action::Capture => self.ask_for(Errand::Capture),
             Action::Newest => self.ask_for(Errand::Newest),
             Action::Compare => self.ask_for(Errand::Compare(None)),

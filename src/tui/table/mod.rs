@@ -3,6 +3,7 @@
 mod cell;
 mod column;
 mod draw;
+mod excerpt;
 mod reported;
 mod sheet;
 #[cfg(test)]
@@ -352,12 +353,13 @@ impl<R: Send + Sync + 'static> Table<R> {
     pub fn rows(&self, name: impl Into<String>, cx: &Context) -> Option<Rows> {
         let (sheet, unit) = (self.sheet.clone()?, cx.selection.unit);
         let mut arrangement = self.state.arrangement.clone();
-        Some(Rows::new(name, move |folds| {
+        let rows = Rows::new(name, move |folds| {
             if folds == Folds::Opened {
                 arrangement.folded = Arc::default();
             }
             sheet.export(&sheet.arrange(&arrangement, unit))
-        }))
+        });
+        Some(Rows { at_cursor: self.at_cursor(cx), ..rows })
     }
 }
 

@@ -354,7 +354,10 @@ impl View for Timing {
             Focus::Shaders => self.shaders.table.rows("shaders", cx),
             Focus::Waves => self.waves.table.rows("waves", cx),
             _ if self.shows_tokens(cx) => self.tokens.table.rows("tokens", cx),
-            _ => self.scene(cx).map(|scene| rows::of_listing(&scene)),
+            _ => self.scene(cx).map(|scene| Rows {
+                at_cursor: Some(rows::at_cursor(&scene)),
+                ..rows::of_listing(&scene)
+            }),
         }
     }
 

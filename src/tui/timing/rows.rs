@@ -1,4 +1,4 @@
-//! The listing as a table, for `E` and `y`.
+//! The listing as a table, for `E` and `y`, and its cursor for `Y`.
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -15,7 +15,7 @@ use crate::report::table::{Cell, Table};
 use crate::session::Session;
 use crate::tui::naming::instruction_at;
 use crate::tui::text;
-use crate::tui::view::{Folds, Rows};
+use crate::tui::view::{AtCursor, Folds, ListingCursor, Rows};
 
 /// What the rows are made from. The figures are those of the chosen statistic, and each heading
 /// says which.
@@ -79,6 +79,15 @@ pub fn of_listing(scene: &Scene) -> Rows {
             push(row);
         }
         table
+    })
+}
+
+pub fn at_cursor(scene: &Scene) -> AtCursor {
+    AtCursor::Line(ListingCursor {
+        line: scene.line(scene.position.row.index),
+        range: scene.position.range(&scene.cx.session.program),
+        with_registers: scene.with_registers,
+        shows_one_trip: scene.position.iteration.is_some(),
     })
 }
 
