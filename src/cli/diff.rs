@@ -1,5 +1,5 @@
 use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, bail};
@@ -7,15 +7,20 @@ use clap::ValueHint;
 
 use super::args::{self, Decoding, InPass, Shaders, one_of};
 use super::progress;
-use crate::analysis::diff::{Outcome, Reason, Threshold};
+use crate::analysis::diff::{Outcome, Pair, Reason, Threshold};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::exit::{self, threshold_crossed, wrong_call};
-use crate::load::{Request, Source};
+use crate::load::Source;
 use crate::paths::display_path;
+use crate::report::command::viewer_command;
 use crate::report::diff::{self, By, Gates, Report};
+use crate::report::markdown::{Block, Excerpt};
 use crate::report::table::Format;
-use crate::session::{self, Comparison, Session};
+use crate::session::{self, Comparison, Session, Start};
 use crate::tui;
+
+/// The lines of the text that Markdown quotes.
+const MARKDOWN_LINES: usize = 60;
 
 /// Compare two captures: their frames, passes, shaders and lines
 ///
@@ -80,6 +85,7 @@ pub fn run(args: Args) -> Result<()> {
     let wants_report = gates.first_flag().is_some()
         || args.by.is_some()
         || args.report.format() != Format::Text
+        || args.report.markdown
         || args.report.output.path.is_some();
     if !wants_report && std::io::stdout().is_terminal() {
         let Args { viewer, shaders, pass, .. } = args;
@@ -101,14 +107,25 @@ pub fn run(args: Args) -> Result<()> {
     let report = Report {
         comparison,
         files: [&args.before, &args.after].map(|path| display_path(path)),
-        viewer: viewer_command(after, &args.pass),
+        viewer: viewer_command(sessions[1], &Start::default()),
         gates,
         metric,
         statistic,
     };
     let (by, format) = (args.by.unwrap_or(By::Shader), args.report.format());
     let files = sessions.map(Session::files).concat();
-    args.report.output.write(&files, |out| Ok(report.write(by, format, out)?))?;
+    args.report.output.write(&files, |out| {
+        if !args.report.markdown {
+            return Ok(report.write(by, format, out)?);
+        }
+        let excerpt = Excerpt::of(MARKDOWN_LINES, |out| report.write(by, format, out))?;
+        // A named shader comes with the functions that it called.
+        let is_shader = |pair: &&Pair| {
+            comparison.function(pair, pair.latest().0).is_some_and(|it| it.is_shader())
+        };
+        let named = query.and(comparison.pairs.iter().find(is_shader).or(comparison.pairs.first()));
+        Ok(write!(out, "{}", Block::comparing(sessions, named, excerpt))?)
+    })?;
 
     // A job's log must say what the gate did not see, and CSV has no place for it.
     let judges_shaders = fail_above.is_some() || require_judged.is_some();
@@ -176,23 +193,4 @@ fn share(text: &str) -> Result<f64, &'static str> {
     percent
         .filter(|&percent| percent <= 100.0)
         .ok_or("expected a percentage up to 100%, such as 80%")
-}
-
-/// For a POSIX shell. It repeats the flags that decide how the capture is decoded, and the pass.
-fn viewer_command(request: &Request, pass: &InPass) -> String {
-    let word = |path: &Path| {
-        let path = display_path(path);
-        // With a folder in front, a name is taken for neither a flag nor a command.
-        let is_plain = path.contains(['/', '.']) && !path.starts_with('-');
-        let path = if is_plain { path } else { format!("./{path}") };
-        shlex::try_quote(&path).expect("printable text has no NUL").into_owned()
-    };
-    let mut words = vec!["rgp-tui".into(), request.source.path().map_or("-".into(), word)];
-    words.extend(request.patch_files.iter().map(|path| format!("--patch {}", word(path))));
-    words.extend((!request.built_in_patches).then(|| "--no-patches".into()));
-    words.extend(request.decoder_lib.iter().map(|path| format!("--decoder-lib {}", word(path))));
-    words.extend(request.strict.then(|| "--strict".into()));
-    let label = pass.label.as_deref().and_then(|label| shlex::try_quote(label).ok());
-    words.extend(label.map(|label| format!("--pass={label}")));
-    words.join(" ")
 }

@@ -20,7 +20,7 @@ use crate::analysis::frame::passes::Pass;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::report::markdown::Excerpt;
 use crate::report::table::Table;
-use crate::session::{Session, Start};
+use crate::session::{Comparison, Session, Start};
 
 /// One screen between the tab bar and the key bar.
 pub trait View {
@@ -151,8 +151,8 @@ pub struct ListingCursor {
     pub shows_one_trip: bool,
 }
 
-/// BEFORE and AFTER, and the shader at the cursor as each has it.
-pub type Compared = ([Arc<Session>; 2], [Option<ShaderKey>; 2]);
+/// A comparison, and the place among its pairs of the one at the cursor.
+pub type Compared = (Arc<Comparison<Arc<Session>>>, Option<usize>);
 
 /// A place in another view, from which Esc comes back.
 #[derive(Clone, Debug, PartialEq, Eq)]

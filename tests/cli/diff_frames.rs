@@ -140,7 +140,7 @@ fn a_pass_or_a_shader_narrows_both_captures() {
     let passes =
         |flags: &str| columns(diff(&captures, &format!("--csv --by pass {flags}")).csv(), "label");
     assert_eq!([passes("--pass Far"), passes("--shader Text")], [["Far"], ["Text"]]);
-    assert!(diff(&captures, "--pass Far").text().contains(" --pass=Far --shader "));
+    assert!(diff(&captures, "--pass Far").text().contains(" --pass Far --shader "));
     diff(&[sky_fog_text(9), frame(&draw("a", 9))], "--pass Fog").says(2, "1.rgp");
 }
 

@@ -211,3 +211,36 @@ fn the_viewer_copies_the_same_block_at_the_place_that_the_command_opens() {
     assert_eq!(viewer.press("Y").wait_for_clipboard(), report.text());
     viewer.quit();
 }
+
+#[cfg(unix)]
+#[test]
+fn a_comparison_has_both_captures_and_opens_again() {
+    let folder = sample();
+    let after = folder.path("frame.rgp");
+    let whole = Block::of(&run(["diff", DEMO, &after, "--markdown"]));
+    assert!(whole.fact("Capture").ends_with("(modelled: no GPU ran this) → frame.rgp"));
+    assert!(whole.fact("Warnings").starts_with("after: ") && !whole.fact("GPU").contains('→'));
+    assert!(run(["diff", DEMO, &after]).text().starts_with(&whole.excerpt));
+
+    let one = Block::of(&run([
+        "diff",
+        DEMO,
+        &after,
+        "--shader",
+        "Bloom",
+        "--pass",
+        "Post",
+        "--markdown",
+    ]));
+    assert!(one.fact("Shader").contains(" Bloom, ") && one.fact("Verdict").contains("bound"));
+    let mut viewer = one.open(&folder);
+    viewer.wait_for_row(&["→ frame.rgp", "Post"]);
+    viewer.wait_for("Bloom");
+    for keys in ["Y", "VjjY"] {
+        let stdout = viewer.press(keys).wait_for_clipboard();
+        let copied = Block::of(&Run { code: 0, stdout, stderr: String::new() });
+        assert_eq!((&copied.facts, &copied.command), (&one.facts, &one.command));
+        assert!(copied.excerpt.lines().count() > 3, "{copied:?}");
+    }
+    viewer.quit();
+}

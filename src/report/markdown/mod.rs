@@ -13,9 +13,9 @@ use subject::{Facts, MODELLED};
 use syntax::{code, fenced};
 
 use super::command::{diff_command, viewer_command};
-use crate::analysis::diff::{AFTER, BEFORE};
+use crate::analysis::diff::{AFTER, BEFORE, Pair};
 use crate::analysis::waves::shaders::ShaderKey;
-use crate::session::Session;
+use crate::session::{Session, comparison_warnings};
 
 /// The captures that the block of a list names. Its excerpt has the others.
 const MAX_NAMED: usize = 3;
@@ -39,13 +39,12 @@ impl Block {
         Self { facts, excerpt, command: None }
     }
 
-    /// Of BEFORE and AFTER, and perhaps of one shader, as each has it. A fact that they share is
+    /// Of BEFORE and AFTER, and perhaps of one pair of shaders. A fact that they share is
     /// given once.
-    pub fn comparing(
-        sessions: [&Session; 2],
-        shaders: [Option<ShaderKey>; 2],
-        excerpt: Excerpt,
-    ) -> Self {
+    pub fn comparing(sessions: [&Session; 2], pair: Option<&Pair>, excerpt: Excerpt) -> Self {
+        let shaders = [BEFORE, AFTER]
+            .map(|side| Some(ShaderKey::Code(pair?.versions[side].as_ref()?.function)));
+        let excerpt = excerpt.noting(comparison_warnings(sessions));
         let [before, after] = [BEFORE, AFTER].map(|side| {
             let session = sessions[side];
             let of_shader =

@@ -33,7 +33,7 @@ use super::event_loop::EventLoop;
 use super::query::Query;
 use super::shell::{Exit, Shell};
 use super::table::{Queried, Table};
-use super::view::{Context, Mouse, Rows, View};
+use super::view::{Compared, Context, Mouse, Rows, View};
 use crate::analysis::diff::{AFTER, BEFORE, Pair};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::load::Request;
@@ -217,6 +217,10 @@ impl View for Diff {
 
     fn rows(&self, cx: &Context) -> Option<Rows> {
         if self.is_open { self.listing.rows(cx) } else { self.overview.rows(cx) }
+    }
+
+    fn compared(&self) -> Option<Compared> {
+        Some((Arc::clone(&self.comparison), self.overview.pair()))
     }
 
     fn waves(&self, _: &Context) -> Vec<u32> {

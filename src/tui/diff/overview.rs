@@ -137,8 +137,9 @@ impl Overview {
         let mut flat = Table::default();
         flat.show(&Arc::new(pairs::export(&self.comparison, self.stage)), |_, _| false);
         flat.restore(self.pairs.state());
-        let Rows { name, build } = flat.rows("diff", cx)?;
-        Some(Rows::new(name, move |_| build(Folds::Opened)))
+        let Rows { name, build, .. } = flat.rows("diff", cx)?;
+        let at_cursor = self.pairs.at_cursor(cx);
+        Some(Rows { at_cursor, ..Rows::new(name, move |_| build(Folds::Opened)) })
     }
 
     /// With `is_alone`, only the table that has the keys.

@@ -41,11 +41,16 @@ impl Shell {
         let folders = self.cx.options.source_dir.clone();
         self.start("copying", move || {
             let block = match (rows.at_cursor.take(), compared) {
-                (Some(AtCursor::Row { excerpt, .. }), Some((sessions, shaders))) => {
-                    Block::comparing(sessions.each_ref().map(|it| &**it), shaders, excerpt)
-                }
-                (_, Some((sessions, shaders))) => {
-                    Block::comparing(sessions.each_ref().map(|it| &**it), shaders, first_of(rows))
+                (at_cursor, Some((comparison, pair))) => {
+                    let excerpt = match at_cursor {
+                        Some(AtCursor::Row { excerpt, .. }) => excerpt,
+                        _ => first_of(rows),
+                    };
+                    Block::comparing(
+                        comparison.sessions(),
+                        pair.map(|it| &comparison.pairs[it]),
+                        excerpt,
+                    )
                 }
                 (Some(AtCursor::Row { start, excerpt }), None) => {
                     Block::new(&subject(&session, &selection, start, sample), excerpt)

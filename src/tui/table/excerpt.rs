@@ -13,7 +13,7 @@ const WIDTH: usize = 140;
 
 impl<R: Send + Sync + 'static> Table<R> {
     /// Figures are spelled as on the screen, so that bounds and doubts keep their marks.
-    pub(super) fn at_cursor(&self, cx: &Context) -> Option<AtCursor> {
+    pub fn at_cursor(&self, cx: &Context) -> Option<AtCursor> {
         let (sheet, cursor) = (self.sheet.as_ref()?, *self.order.get(self.position)?);
         let first =
             self.position.saturating_sub(ROWS / 2).min(self.order.len().saturating_sub(ROWS));
