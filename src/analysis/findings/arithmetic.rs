@@ -1,10 +1,9 @@
 //! Slow arithmetic in a shader that the vector ALU limits.
 
-use rgp_decoder::isa::Class;
-
 use super::finding::{Finding, Kind, percent};
 use super::shader::{Costs, Executed, Shader};
 use crate::analysis::bound::Bound;
+use crate::analysis::code::category::Category;
 use crate::analysis::waves::breakdown::share;
 
 /// The least share of the shader's time.
@@ -56,8 +55,8 @@ pub fn slow_arithmetic(shader: &Shader) -> Vec<Finding> {
     if shader.profile.verdict.bound != Some(Bound::Valu) {
         return Vec::new();
     }
-    let vector: Vec<_> =
-        shader.lines().filter(|it| it.instruction.class() == Class::Valu).collect();
+    let is_vector = |it: &Executed| Category::of_class(it.instruction.class()) == Category::Valu;
+    let vector: Vec<_> = shader.lines().filter(is_vector).collect();
     let of_kind = |kind| vector.iter().filter(move |line| Slow::of(line.mnemonic()) == kind);
     let hits =
         |lines: &mut dyn Iterator<Item = &Executed>| lines.map(|it| it.time.hits).sum::<u64>();

@@ -106,7 +106,9 @@ fn a_dispatch_underfills_unless_it_is_wide_or_other_work_runs_beside_it() {
 
 #[test]
 fn slow_arithmetic_counts_only_where_the_vector_alu_is_the_limit() {
-    let source = format!("{} {}", "v_rcp_f32 v1, v1;".repeat(10), "v_nop;".repeat(40));
+    // Interpolation runs on the vector ALU too.
+    let others = "v_nop; v_interp_p2_f32 v5, v2, v1, v4;".repeat(20);
+    let source = format!("{} {others}", "v_rcp_f32 v1, v1;".repeat(10));
     let slow = "kind=11 +4 ".repeat(10);
     let waiting =
         repeated(&format!("{source} {LOAD}"), &format!("{slow} valu*40 vmem +200 imm valu"));
