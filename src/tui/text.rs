@@ -91,9 +91,9 @@ fn three_digits(value: f64) -> String {
 
 /// In full if that fits in `cells`, and else compact. A small fraction keeps one decimal.
 pub fn number(value: f64, cells: usize) -> String {
-    let sign = if value < 0.0 { "-" } else { "" };
+    let sign = if value <= -0.05 { "-" } else { "" };
     let full = match value.abs() {
-        size if size < 9.95 && size.fract() != 0.0 => format!("{value:.1}"),
+        size if size < 9.95 && size.fract() != 0.0 => format!("{sign}{size:.1}"),
         size => format!("{sign}{}", grouped(size.round() as u64)),
     };
     if full.len() <= cells { full } else { compact(value) }
@@ -123,6 +123,7 @@ pub fn percent(share: f64) -> String {
         1.0 => "100%".into(),
         // Rounding would claim the whole, and take a cell more than any other share.
         0.999..1.0 => "99.9%".into(),
+        -0.0005..=0.0 => "0.0%".into(),
         _ => format!("{:.1}%", share * 100.0),
     }
 }
@@ -172,6 +173,7 @@ mod tests {
         assert_eq!(number(25_409.0, 5), "25.4k");
         assert_eq!(number(999_700.0, 5), "1.00M");
         assert_eq!(number(0.44, 5), "0.4");
+        assert_eq!([number(-0.04, 5), number(-0.44, 5), percent(-1e-9)], ["0.0", "-0.4", "0.0%"]);
         assert_eq!(duration(3.714e-6), "3.71µs");
         assert_eq!(duration_within(-43.7e-9, 6), "-44ns");
     }
