@@ -5,7 +5,7 @@ use std::num::Saturating;
 use std::ops::{AddAssign, Range};
 
 use rgp_decoder::code::{FunctionId, Line, Program};
-use rgp_decoder::trace::{Record, Token, Trace, Wave};
+use rgp_decoder::trace::{Execution, Token, Trace, Wave};
 
 use crate::analysis::code::line_map::LineMap;
 use crate::analysis::simd::activity::{Activity, Cursor, UNITS, Unit};
@@ -176,13 +176,13 @@ impl Weights {
         wanted: &Range<usize>,
     ) {
         let opens_waits = states::tokens_open_waits(trace);
-        let mut records = trace.records(wave).iter().enumerate().peekable();
+        let records = trace.records(wave);
         let at_start = simd.unused_parts(wave.start);
-        let mut time = records.peek().map_or(wave.start, |(_, first)| first.time);
+        let mut time = wave.start + records.offsets().first().map_or(0, |&it| u64::from(it));
         let mut reached = simd.unused_parts(time);
         self.starting += reached.wrapping_sub(at_start);
         let mut units_free = [0; UNITS];
-        while let Some((index, record)) = records.next() {
+        for (index, record) in records.iter().enumerate() {
             let line = match self.kept.lines.entry(program, record.line) {
                 _ if !wanted.contains(&index) => &mut self.left_out,
                 Some(line) => line,
@@ -200,17 +200,18 @@ impl Weights {
             line.taken += u64::from(record.token == Token::BranchTaken);
 
             // On gfx10 the waiting follows a wait's token, and the next immediate has it as stall.
-            let stall_of = |record: &Record| match record.token {
-                Token::Immediate | Token::Barrier if opens_waits => u64::from(record.stall),
-                _ => 0,
+            let stall_at = |index: usize| {
+                let next = opens_waits.then(|| records.executions(index..records.len()).next());
+                let immediate =
+                    |it: &Execution| matches!(it.token, Token::Immediate | Token::Barrier);
+                next.flatten().filter(immediate).map_or(0, |it| u64::from(it.stall))
             };
             let latency = record.latency.unwrap_or(record.duration);
-            let end =
-                record.time + u64::from(latency) + records.peek().map_or(0, |it| stall_of(&it.1));
+            let end = record.time + u64::from(latency) + stall_at(index + 1);
             let (state, held) = states::hold_up(record.token, record.stall, record.duration);
             let issue = record.time + u64::from(held.min(latency));
             if state == State::Waiting {
-                let start = (record.time + stall_of(&record)).min(end);
+                let start = (record.time + stall_at(index)).min(end);
                 let waiting = start..if opens_waits { end } else { issue };
                 line.waited += waiting.end - waiting.start;
                 line.hidden += simd.working([Unit::Vector, Unit::Scalar], waiting);

@@ -78,7 +78,7 @@ impl TokenSequence {
         }
         let step = |(number, tally): (usize, Tallies)| {
             let measured = tally.finish(count);
-            let cost = measured.total(Metric::Latency) as f64 / latency.max(1) as f64;
+            let cost = measured.total(Metric::Latency) / latency.max(1) as f64;
             Step { number, token: reading.records[number].token, measured, cost }
         };
         Some(Self {

@@ -44,10 +44,10 @@ impl Unit {
 /// The work of a sample's waves and of all that ran beside them, whatever their shader or verdict.
 pub struct Activity(BTreeMap<Simd, SimdActivity>);
 
-#[derive(Default)]
 pub struct SimdActivity {
+    /// The last is empty, and later than any cycle.
     words: Vec<Word<UNITS>>,
-    /// For each word, and then for the end, the cycles before it in which any unit was at work.
+    /// For each word, the cycles before it in which any unit was at work.
     busy_before: Vec<u64>,
     /// In order of time, from cycle 0 on.
     steps: Vec<Step>,
@@ -85,12 +85,13 @@ impl Activity {
 }
 
 impl SimdActivity {
-    fn new(words: Vec<Word<UNITS>>, edges: &[(u64, i64)]) -> Self {
+    fn new(mut words: Vec<Word<UNITS>>, edges: &[(u64, i64)]) -> Self {
         let running = words.iter().scan(0, |sum, word| {
             *sum += u64::from(in_use(word).count_ones());
             Some(*sum)
         });
         let busy_before = std::iter::once(0).chain(running).collect();
+        words.push(Word::empty(u64::MAX / 64 + 1));
         let simd = Self { words, busy_before, steps: vec![Step::default()] };
 
         let mut edges = edges.to_vec();
@@ -111,7 +112,7 @@ impl SimdActivity {
     pub fn cursor(&self, time: u64) -> Cursor<'_> {
         let word = self.words.partition_point(|word| word.index < time / 64);
         let step = self.steps.partition_point(|step| step.time <= time).saturating_sub(1);
-        Cursor { simd: self, word, step }
+        Cursor { simd: self, word, step, parts: 0, busy_until: 0 }
     }
 }
 
@@ -131,20 +132,25 @@ fn in_use(word: &Word<UNITS>) -> u64 {
 /// Follows one wave along its SIMD. The times that it is asked about must not decrease.
 pub struct Cursor<'a> {
     simd: &'a SimdActivity,
-    /// The first word that does not lie before the last time.
+    /// No word before it reaches the last time.
     word: usize,
     step: usize,
+    /// The last answer of [`Self::unused_parts`], and a time up to which it holds.
+    parts: u64,
+    busy_until: u64,
 }
 
 impl Cursor<'_> {
     #[inline]
     fn unused(&mut self, time: u64) -> u64 {
-        let words = &self.simd.words;
-        while words.get(self.word).is_some_and(|word| word.index < time / 64) {
+        let (words, index) = (&self.simd.words, time / 64);
+        while words[self.word].index < index {
             self.word += 1;
         }
-        let current = words.get(self.word).filter(|word| word.index == time / 64);
-        let within = current.map_or(0, |word| in_use(word) & !(u64::MAX << (time % 64)));
+        let word = &words[self.word];
+        let used = if word.index == index { in_use(word) } else { 0 };
+        self.busy_until = time + u64::from((used >> (time % 64)).trailing_ones());
+        let within = used & !(u64::MAX << (time % 64));
         time - self.simd.busy_before[self.word] - u64::from(within.count_ones())
     }
 
@@ -152,11 +158,14 @@ impl Cursor<'_> {
     /// at work. It may wrap.
     #[inline]
     pub fn unused_parts(&mut self, time: u64) -> u64 {
-        let steps = &self.simd.steps;
-        while steps.get(self.step + 1).is_some_and(|step| step.time <= time) {
-            self.step += 1;
+        if time > self.busy_until {
+            let steps = &self.simd.steps;
+            while steps.get(self.step + 1).is_some_and(|step| step.time <= time) {
+                self.step += 1;
+            }
+            self.parts = steps[self.step].parts_at(self.unused(time));
         }
-        steps[self.step].parts_at(self.unused(time))
+        self.parts
     }
 
     /// The words that reach into `cycles`, each with a mask of them.
@@ -164,7 +173,7 @@ impl Cursor<'_> {
     fn words(&self, cycles: Range<u64>) -> impl Iterator<Item = (&Word<UNITS>, u64)> {
         let (first, end) = (cycles.start / 64, cycles.end);
         let words = self.simd.words[self.word..].iter().skip_while(move |word| word.index < first);
-        let words = words.take_while(move |word| 64 * word.index < end);
+        let words = words.take_while(move |word| word.index < end.div_ceil(64));
         words.map(move |word| (word, busy::mask(word.index, &cycles)))
     }
 
@@ -172,14 +181,19 @@ impl Cursor<'_> {
     /// which another wave was on the same unit.
     #[inline]
     pub fn busy_parts(&self, unit: Unit, cycles: Range<u64>) -> u64 {
+        let claimed =
+            |word: &Word<UNITS>| [0, word.any[0], word.any[0] | word.any[1]][unit as usize];
+        // Most instructions have their few cycles to themselves.
+        let (word, length) = (&self.simd.words[self.word], cycles.end - cycles.start);
+        if word.index == cycles.start / 64 && length < 64 - cycles.start % 64 {
+            let taken = (claimed(word) | word.many[unit as usize]) >> (cycles.start % 64);
+            if taken & !(u64::MAX << length) == 0 {
+                return length * PARTS;
+            }
+        }
         let halves = self.words(cycles).map(|(word, mask)| {
-            let claimed = match unit {
-                Unit::Vector => 0,
-                Unit::Scalar => word.any[0],
-                Unit::Other => word.any[0] | word.any[1],
-            };
-            let (own, shared) = (mask & !claimed, mask & !claimed & word.many[unit as usize]);
-            2 * own.count_ones() - if shared == 0 { 0 } else { shared.count_ones() }
+            let own = mask & !claimed(word);
+            2 * own.count_ones() - (own & word.many[unit as usize]).count_ones()
         });
         u64::from(halves.sum::<u32>()) * (PARTS / 2)
     }

@@ -61,6 +61,12 @@ pub struct Word<const N: usize> {
     pub many: [u64; N],
 }
 
+impl<const N: usize> Word<N> {
+    pub fn empty(index: u64) -> Self {
+        Self { index, any: [0; N], many: [0; N] }
+    }
+}
+
 /// The bits of the word at `index` that lie within `cycles`, which must reach into it or touch it.
 #[inline]
 pub fn mask(index: u64, cycles: &Range<u64>) -> u64 {
@@ -85,14 +91,25 @@ pub fn push_work<const N: usize>(
     for record in records {
         let Some(unit) = unit_of(record.token) else { continue };
         let cycles = executing(&record);
-        for index in cycles.start / 64..cycles.end.div_ceil(64) {
+        let (index, length) = (cycles.start / 64, cycles.end - cycles.start);
+        // Most instructions lie within one word, and no earlier one reached past it.
+        if (1..64 - cycles.start % 64).contains(&length) {
+            if words[first..].last().is_none_or(|last| last.index < index) {
+                words.push(Word::empty(index));
+            }
+            if let Some(last) = words.last_mut().filter(|last| last.index == index) {
+                last.any[unit] |= !(u64::MAX << length) << (cycles.start % 64);
+                continue;
+            }
+        }
+        for index in index..cycles.end.div_ceil(64) {
             // Records overlap, so the word need not be the last.
             let earlier = words[first..].iter().rposition(|word| word.index <= index);
             let mut place = first + earlier.map_or(0, |place| place + 1);
             if earlier.is_some() && words[place - 1].index == index {
                 place -= 1;
             } else {
-                words.insert(place, Word { index, any: [0; N], many: [0; N] });
+                words.insert(place, Word::empty(index));
             }
             words[place].any[unit] |= mask(index, &cycles);
         }

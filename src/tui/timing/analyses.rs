@@ -74,7 +74,8 @@ impl Analyses {
         };
         let measurements = self.measuring.get(&cx.jobs, "measuring lines", key, measure);
         self.results = Results { measurements, ..Results::default() };
-        if let Some(shader) = cx.selection.shader {
+        // The listing comes first, and has all cores until then.
+        if let Some(shader) = cx.selection.shader.filter(|_| self.is_measured()) {
             self.judge(shader, cx);
         }
     }
