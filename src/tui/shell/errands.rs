@@ -2,7 +2,8 @@
 
 use std::path::PathBuf;
 
-use super::{Action, Effect, Exit, Jump, Shell, Tab, Tone};
+use super::{Action, Effect, Exit, Shell, Tab, Tone};
+use crate::tui::view::Jump;
 
 #[derive(Debug, PartialEq, Eq)]
 pub enum Errand {

@@ -15,6 +15,7 @@ mod export;
 mod glossary;
 mod header;
 mod help;
+mod history;
 pub mod loading;
 mod prompt;
 mod share;
@@ -34,20 +35,19 @@ use super::action::{Action, Direction, Motion, Tab};
 use super::input::Input;
 use super::keys::Key;
 use super::query::Query;
-use super::selection::{Selection, Unit};
-use super::view::{Context, Jump, Mouse, Place, Side, Tone, View};
+use super::selection::Unit;
+use super::view::{Context, Mouse, Side, Tone, View};
 use super::{keys, pane, text, views};
 use crate::analysis::frame::clock::Frequency;
 use chooser::Chooser;
 pub use errands::{Errand, Errands};
 use export::{Export, Task};
 use help::Help;
+use history::Visit;
 use prompt::{Prompt, Reply};
 
 const LEAST_WIDTH: u16 = 40;
 const LEAST_HEIGHT: u16 = 11;
-/// Places that Esc can go back through.
-const MAX_HISTORY: usize = 256;
 
 /// What the shell asks of the terminal.
 #[derive(Debug, PartialEq, Eq)]
@@ -83,12 +83,6 @@ enum Purpose {
     Filter,
     Command,
     Export(Export),
-}
-
-struct Visit {
-    view: usize,
-    selection: Selection,
-    place: Place,
 }
 
 pub struct Shell {
@@ -383,74 +377,6 @@ impl Shell {
         self.cx.options.no_mouse = !on;
         self.cx.say(if on { "Mouse on" } else { "Mouse off: the terminal selects text" });
         self.effects.push(Effect::Mouse(on));
-    }
-
-    fn show(&mut self, tab: Tab) {
-        if self.title.is_none() && tab as usize != self.open {
-            self.depart();
-            self.open = tab as usize;
-        }
-    }
-
-    fn depart(&mut self) {
-        self.remember(self.cx.selection.clone(), self.views[self.open].place());
-    }
-
-    fn remember(&mut self, selection: Selection, place: Place) {
-        if self.history.len() == MAX_HISTORY {
-            self.history.pop_front();
-        }
-        self.history.push_back(Visit { view: self.open, selection, place });
-    }
-
-    fn back(&mut self) {
-        match self.history.pop_back() {
-            Some(Visit { view, selection, place }) => {
-                let Selection { unit, statistic, .. } = self.cx.selection;
-                (self.open, self.cx.selection) = (view, Selection { unit, statistic, ..selection });
-                self.views[view].restore(place, &mut self.cx);
-            }
-            None if self.cx.query.is_some() => self.cx.query = None,
-            None if self.from_list => self.effects.push(Effect::Exit(Exit::Back)),
-            None => {}
-        }
-    }
-
-    fn follow(&mut self, jump: Jump) {
-        let (session, mut selection) = (&self.cx.whole, self.cx.selection.clone());
-        let tab = match jump {
-            Jump::Wave(_) => Tab::Wave,
-            Jump::InEvents(_) => Tab::Events,
-            _ => Tab::Timing,
-        };
-        match jump {
-            Jump::Pass(pass) => selection.choose_pass(session, pass),
-            Jump::InEvents(event) => {
-                _ = selection.choose_event(session, event);
-                selection.filter.event = Some(event);
-            }
-            Jump::Capture(path) => return self.effects.push(Effect::Exit(Exit::Open(path))),
-            Jump::Compared(side) => return self.effects.push(Effect::Exit(Exit::Compared(side))),
-            Jump::Shader(shader) => selection.choose_shader(session, shader),
-            Jump::Wave(wave) => selection.choose_wave(session, wave),
-            Jump::Event(event) => {
-                if let Err(error) = selection.choose_event(session, event) {
-                    return self.complain(&error);
-                }
-            }
-            Jump::Line { shader, line, wave } => {
-                match wave {
-                    Some(wave) => selection.choose_wave(session, wave),
-                    None => selection.choose_shader(session, shader),
-                }
-                selection.line = Some(line);
-            }
-        }
-        if self.title.is_none() {
-            self.depart();
-            (self.open, self.cx.selection) = (tab as usize, selection);
-            self.views[self.open].arrive(&mut self.cx);
-        }
     }
 
     pub fn draw(&mut self, buffer: &mut Buffer, tick: usize) {

@@ -5,12 +5,13 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use super::export::Outcome;
-use super::{Selection, Shell, Tab};
+use super::{Shell, Tab};
 use crate::analysis::waves::filter::Pick;
 use crate::report::annotate::{Annotated, Options};
 use crate::report::markdown::{Block, Excerpt, MAX_RANGE, Subject};
 use crate::session::{Session, Start};
 use crate::source_files::SourceFiles;
+use crate::tui::selection::Selection;
 use crate::tui::view::{AtCursor, Folds, ListingCursor, Rows};
 
 /// The waves that a table's figures are taken over.
