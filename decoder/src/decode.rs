@@ -8,7 +8,7 @@ use crate::container::{ApiKind, Capture};
 use crate::sequence::{Code, Lesson, Rules, Streams, learn};
 use crate::sqtt::draws::{self, Commands};
 use crate::trace::{Trace, Wave, large_vec};
-use crate::{Generation, Options, Problem, Progress, Rule, diagnose, sqtt};
+use crate::{Generation, Options, Problem, Progress, Rule, att, diagnose, sqtt};
 
 /// Reads a capture's token streams and places every record on its instruction.
 ///
@@ -98,6 +98,7 @@ fn decode_once(
         trace.streams.push(recording.stream);
     }
     draws::count_launches(&commands, &attributions, program, &mut trace);
+    att::name_events(capture, program, &mut trace);
 
     Problem::abridge(&mut trace.problems);
     Ok(trace)

@@ -68,7 +68,7 @@ fn sort_of(kind: FaultKind) -> std::mem::Discriminant<FaultKind> {
 /// One warning for each sort of fault in a stream.
 pub(crate) fn report(capture: &Capture, recording: &TimedStream, problems: &mut Vec<Problem>) {
     let (stream, payload) = (&recording.stream, &capture.streams[recording.stream.payload]);
-    let engine = format!("shader engine {}", stream.shader_engine);
+    let engine = payload.describe();
     let is_lost = |timed: &&TimedWave| timed.wave.verdict == Verdict::Lost;
     let lost = std::cell::LazyCell::new(|| recording.waves.iter().filter(is_lost).count());
     let mut said = Vec::new();

@@ -1,7 +1,8 @@
-//! Decodes AMD `.rgp` captures: bytes in, a decoded trace out.
+//! Decodes AMD `.rgp` captures and rocprofv3's `.att` streams: bytes in, a decoded trace out.
 //!
 //! Each layer turns one form into the next, and none knows a terminal, a path or a report format.
 
+mod att;
 pub mod code;
 pub mod container;
 mod decode;
@@ -19,6 +20,7 @@ pub mod testing;
 mod text;
 pub mod trace;
 
+pub use att::AttStream;
 pub use decode::{decode, decode_with};
 pub(crate) use per_stage::PerStage;
 pub use problem::{Problem, ProblemKind};

@@ -35,6 +35,23 @@ pub struct Pc {
 }
 
 impl Pc {
+    /// Turns an address within a code object into the GPU's, if `base_of` knows the object's id.
+    pub fn on_gpu(self, base_of: impl FnOnce(u64) -> Option<GpuAddress>) -> Self {
+        match (self.code_object != 0).then(|| base_of(self.code_object)).flatten() {
+            Some(base) => Self { address: base.get().wrapping_add(self.address), code_object: 0 },
+            None => self,
+        }
+    }
+
+    /// Equal only for one place, whether or not its code object is known.
+    pub fn key(self, offset: i64) -> (u64, u64) {
+        (self.code_object, self.address.wrapping_add_signed(offset))
+    }
+
+    pub fn code_object(self) -> Option<u64> {
+        (self.code_object != 0).then_some(self.code_object)
+    }
+
     /// `None` stands for an instruction that the library could not place.
     pub fn address(self) -> Option<GpuAddress> {
         (self.address != 0 && self.code_object == 0).then(|| GpuAddress::new(self.address))

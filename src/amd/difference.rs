@@ -40,6 +40,7 @@ pub enum Reason {
     Barrier,
     BarrierWait,
     Fp64,
+    Wave64,
     Gfx9End,
     Prefetch,
     Export,
@@ -54,6 +55,7 @@ impl Reason {
             Self::Barrier => "barrier",
             Self::BarrierWait => "barrier-wait",
             Self::Fp64 => "fp64",
+            Self::Wave64 => "wave64",
             Self::Gfx9End => "gfx9-end",
             Self::Prefetch => "prefetch",
             Self::Export => "export",
@@ -74,6 +76,10 @@ impl Reason {
                  where it has placed the wave, and loses its place if there was a token after all."
             }
             Self::Fp64 => "Up to 0.1.6 the library gives gfx11's fp64 instructions other cycles.",
+            Self::Wave64 => {
+                "We double the cycles of a wave64 instruction that ran in two passes, as release \
+                 0.1.6 does. Later ones do not, which also moves an immediate after it."
+            }
             Self::Gfx9End => {
                 "We end a gfx9 wave 4 cycles after its token, so that s_endpgm lies within it. \
                  Release 0.1.6 ends it at the token."

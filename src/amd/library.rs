@@ -1,13 +1,13 @@
 //! Feeds the library a capture's streams and our disassembly, and collects its waves.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use bytemuck::{Pod, pod_read_unaligned, try_pod_read_unaligned};
-use rgp_decoder::code::Program;
-use rgp_decoder::container::Capture;
+use rgp_decoder::code::{FunctionId, Program};
+use rgp_decoder::container::{Capture, Format};
 use rgp_decoder::isa::Instruction;
 use rgp_decoder::trace::Stream;
 use rgp_decoder::{Generation, GpuAddress, Target, printable};
@@ -59,34 +59,50 @@ impl Library {
             return Ok(Vec::new());
         }
         let gfx9 = program.target().filter(|target| target.generation() == Generation::Gfx9);
-        let header =
-            gfx9.map(|target| gfx9_header(target, stream.shader_engine, payload.detail_unit));
+        let is_from_rocm = capture.format == Format::Att;
+        let header = gfx9
+            .filter(|_| !is_from_rocm)
+            .map(|target| gfx9_header(target, stream.shader_engine, payload.detail_unit));
         self.child.allow_for(tokens.len());
         self.child.send(Kind::Stream, &[header.as_ref().map_or(&[], |header| header), tokens]);
-        let mut waves = self.collect(program, tokens.len()).with_context(|| {
+        // The library follows ROCm's load markers, and then names code by its object's id.
+        let loads = capture.loader_events.iter().filter(|_| is_from_rocm);
+        let bases = loads.map(|load| (load.hash as u64, load.base)).collect();
+        let mut waves = self.collect(program, &bases, tokens.len()).with_context(|| {
             format!("decoder library {}, on shader engine {}", self.path, stream.shader_engine)
         })?;
         waves.sort_by_key(|wave| (wave.life.start, wave.life.simd, wave.life.slot));
         Ok(waves)
     }
 
-    fn collect(&mut self, program: &Program, stream_size: usize) -> Result<Vec<Wave>> {
+    fn collect(
+        &mut self,
+        program: &Program,
+        bases: &HashMap<u64, GpuAddress>,
+        stream_size: usize,
+    ) -> Result<Vec<Wave>> {
         let (mut waves, mut room) = (Vec::new(), stream_size.saturating_mul(MAX_RECORDS_PER_BYTE));
         let mut blanks = BTreeSet::new();
+        let on_gpu = |pc: abi::Pc| pc.on_gpu(|id| bases.get(&id).copied());
         loop {
             let Message { kind, body } = self.child.receive()?;
             match kind {
                 Kind::Fetch => {
-                    let address = read::<abi::Pc>(&body)?.address().unwrap_or_default();
-                    self.child.send(Kind::Instruction, &[&answer(program, address, &mut blanks)]);
+                    let pc = read::<abi::Pc>(&body)?;
+                    let found = on_gpu(pc).address().and_then(|address| match pc.code_object() {
+                        Some(id) => instruction_of_object(program, id, address),
+                        None => instruction_at(program, address),
+                    });
+                    self.child.send(Kind::Instruction, &[&answer(found, pc, &mut blanks)]);
                 }
                 Kind::Wave => {
                     let (life, records) = body.split_at(size_of::<abi::Life>().min(body.len()));
                     let records = records.chunks_exact(size_of::<abi::Instruction>());
-                    let wave = Wave {
+                    let mut wave = Wave {
                         life: read(life)?,
                         records: records.map(pod_read_unaligned).collect(),
                     };
+                    wave.records.iter_mut().for_each(|record| record.pc = on_gpu(record.pc));
                     room = (room.checked_sub(wave.records.len()))
                         .context("it reports more records than the stream has room for")?;
                     if !wave.records.is_empty() {
@@ -132,12 +148,12 @@ fn start(path: &Path) -> Result<Child> {
 /// Releases differ over an address with no code. The open-source ones stop at empty text, and may
 /// abort on an error. 0.1.6 stops at an error, and steps over empty text for ever. So the text is
 /// empty, and the address goes into `blanks`, until the library has stepped over two in a row.
-fn answer(program: &Program, address: GpuAddress, blanks: &mut BTreeSet<GpuAddress>) -> Vec<u8> {
-    match instruction_at(program, address) {
+fn answer(found: Option<&Instruction>, pc: abi::Pc, blanks: &mut BTreeSet<(u64, u64)>) -> Vec<u8> {
+    match found {
         Some(found) => [&[found.size() as u8], found.to_string().as_bytes()].concat(),
-        None if [-4, -8].iter().all(|&back| blanks.contains(&address.offset(back))) => Vec::new(),
+        None if [-4, -8].iter().all(|&back| blanks.contains(&pc.key(back))) => Vec::new(),
         None => {
-            blanks.insert(address);
+            blanks.insert(pc.key(0));
             vec![4]
         }
     }
@@ -145,7 +161,16 @@ fn answer(program: &Program, address: GpuAddress, blanks: &mut BTreeSet<GpuAddre
 
 /// The instruction that starts at an address.
 pub fn instruction_at(program: &Program, address: GpuAddress) -> Option<&Instruction> {
-    let id = program.locate(address, None)?;
+    instruction_in(program, program.locate(address, None)?, address)
+}
+
+/// The same in one code object, since others may have had its addresses at other times.
+fn instruction_of_object(program: &Program, id: u64, address: GpuAddress) -> Option<&Instruction> {
+    let is_own = |&it: &_| program.object(program.function(it).object).hash == Some(id.into());
+    instruction_in(program, program.covering(address).find(is_own)?, address)
+}
+
+fn instruction_in(program: &Program, id: FunctionId, address: GpuAddress) -> Option<&Instruction> {
     let offset = address.get() - program.function(id).address.get();
     let listing = program.listing(id);
     Some(&listing.instructions()[listing.index_at(offset as u32)?])

@@ -3,7 +3,7 @@
 use rgp_decoder::code::Program;
 use rgp_decoder::isa::Instruction;
 use rgp_decoder::trace::{Record, Token, Trace, Verdict, Wave};
-use rgp_decoder::{Generation, GpuAddress, HwStage};
+use rgp_decoder::{Generation, GpuAddress, HwStage, WaveSize};
 
 use super::abi;
 use super::difference::{Example, Reason, Side};
@@ -151,10 +151,23 @@ impl<'a> Pair<'a> {
             (same_start && is(i)) || (follows && before.is_some_and(is))
         };
         let gfx11 = matches!(self.trace.generation, Some(Generation::Gfx11 | Generation::Gfx11_5));
-        if at_or_after(&|i| self.ours[i].token == Token::Barrier) {
+        let is_rdna = self.trace.generation != Some(Generation::Gfx9);
+        let is_wave64 = self.wave.is_some_and(|(_, wave)| wave.wave_size == WaveSize::Wave64);
+        let is_doubled = |at: usize| {
+            let Some(theirs) = (j + at).checked_sub(i).map(|j| &self.theirs[j]) else {
+                return false;
+            };
+            let ours = &self.ours[at];
+            let cycles = theirs.duration().saturating_sub(theirs.stall());
+            matches!(ours.token, Token::Valu | Token::Vmem | Token::Flat | Token::Lds | Token::Bvh)
+                && ours.duration.checked_sub(ours.stall) == cycles.checked_mul(2)
+        };
+        if is_rdna && at_or_after(&|i| self.ours[i].token == Token::Barrier) {
             Some(Reason::Barrier)
         } else if gfx11 && at_or_after(&|i| self.mnemonic(i).contains("f64")) {
             Some(Reason::Fp64)
+        } else if is_rdna && is_wave64 && at_or_after(&is_doubled) {
+            Some(Reason::Wave64)
         } else if before.is_some_and(|i| self.ours[i].token == Token::Export) {
             Some(Reason::Export)
         } else if before.is_some_and(|i| self.mnemonic(i) == "s_barrier_wait") {

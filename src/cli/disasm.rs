@@ -35,7 +35,8 @@ pub fn run(args: Args) -> Result<()> {
     let sources = SourceFiles::open(&args.sources.source_dir)?;
     // Labels, which headers show and --shader matches, come from the trace's markers.
     let with_trace = !args.raw || args.shaders.shader.is_some() || args.input.pass.label.is_some();
-    let session = args.input.pass.open(&Request { with_trace, ..args.input.request() })?;
+    let session =
+        args.input.pass.open(&Request { with_trace, all_code: true, ..args.input.request() })?;
     let (program, functions) = (&session.program, functions(session, &args.shaders)?);
     warn_of_many(functions.iter().flat_map(|&id| program.listing(id).problems()));
     args.output.write(session.files(), |out| {

@@ -130,7 +130,7 @@ pub fn list(
     });
     args::say_many("note", notes);
     args::warn_of_many(warnings);
-    let captures: Vec<_> = requests.iter().filter_map(|request| request.source.file_id()).collect();
+    let captures: Vec<_> = requests.iter().flat_map(|request| request.source.files()).collect();
     let written = report.output.write(&captures, |out| {
         if report.markdown {
             let excerpt = Excerpt::of(MAX_LINES, |out| table.write(Format::Text, out))?;

@@ -1,7 +1,9 @@
 //! From a path to a [`Session`], with progress that another thread can watch.
 
+mod att;
 mod compression;
 mod folder;
+mod runs;
 mod source;
 mod watch;
 mod writing;
@@ -20,7 +22,7 @@ pub use watch::{Change, Watch};
 pub use writing::Writing;
 
 use crate::patches::Patches;
-use crate::paths::display_path;
+use crate::paths::{FileId, display_path};
 use crate::session::Session;
 
 /// What to open, and how to decode it.
@@ -37,6 +39,8 @@ pub struct Request {
     pub with_trace: bool,
     /// Frame time will be needed, so it is counted beside the pass over the records.
     pub with_frame_time: bool,
+    /// Of a run of rocprofv3, also read the code objects that no wave enters.
+    pub all_code: bool,
     /// Copy the file into memory, so that it may change or shrink while the session is open.
     pub copy: bool,
 }
@@ -52,6 +56,7 @@ impl Request {
             decoder_lib: None,
             with_trace: true,
             with_frame_time: false,
+            all_code: false,
             copy: false,
         }
     }
@@ -61,9 +66,9 @@ impl Request {
         Self { source: Source::File(path), ..self.clone() }
     }
 
-    /// The folder, if one was named in place of a capture.
+    /// The folder, if one was named in place of a capture. rocprofv3's folder of one run is a capture.
     pub fn folder(&self) -> Option<&Path> {
-        self.source.path().filter(|path| path.is_dir())
+        self.source.path().filter(|path| path.is_dir() && !att::is_one_capture(path))
     }
 
     fn decoding_flags(&self) -> Vec<(&'static str, Option<PathBuf>)> {
@@ -79,6 +84,11 @@ impl Request {
     pub fn name(&self) -> String {
         self.source.name()
     }
+}
+
+/// The present state of what [`open`] would read at a path. `None` unless that is a file or a run.
+pub fn entry_at(path: &Path) -> Option<Entry> {
+    Entry::of_file(path).or_else(|| Some(Entry::of_run(&att::find(path).ok()??)))
 }
 
 #[derive(Clone, Copy)]
@@ -130,60 +140,79 @@ pub fn open(request: &Request, progress: &Progress) -> Result<Session> {
 
 fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result<Session> {
     progress.enter(Phase::Reading);
+    let session = Session::new(request.name(), patches);
+    // Both continue on one of rayon's threads, so that the pool does not fall asleep between the
+    // parallel steps.
+    if let Some(run) = request.source.path().map(att::find).transpose()?.flatten() {
+        return rayon::scope(|_| {
+            let mut session =
+                with_capture(session, att::read(&run, request.all_code, request.copy)?);
+            session.file = request.source.path().and_then(FileId::of_path);
+            session.run_files = run.file_ids();
+            finish(request, session, progress)
+        });
+    }
     let contents = request.source.read(request.copy, progress)?;
-    // On one of rayon's threads, so that the pool does not fall asleep between the parallel steps.
-    rayon::scope(|_| open_contents(request, contents, patches, progress))
+    rayon::scope(|_| {
+        let mut session = extract(session, contents.bytes.clone(), progress)?;
+        (session.file, session.modelled) = (contents.id.clone(), contents.bytes == source::DEMO);
+        let mut session = finish(request, session, progress)?;
+        session.file_warnings = contents.warnings();
+        Ok(session)
+    })
 }
 
-fn open_contents(
-    request: &Request,
-    contents: source::Contents,
-    patches: Patches,
-    progress: &Progress,
-) -> Result<Session> {
-    let read = if request.with_trace { decode } else { extract };
-    let mut session = read(request.name(), contents.bytes.clone(), patches, progress)?;
+/// Gives a session that has its code all else that the request asks for.
+fn finish(request: &Request, mut session: Session, progress: &Progress) -> Result<Session> {
     session.path = request.source.path().map(Path::to_owned);
-    session.modelled = contents.bytes == source::DEMO;
     session.decoding_flags = request.decoding_flags();
+    if request.with_trace {
+        add_trace(&mut session, progress);
+    }
     if let Some(library) = request.decoder_lib.as_ref().filter(|_| request.with_trace) {
         progress.enter(Phase::Library);
         crate::amd::replace_waves(library, &mut session)?;
         session.library = Some(display_path(library));
     }
-    (session.file, session.file_warnings) = (contents.id.clone(), contents.warnings());
     // Here it has a progress bar, and no thread that draws or that works for rayon waits for it.
     rayon::join(|| request.with_frame_time.then(|| session.frame_time()), || session.shaders());
     Ok(session)
 }
 
 /// The container and its code.
-fn extract(name: String, bytes: Bytes, patches: Patches, progress: &Progress) -> Result<Session> {
+fn extract(mut session: Session, bytes: Bytes, progress: &Progress) -> Result<Session> {
     progress.enter(Phase::Extracting);
-    let mut session = Session::new(name, patches);
     if code::is_elf(&bytes) {
         session.program = Program::from_elf(bytes)?.into();
         return Ok(session);
     }
-    let capture = Capture::parse(bytes)?;
-    session.program = Program::from_capture(&capture).into();
-    session.capture = Some(capture);
-    Ok(session)
+    Ok(with_capture(session, Capture::parse(bytes)?))
 }
 
-/// The trace too.
-pub fn decode(
-    name: String,
-    bytes: Bytes,
-    patches: Patches,
-    progress: &Progress,
-) -> Result<Session> {
-    let mut session = extract(name, bytes, patches, progress)?;
+fn with_capture(mut session: Session, capture: Capture) -> Session {
+    session.program = Program::from_capture(&capture).into();
+    session.capture = Some(capture);
+    session
+}
+
+fn add_trace(session: &mut Session, progress: &Progress) {
     if let Some(capture) = &session.capture {
         progress.enter(Phase::Decoding);
         let options = session.patches.options();
         session.trace =
             rgp_decoder::decode_with(capture, &session.program, &options, &progress.decoder).into();
     }
+}
+
+/// A file's bytes, with their trace.
+#[cfg(test)]
+pub fn decode(
+    name: String,
+    bytes: Bytes,
+    patches: Patches,
+    progress: &Progress,
+) -> Result<Session> {
+    let mut session = extract(Session::new(name, patches), bytes, progress)?;
+    add_trace(&mut session, progress);
     Ok(session)
 }

@@ -11,6 +11,7 @@ use rgp_decoder::code;
 use rgp_decoder::container::{Capture, Error};
 
 use super::compression::Compression;
+use super::runs::Run;
 use super::{Phase, Progress};
 use crate::paths::{FileId, display_path};
 
@@ -73,8 +74,16 @@ impl Source {
         if let Self::File(path) = self { Some(path) } else { None }
     }
 
-    /// The file that must not be overwritten. Standard input can be one too.
-    pub fn file_id(&self) -> Option<FileId> {
+    /// The files that must not be overwritten.
+    pub fn files(&self) -> Vec<FileId> {
+        match self.path().and_then(Run::named) {
+            Some(run) => run.file_ids(),
+            None => Vec::from_iter(self.file_id()),
+        }
+    }
+
+    /// Standard input can be a file too.
+    fn file_id(&self) -> Option<FileId> {
         match self {
             Self::File(path) => FileId::of_path(path),
             Self::Stdin => FileId::of_path(Path::new("/dev/stdin")),
@@ -126,6 +135,14 @@ fn read_file(path: &Path, copy: bool, progress: &Progress) -> Result<Contents> {
         return read_stream(&bytes[..], progress, MAX_UNMAPPED_BYTES);
     }
     Ok(Contents { bytes, file: Some(file), ..Contents::default() })
+}
+
+/// A file that has no magic number to go by.
+pub(super) fn read_whole(path: &Path, copy: bool) -> io::Result<Bytes> {
+    match File::open(path).and_then(|file| map(&file)) {
+        Ok(map) if !copy || map.len() > MAX_COPIED_BYTES => Ok(Bytes::from_owner(map)),
+        _ => std::fs::read(path).map(Into::into),
+    }
 }
 
 /// The first `size` bytes, or as many as the file has by then.

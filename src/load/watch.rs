@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Context, Result};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-use super::folder::{Entry, captures_in};
+use super::folder::{Entry, files_in};
 use super::writing::Writing;
 use crate::paths::display_path;
 
@@ -45,7 +45,9 @@ impl Watch {
         let watcher = (RecommendedWatcher::new(sender, config).and_then(watch))
             .with_context(|| format!("cannot watch {}", display_path(folder)))?;
         let (sender, changes) = mpsc::channel();
-        let known = listed.into_iter().flatten().map(|entry| (entry.path.clone(), entry.clone()));
+        // A run of rocprofv3 is no file, and is not followed.
+        let files = listed.into_iter().flatten().filter(|entry| !entry.is_run);
+        let known = files.map(|entry| (entry.path.clone(), entry.clone()));
         let mut follower = Follower {
             folder: folder.to_owned(),
             known: known.collect(),
@@ -108,7 +110,7 @@ impl Follower {
 
     /// For when events may have been missed.
     fn suspect_all(&mut self) {
-        let present = captures_in(&self.folder).unwrap_or_default();
+        let present = files_in(&self.folder).unwrap_or_default();
         for path in present.into_iter().map(|entry| entry.path).chain(self.known.keys().cloned()) {
             self.changing.entry(path).or_default();
         }

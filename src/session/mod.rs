@@ -38,6 +38,8 @@ pub struct Session {
     pub name: String,
     pub path: Option<PathBuf>,
     pub file: Option<FileId>,
+    /// All files of a run of rocprofv3.
+    pub run_files: Vec<FileId>,
     /// This is the demo, whose tokens no GPU produced.
     pub modelled: bool,
     /// `None` for a bare ELF.
@@ -73,6 +75,7 @@ impl Session {
             name,
             path: None,
             file: None,
+            run_files: Vec::new(),
             modelled: false,
             capture: None,
             program: Arc::default(),
@@ -105,6 +108,7 @@ impl Session {
         let narrowed = Self {
             path: self.path.clone(),
             file: self.file.clone(),
+            run_files: self.run_files.clone(),
             modelled: self.modelled,
             capture: self.capture.clone(),
             program: self.program.clone(),
@@ -145,7 +149,7 @@ impl Session {
 
     /// The files that no output may replace, for [`write_file`](crate::output::write_file).
     pub fn files(&self) -> &[FileId] {
-        self.file.as_slice()
+        if self.run_files.is_empty() { self.file.as_slice() } else { &self.run_files }
     }
 
     /// The rules that were learned from this capture, as patches.

@@ -186,7 +186,7 @@ impl<'a> Navigator<'a> {
 
     /// Reads a capture, unless it is in memory as it now is in its file.
     fn read(&mut self, request: Request) -> Result<Loaded> {
-        let entry = request.source.path().and_then(Entry::of_file);
+        let entry = request.source.path().and_then(load::entry_at);
         let is_current = |known: &&Loaded| {
             known.session.name == request.name() && entry.as_ref().is_some_and(|it| known.is(it))
         };
@@ -281,9 +281,10 @@ impl<'a> Navigator<'a> {
     /// A name is looked for in the current folder, and then among the captures.
     fn find(&self, name: PathBuf) -> Result<PathBuf> {
         let listed = self.folder.as_ref().map(|folder| folder.join(&name));
-        let path = listed.filter(|path| !name.exists() && path.exists()).unwrap_or(name);
+        let exists = |path: &Path| path.exists() || load::entry_at(path).is_some();
+        let path = listed.filter(|path| !exists(&name) && exists(path)).unwrap_or(name);
         // A pipe would never end, and a device could be the terminal that has the keys.
-        if path.exists() && !path.is_file() {
+        if path.exists() && load::entry_at(&path).is_none() {
             bail!("{} is no ordinary file; name a capture", display_path(&path));
         }
         Ok(path)

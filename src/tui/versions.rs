@@ -31,7 +31,7 @@ impl Loaded {
 
     /// Whether its name now leads to other contents.
     pub fn is_replaced(&self) -> bool {
-        let now = self.entry.as_ref().and_then(|entry| Entry::of_file(&entry.path));
+        let now = self.entry.as_ref().and_then(|entry| load::entry_at(&entry.path));
         now.is_some_and(|now| !self.is(&now))
     }
 }

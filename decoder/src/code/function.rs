@@ -134,13 +134,13 @@ pub struct Resources {
     pub vgprs: Option<u32>,
     pub agprs: Option<u32>,
     pub sgprs: Option<u32>,
-    /// Per workgroup. A launch can add more.
+    /// Per workgroup. A launch can add more, which is counted only in rocprofv3's traces.
     pub lds_bytes: Option<u32>,
     /// Per lane.
     pub scratch_bytes: Option<u32>,
     pub vgpr_spills: Option<u32>,
     pub sgpr_spills: Option<u32>,
-    /// The dimensions, when the code fixes them.
+    /// The dimensions, when the code fixes them, or when all launches in rocprofv3's trace agree.
     pub workgroup_size: Option<[u32; 3]>,
     /// The most threads that a launch may put in a workgroup.
     pub max_workgroup_size: Option<u32>,

@@ -6,6 +6,7 @@
 mod address_index;
 mod elf;
 mod function;
+mod launches;
 mod listing;
 mod metadata;
 mod module;

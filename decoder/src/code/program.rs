@@ -1,9 +1,10 @@
 use super::address_index::AddressIndex;
+use super::launches;
 use super::module::Module;
 use super::placement::{self, Load, Membership, Pipelines};
 use super::source::LineTable;
 use super::{CodeObject, Error, Function, FunctionId, Line, Listing, ObjectId, SourceLine};
-use crate::container::Capture;
+use crate::container::{Capture, KernelLaunch};
 use crate::{GpuAddress, Problem, Target};
 use bytes::Bytes;
 use rayon::prelude::*;
@@ -101,7 +102,21 @@ impl Program {
         let mut program = builder.finish(capture.code_objects.len(), |function| function.placed);
         let described = gpu.and_then(|gpu| gpu.target.or(gpu.generation.map(Target::typical)));
         program.target = program.target.or(described);
+        program.apply_launches(&capture.launches);
         program
+    }
+
+    fn apply_launches(&mut self, launches: &[KernelLaunch]) {
+        let mut by_kernel = HashMap::<_, Vec<_>>::new();
+        for launch in launches {
+            let is_own = |&id: &_| self.object(self.function(id).object).hash == Some(launch.hash);
+            if let Some(kernel) = self.covering(launch.entry).find(is_own) {
+                by_kernel.entry(kernel).or_default().push(launch);
+            }
+        }
+        for (kernel, launches) in by_kernel {
+            launches::apply(&launches, &mut self.functions[kernel.index()]);
+        }
     }
 
     /// A bare code object. Its functions have their addresses within the ELF.

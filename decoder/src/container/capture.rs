@@ -3,7 +3,7 @@ use crate::{GpuAddress, Problem};
 use std::fmt;
 use std::sync::Arc;
 
-/// Everything in a file, in one shape for both containers. Cloning copies no stream and no code.
+/// Everything in a file, in one shape for all formats. Cloning copies no stream and no code.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Capture {
@@ -30,6 +30,8 @@ pub struct Capture {
     /// What the driver says went wrong while it captured.
     pub driver_errors: Vec<String>,
     pub problems: Vec<Problem>,
+    /// How the streams launch each kernel, where only they say so.
+    pub(crate) launches: Vec<KernelLaunch>,
 }
 
 impl Capture {
@@ -53,6 +55,7 @@ impl Capture {
             user_markers: Vec::new(),
             driver_errors: Vec::new(),
             problems: Vec::new(),
+            launches: Vec::new(),
         }
     }
 
@@ -73,6 +76,8 @@ impl Capture {
 pub enum Format {
     B00p,
     Rdf,
+    /// The loose files of `rocprofv3 --att`. See [`Capture::from_att`].
+    Att,
 }
 
 impl Format {
@@ -80,6 +85,7 @@ impl Format {
         match self {
             Self::B00p => "B00P",
             Self::Rdf => "RDF",
+            Self::Att => "rocprofv3",
         }
     }
 }
@@ -188,6 +194,29 @@ pub struct Stream {
     pub data: Blob,
     /// The file lacks the end of the data.
     pub cut_short: bool,
+    /// rocprofv3's number for the dispatch that it holds.
+    pub dispatch: Option<u64>,
+    /// Its place among the capture's recordings, if it is known to be exactly one.
+    pub(crate) recording: Option<u32>,
+}
+
+impl Stream {
+    /// Such as `shader engine 1`, or `shader engine 1 of dispatch 5`.
+    pub(crate) fn describe(&self) -> String {
+        let dispatch = self.dispatch.map(|number| format!(" of dispatch {number}"));
+        format!("shader engine {}{}", self.shader_engine, dispatch.unwrap_or_default())
+    }
+}
+
+/// A dispatch, as the compute registers describe it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct KernelLaunch {
+    /// The hash that loader events name the kernel's code object by.
+    pub hash: u128,
+    pub entry: GpuAddress,
+    pub workgroup_size: Option<[u32; 3]>,
+    /// For each workgroup, in the chip's steps of allocation.
+    pub lds_steps: Option<u32>,
 }
 
 /// One ELF, as the file stores it.

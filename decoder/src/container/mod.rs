@@ -13,6 +13,7 @@ mod queue;
 mod rdf;
 
 pub use blob::Blob;
+pub(crate) use capture::KernelLaunch;
 pub use capture::{
     Api, ApiKind, Calibration, Capture, Chunk, CodeRecord, Correlation, Cpu, Created, Format,
     LoaderEvent, MarkerOperation, Stream, UserMarkers,
@@ -27,7 +28,7 @@ use bytes::Bytes;
 /// Chunks in a file. RDF spends one on each code object and each queue event.
 const MAX_CHUNKS: usize = 1 << 20;
 /// Streams in a file, and the bound on a shader engine's number. The largest GPUs have 32 engines.
-const MAX_STREAMS: usize = 256;
+pub(crate) const MAX_STREAMS: usize = 256;
 /// Code objects in a file.
 const MAX_CODE_OBJECTS: usize = 1 << 20;
 /// Counters in a file. Drivers record several hundred.
@@ -55,6 +56,11 @@ pub enum Error {
     OtherRdf { chunks: String },
     #[error("the driver recorded only an error: {0}; capture again")]
     Driver(String),
+    #[error(
+        "not a thread trace of rocprofv3, or one whose header is damaged; check the file name, or \
+         copy the file again"
+    )]
+    NotAtt,
 }
 
 impl Capture {

@@ -143,7 +143,7 @@ impl Instruction {
             Class::Vmem if self.loads() => one(Counter::Load, Operation::VectorLoad),
             Class::Vmem => one(Counter::Store, Operation::VectorStore),
             Class::CacheControl => match name {
-                "global_inv" => one(Counter::Load, Operation::VectorLoad),
+                "global_inv" | "buffer_inv" => one(Counter::Load, Operation::VectorLoad),
                 "global_wb" | "global_wbinv" | "buffer_wbl2" => {
                     one(Counter::Store, Operation::VectorStore)
                 }

@@ -106,8 +106,7 @@ impl Encoding {
     }
 
     pub fn matches(&self, words: &Words) -> bool {
-        words[0] & self.mask == self.prefix
-            && (self.family != Vop3px2 || matches!(words[2] >> 16, 0xd3ad | 0xd3ae))
+        words[0] & self.mask == self.prefix && (self.family != Vop3px2 || takes_scales(words[2]))
     }
 
     /// Which of its opcode's forms an instruction has. The first selector counts fastest.
@@ -139,7 +138,7 @@ impl Encoding {
         let mut plain = Words::default();
         plain[0] = self.prefix;
         if self.family == Vop3px2 {
-            plain[2] = 0xd380_0000;
+            plain[2] = 0xd380_0000 | TAKES_SCALES << 11;
         }
         self.opcode.set(&mut plain, opcode);
         let mut variants = vec![plain];
@@ -168,6 +167,14 @@ impl Encoding {
     pub(super) fn has_lane_controls(&self, words: &Words) -> bool {
         matches!(self.family, Vop1 | Vop2 | Vopc | Vop3 | Vop3p) && self.variant(words) != 0
     }
+}
+
+/// The value of a matrix instruction's `abid` field that makes it use the scales in front of it.
+const TAKES_SCALES: u32 = 1;
+
+/// Whether a word starts a `v_mfma_f32_*_f8f6f4` that is the second half of a `v_mfma_scale_*`.
+fn takes_scales(word: u32) -> bool {
+    matches!(word >> 16, 0xd3ad | 0xd3ae) && word >> 11 & 15 == TAKES_SCALES
 }
 
 /// The encodings of a generation. Where prefixes overlap, the earlier one holds.

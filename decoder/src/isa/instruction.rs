@@ -87,6 +87,11 @@ impl Instruction {
         }
     }
 
+    /// Whether this is a `v_mfma_scale_*`.
+    pub(crate) fn is_scaled_matrix(&self) -> bool {
+        self.family == Some(Family::Vop3px2)
+    }
+
     /// The 16-bit operand of a SOPP or SOPK instruction.
     pub(crate) fn simm16(&self) -> Option<u16> {
         matches!(self.family, Some(Family::Sopp | Family::Sopk)).then_some(self.words[0] as u16)

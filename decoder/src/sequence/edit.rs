@@ -1,14 +1,17 @@
 //! Changes to a wave's records that only its code can tell.
 //!
 //! The token pass makes one record for each token. That is wrong where an instruction has two
-//! tokens, and where a gfx12 barrier wait has none.
+//! tokens, as a gfx9 barrier does, and where a gfx12 barrier wait has none. And the token of a
+//! `v_mfma_scale_*` times only its second half.
 
 use super::emissions::{Role, Silence};
 use super::steps::Code;
 use super::walk::{Alignment, Reading};
+use crate::Generation;
 use crate::code::Line;
-use crate::isa::Class;
-use crate::sqtt::kinds::{Kinds, pseudo};
+use crate::isa::{Class, Instruction};
+use crate::sqtt::GFX9_STEP;
+use crate::sqtt::kinds::{BARRIER_TOKENS, Kinds, pseudo};
 use crate::trace::{Draft, LaneChange, OutOfMemory, Store, Timed, Token, Wave};
 
 #[derive(Clone, Copy, Debug)]
@@ -17,6 +20,33 @@ enum Change {
     Merge,
     /// This barrier wait came just before the record.
     Wait(Line),
+    /// The record is the wave leaving a gfx9 barrier, and the one before it is its arrival.
+    LeaveBarrier,
+    /// The record is of a `v_mfma_scale_*`.
+    LoadScales,
+}
+
+impl Change {
+    /// The records that it adds.
+    fn growth(self) -> i32 {
+        match self {
+            Self::Merge | Self::LeaveBarrier => -1,
+            Self::LoadScales => 0,
+            Self::Wait(_) => 1,
+        }
+    }
+
+    /// What a record of a gfx9 wave needs, unless it is the first.
+    fn on_gfx9(record: usize, lines: &[Line], kinds: &[u8], code: &Code) -> Option<Self> {
+        let is_valu = code.kinds.tokens[usize::from(kinds[record])] == Token::Valu;
+        let instruction = || code.instruction(lines[record]);
+        if kinds[record - 1..=record] == BARRIER_TOKENS && lines[record - 1] == lines[record] {
+            (instruction()?.class() == Class::Barrier).then_some(Self::LeaveBarrier)
+        } else {
+            (is_valu && instruction().is_some_and(Instruction::is_scaled_matrix))
+                .then_some(Self::LoadScales)
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -33,9 +63,9 @@ struct Edit {
 pub(super) struct Edits(Vec<Edit>);
 
 impl Edits {
-    /// `records` is their count, and `ends` says whether the wave's end can follow a last wait.
-    pub fn of(alignment: &Alignment, code: &Code, records: usize, ends: bool) -> Self {
-        let (mut edits, mut shift) = (Vec::<Edit>::new(), 0);
+    /// `kinds` are the records', and `ends` says whether the wave's end can follow a last wait.
+    pub fn of(alignment: &Alignment, code: &Code, kinds: &[u8], ends: bool) -> Self {
+        let (mut edits, records) = (Vec::<Edit>::new(), kinds.len());
         for note in alignment.notes.iter().filter(|note| note.record > 0) {
             let (set, record) = (code.emissions.set(note.set), note.record as u32);
             let change = match (set.role, note.reading) {
@@ -54,8 +84,21 @@ impl Edits {
                 }
                 _ => continue,
             };
-            shift += if matches!(change, Change::Merge) { -1 } else { 1 };
-            edits.push(Edit { record, change, shift });
+            edits.push(Edit { record, change, shift: 0 });
+        }
+        if code.kinds.generation == Generation::Gfx9 {
+            edits.extend((1..records).filter_map(|record| {
+                let change = Change::on_gfx9(record, &alignment.lines, kinds, code)?;
+                Some(Edit { record: record as u32, change, shift: 0 })
+            }));
+            // A rule for a second token may already have claimed a record.
+            edits.sort_by_key(|edit| edit.record);
+            edits.dedup_by_key(|edit| edit.record);
+        }
+        let mut shift = 0;
+        for edit in &mut edits {
+            shift += edit.change.growth();
+            edit.shift = shift;
         }
         Self(edits)
     }
@@ -81,7 +124,8 @@ impl Edits {
             new.extend(&old[done..edit.record as usize]);
             done = edit.record as usize;
             match edit.change {
-                Change::Merge => done += 1,
+                Change::Merge | Change::LeaveBarrier => done += 1,
+                Change::LoadScales => {}
                 Change::Wait(line) => new.push(line),
             }
         }
@@ -113,6 +157,11 @@ impl Edits {
                         (next, follows_merge) = (None, true);
                     }
                     Change::Wait(_) => draft.push(wait_between(last, &mut next, after(), lifetime)),
+                    Change::LeaveBarrier => {
+                        draft.replace_last(whole_barrier(last, old.timed(index)));
+                        next = None;
+                    }
+                    Change::LoadScales => next = next.map(|it| with_scales(last, it, after())),
                 }
             }
             next.into_iter().for_each(|next| draft.push(next));
@@ -136,6 +185,24 @@ fn merged(first: Timed, second: Timed) -> Timed {
         first.end().max(second.end())
     };
     Timed { duration: end - first.time, ..first }
+}
+
+/// A gfx9 barrier stalls from the issue of its message until its immediate ends, as in rocprofv3's
+/// results. A stall before the message becomes idle time.
+fn whole_barrier(arrival: Timed, departure: Timed) -> Timed {
+    let time = arrival.time.saturating_add(arrival.stall).min(departure.time);
+    let duration = departure.end() - time;
+    Timed { time, stall: duration, duration, kind: pseudo::BARRIER }
+}
+
+/// Makes room for the half of a `v_mfma_scale_*` that loads the scales, as AMD's open-source decoder
+/// does. It takes a step from the gap before the record and one from the gap after, if there are any.
+fn with_scales(last: Timed, record: Timed, after: Option<u32>) -> Timed {
+    let step_if = |has_room: bool| if has_room { GFX9_STEP } else { 0 };
+    let earlier = step_if(record.time.saturating_sub(last.end()) >= GFX9_STEP);
+    let later = step_if(after.is_none_or(|after| after.saturating_sub(record.end()) >= GFX9_STEP));
+    let duration = record.duration.saturating_add(earlier + later);
+    Timed { time: record.time - earlier, duration, ..record }
 }
 
 /// An immediate and `s_endpgm` start where the record before them ends, which a merge has moved.

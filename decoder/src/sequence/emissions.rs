@@ -143,7 +143,7 @@ pub(super) struct Emissions {
     exceptions: Vec<(Class, Condition, SetId)>,
     second_by_opcode: HashMap<String, SetId>,
     second_by_class: HashMap<Class, SetId>,
-    /// gfx9's `s_barrier` makes a second record, of this set.
+    /// gfx9's `s_barrier` has a second token, of this set. An edit then joins the two records.
     pub after_barrier: Option<SetId>,
     /// The set of [`Role::Link`].
     pub link: SetId,

@@ -51,7 +51,7 @@ impl Placement {
     ) -> Self {
         let (kinds, notes) = (tokens.kinds, &alignment.notes);
         let lines = &alignment.lines[..kinds.len()];
-        let edits = Edits::of(alignment, code, kinds.len(), tokens.ends);
+        let edits = Edits::of(alignment, code, kinds, tokens.ends);
         let repair = |note: &Note| match note.reading {
             Reading::Repaired(kind) => {
                 Some(Repair { kind, record: edits.moved(note.record), line: note.line })

@@ -6,6 +6,7 @@ use foldhash::HashSet;
 
 use super::field;
 use super::marker::Marker;
+use super::rocm::LoadMarker;
 use crate::trace::Queue;
 use crate::{Generation, HwStage};
 
@@ -114,6 +115,8 @@ pub(crate) enum CommandToken {
     Passed(StageNumber),
     /// The last word of one of the driver's markers arrived.
     Marker(Box<Marker>),
+    /// ROCm put a code object at an address, or took it away.
+    Loader(Box<LoadMarker>),
     /// Any number of tokens may be missing here.
     Loss,
 }

@@ -1,6 +1,6 @@
 //! What the kind in an instruction token means, once the rules are applied to the tables.
 
-use super::kind_tables::{KindTable, Rates};
+use super::kind_tables::{KindTable, Rates, gfx9};
 use crate::trace::{Token, TokenKind};
 use crate::{Effect, Emission, Generation, Rule};
 
@@ -24,6 +24,8 @@ pub(crate) mod pseudo {
     pub const SUSPEND: u8 = 87;
     pub const SAVE: u8 = 88;
     pub const RESTORE: u8 = 89;
+    /// The one record that is made of the two tokens of a gfx9 barrier.
+    pub const BARRIER: u8 = 90;
     /// No table or rule knows the kind.
     pub const UNKNOWN: u8 = 100;
     /// A rule says that the kind is no instruction.
@@ -36,8 +38,8 @@ pub(crate) mod pseudo {
     const _: () = {
         #[rustfmt::skip]
         let kinds = [
-            VALU, IMMEDIATE, END, CONTEXT, READY, NEW_PC, LANES, SUSPEND, SAVE, RESTORE, UNKNOWN,
-            IGNORED, DROPPED,
+            VALU, IMMEDIATE, END, CONTEXT, READY, NEW_PC, LANES, SUSPEND, SAVE, RESTORE, BARRIER,
+            UNKNOWN, IGNORED, DROPPED,
         ];
         let mut next = 1;
         while next < kinds.len() {
@@ -47,6 +49,9 @@ pub(crate) mod pseudo {
         assert!(*Rule::PARTNER_KINDS.start() <= VALU && DROPPED <= *Rule::PARTNER_KINDS.end());
     };
 }
+
+/// The kinds of the two tokens behind a record of [`pseudo::BARRIER`].
+pub(crate) const BARRIER_TOKENS: [u8; 2] = [gfx9::MESSAGE, pseudo::IMMEDIATE];
 
 /// The kinds of one generation, with the rules applied.
 #[derive(Debug)]
@@ -75,6 +80,7 @@ impl Kinds {
             kinds.filter[usize::from(kind)] = pseudo::DROPPED;
         }
         for (kind, token) in [
+            (pseudo::BARRIER, Token::Barrier),
             (pseudo::VALU, Token::Valu),
             (pseudo::IMMEDIATE, Token::Immediate),
             (pseudo::END, Token::End),

@@ -14,12 +14,14 @@ mod pairing;
 mod raw_stream;
 mod rdna;
 mod recorder;
+pub(crate) mod rocm;
 mod timeline;
 
 use foldhash::HashSet;
 
 pub(crate) use clock_check::correct_clocks;
-pub(crate) use raw_stream::{RawStream, split};
+pub(crate) use gfx9::STEP as GFX9_STEP;
+pub(crate) use raw_stream::{BLOCK, RawStream, RocmHeader, split};
 pub(crate) use recorder::{TimedStream, TimedWave};
 pub(crate) use timeline::Anchor;
 
@@ -32,7 +34,7 @@ use rdna::Format;
 /// Damage can claim any step of time. This leaves the clock room to count on within 48 bits.
 const MAX_CLOCK: u64 = 1 << 47;
 /// The length of a stream's header, in either family.
-const HEADER_BYTES: usize = 8;
+pub(crate) const HEADER_BYTES: usize = 8;
 
 #[inline]
 fn field(bits: u64, start: u32, count: u32) -> u32 {
@@ -154,7 +156,7 @@ pub fn tokens(capture: &Capture, stream: &Stream) -> impl Iterator<Item = RawTok
 /// The time of the token that ended a wave. A gfx9 wave ends one step of the clock after it.
 pub(crate) fn time_of_end_token(generation: Generation, end: u64) -> u64 {
     match Family::of(generation) {
-        Family::Gfx9 => end - u64::from(gfx9::STEP),
+        Family::Gfx9 => end - u64::from(GFX9_STEP),
         Family::Rdna(_) => end,
     }
 }

@@ -8,14 +8,14 @@ use rayon::prelude::*;
 use super::gfx9::SoftwareHeader;
 use super::rdna::{Format, Header};
 use super::{Family, HEADER_BYTES};
-use crate::container::{Capture, Stream};
+use crate::container::{self, Capture, Stream};
 use crate::trace::Corrections;
 use crate::{Generation, Problem};
 
 /// The most recordings that are read from one capture.
 const MAX_RECORDINGS: usize = 1 << 14;
 /// The hardware writes in blocks of this many bytes.
-const BLOCK: usize = 32;
+pub(crate) const BLOCK: usize = 32;
 /// Bytes that one thread searches for headers at a time.
 const SEARCH_CHUNK: usize = BLOCK << 16;
 
@@ -29,6 +29,8 @@ pub(crate) struct RawStream {
     pub range: Range<usize>,
     pub bytes: Bytes,
     pub(super) encoding: Encoding,
+    /// Its markers are ROCm's, and not those of a graphics driver.
+    pub(super) is_from_rocm: bool,
     /// Empty until [`correct_clocks`](super::correct_clocks) finds damage.
     pub(super) corrections: Corrections,
 }
@@ -80,8 +82,9 @@ pub(crate) fn split(
         let shader_engine = stream.shader_engine;
         let earlier =
             streams.last().filter(|last: &&RawStream| last.shader_engine == shader_engine);
-        let first = earlier.map_or(0, |last| last.recording + 1);
-        for (recording, range) in (first..).zip(recordings(bytes, has_header)) {
+        let first = stream.recording.unwrap_or(earlier.map_or(0, |last| last.recording + 1));
+        let may_be_joined = has_header && stream.recording.is_none();
+        for (recording, range) in (first..).zip(recordings(bytes, may_be_joined)) {
             if streams.len() == MAX_RECORDINGS {
                 let message = format!(
                     "the trace has more than {MAX_RECORDINGS} recordings, and the rest is left out; \
@@ -98,11 +101,41 @@ pub(crate) fn split(
                 range,
                 bytes,
                 encoding,
+                is_from_rocm: capture.format == container::Format::Att,
                 corrections: Corrections::default(),
             });
         }
     }
     Some((generation, streams))
+}
+
+/// What the first bytes of one of ROCm's streams say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum RocmHeader {
+    Gfx9 {
+        traced_cu: u32,
+    },
+    /// With the likelier generation of its version, if that is supported.
+    Rdna(Option<Generation>),
+}
+
+impl RocmHeader {
+    pub fn read(bytes: &[u8]) -> Option<Self> {
+        let gfx9 = SoftwareHeader::read(bytes).map(|it| Self::Gfx9 { traced_cu: it.traced_cu });
+        gfx9.or_else(|| Some(Self::Rdna(Header::read(bytes)?.generations().map(|it| it[0]))))
+    }
+
+    /// A header in place of a damaged one. It names all four SIMDs.
+    pub fn of_gfx9(traced_cu: u32) -> [u8; HEADER_BYTES] {
+        (0xf_8011 | u64::from(traced_cu) << 20).to_le_bytes()
+    }
+
+    pub fn generation(self) -> Option<Generation> {
+        match self {
+            Self::Gfx9 { .. } => Some(Generation::Gfx9),
+            Self::Rdna(generation) => generation,
+        }
+    }
 }
 
 /// A header to read the streams by whose own is damaged. Its version is the one that the container
@@ -129,18 +162,18 @@ fn header(
     if let Some(own) = own.filter(|own| Some(own.version()) == model.map(Header::version)) {
         return Some((own, true));
     }
-    let engine = stream.shader_engine;
+    let engine = stream.describe();
     let message = match (own, model) {
-        (_, Some(_)) => format!(
-            "the trace of shader engine {engine} has a damaged header, and is read by another engine's"
-        ),
+        (_, Some(_)) => {
+            format!("the trace of {engine} has a damaged header, and is read by another engine's")
+        }
         (Some(own), None) => format!(
-            "the GPU is not supported, or the trace of shader engine {engine} is damaged: its tokens \
+            "the GPU is not supported, or the trace of {engine} is damaged: its tokens \
              have version {}, and only 1 to 4 (gfx10 to gfx12) can be decoded",
             own.version()
         ),
         (None, None) => {
-            format!("the trace of shader engine {engine} has no header, and is left out")
+            format!("the trace of {engine} has no header, and is left out")
         }
     };
     problems.push(Problem::at(stream.offset, message));
@@ -149,8 +182,8 @@ fn header(
 
 /// Some writers join recordings end to end. They must be cut apart before any token is read,
 /// because the last token of one can be cut off, and would swallow the header of the next.
-fn recordings(bytes: &[u8], has_header: bool) -> impl Iterator<Item = Range<usize>> + use<> {
-    let searched = if has_header { bytes } else { &[] };
+fn recordings(bytes: &[u8], may_be_joined: bool) -> impl Iterator<Item = Range<usize>> + use<> {
+    let searched = if may_be_joined { bytes } else { &[] };
     let header = bytes.first_chunk::<HEADER_BYTES>().copied().unwrap_or_default();
     let later = searched.par_chunks(SEARCH_CHUNK).enumerate().flat_map_iter(|(chunk, bytes)| {
         let blocks = bytes.chunks(BLOCK).zip((chunk * SEARCH_CHUNK..).step_by(BLOCK));

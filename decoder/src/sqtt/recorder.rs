@@ -7,6 +7,7 @@ use super::command_token::{At, CommandToken, CommandTokens, QueueId};
 use super::kinds::Kinds;
 use super::marker::Assembler;
 use super::pairing;
+use super::rocm;
 use super::timeline::{Anchor, Anchors, SkippedToken, Timeline};
 use crate::WaveSize;
 use crate::trace::{
@@ -43,6 +44,8 @@ pub(crate) struct TimedStream {
     pub evidence: Evidence,
     /// The stream was read only as far as memory allowed.
     pub out_of_memory: bool,
+    /// Only for a stream of ROCm's.
+    pub rocm: Option<Box<rocm::Reader>>,
     pub(super) clock_log: ClockLog,
 }
 
@@ -151,6 +154,7 @@ impl<'a> Recorder<'a> {
             unflagged_cycles: Box::new([u32::MAX; _]),
             evidence: Evidence::default(),
             out_of_memory: false,
+            rocm: raw.is_from_rocm.then(Box::default),
             clock_log: ClockLog::default(),
         };
 
@@ -260,11 +264,25 @@ impl<'a> Recorder<'a> {
         if matches!(token, CommandToken::Dispatch | CommandToken::Draw(_)) {
             self.timed.clock_log.commands.push(at.cycle);
         }
+        if let (Some(rocm), CommandToken::Dispatch) = (&mut self.timed.rocm, &token) {
+            rocm.dispatch(queue);
+        }
         self.timed.command_tokens.push(at, queue, token);
     }
 
     /// `address` is the register's dword address. `flagged` writes come through the compute pipe.
     pub fn register(&mut self, at: At, queue: QueueId, address: u16, flagged: bool, value: u32) {
+        if let Some(rocm) = &mut self.timed.rocm {
+            rocm.register(queue, address, value);
+            if address == USERDATA_2
+                && let Some(marker) = rocm.word(queue, value)
+            {
+                self.command_token(at, queue, CommandToken::Loader(Box::new(marker)));
+            }
+            if matches!(address, USERDATA_2 | USERDATA_3 | USERDATA_7) {
+                return;
+            }
+        }
         let assembler = &mut self.markers[queue.index()];
         let marker = match address {
             USERDATA_2 | USERDATA_3 => assembler.word(at.cycle, value, address == USERDATA_3),
@@ -280,6 +298,14 @@ impl<'a> Recorder<'a> {
         };
         if let Some((cycle, marker)) = marker {
             self.command_token(At { cycle, ..at }, queue, CommandToken::Marker(Box::new(marker)));
+        }
+    }
+
+    /// gfx9 has no token for the wall clock, so ROCm writes it to a register.
+    pub fn clock_register(&mut self, cycle: u64, address: u16, value: u32, offset: usize) {
+        let rocm = self.timed.rocm.as_mut().filter(|_| address == USERDATA_3);
+        if let Some(ticks) = rocm.and_then(|rocm| rocm.clock_word(value)) {
+            self.wall_clock(cycle, ticks & ((1 << self.timed.stream.clock_bits) - 1), offset);
         }
     }
 
@@ -343,6 +369,7 @@ impl<'a> Recorder<'a> {
         self.fault(kind, clock, offset);
         self.losses.push(clock);
         self.markers.iter_mut().for_each(Assembler::lose);
+        self.timed.rocm.iter_mut().for_each(|rocm| rocm.lose());
         self.command_token(self.now(clock), QueueId::GRAPHICS, CommandToken::Loss);
     }
 

@@ -9,21 +9,23 @@ use super::elf::{Elf, Shader};
 use super::surprise::{Deviation, Surprise, Surprised, Written};
 use super::tokens::Encoder;
 use super::workload::{OPCODES, Workload};
-use super::{Decoded, Scenario, export_rules};
+use super::{AttRun, Decoded, Scenario, export_rules};
 use crate::code::Program;
 use crate::container::Capture;
 use crate::trace::{Confidence, Status, Verdict};
-use crate::{HwStage, Progress, Target, WaveSize, isa};
+use crate::{AttStream, HwStage, Progress, Target, WaveSize, isa};
 
 /// A parser's name, a function that runs it, and one that makes valid inputs.
 pub type Exercise = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
 
-pub const ALL: [Exercise; 8] = [
+pub const ALL: [Exercise; 10] = [
     ("b00p", container, || scenarios().map(|scenario| scenario.bytes()).collect()),
     ("rdf", container, rdf_seeds),
     ("code_object", code_object, code_object_seeds),
     ("tokens", tokens, token_seeds),
     ("markers", markers, marker_seeds),
+    ("att", att, att_seeds),
+    ("rocm_markers", rocm_markers, rocm_marker_seeds),
     ("disassembler", disassembler, disassembler_seeds),
     ("sequencer", sequencer, sequencer_seeds),
     ("learner", learner, learner_seeds),
@@ -157,6 +159,59 @@ pub fn markers(bytes: &[u8]) {
         }
     }
     tokens(&[vec![selector], encoder.bytes()].concat());
+}
+
+fn kernels(target: Target) -> AttRun {
+    AttRun::new(target.name())
+        .kernel("a", "top: v_nop; s_barrier; s_cbranch_scc1 top; s_setpc_b64")
+        .kernel("b", "v_nop; s_endpgm")
+}
+
+fn att_seeds() -> Vec<Vec<u8>> {
+    let script = "load a; clock 70; load b; compute 7 64; compute 0x13 0x8000; launch a
+        run queue valu barrier imm not-taken jump=b valu; unload a; launch b; run queue valu; clock 90";
+    for_each_target(|target| kernels(target).stream(1, 0, script).streams[0].bytes.to_vec())
+}
+
+/// A stream of rocprofv3's. A second dispatch has only a part of it.
+pub fn att(bytes: &[u8]) {
+    let Some((&selector, stream)) = bytes.split_first() else { return };
+    let mut run = kernels(target(selector));
+    run.streams.extend([(2, stream), (1, &stream[..stream.len() * 3 / 4])].map(
+        |(dispatch, bytes)| AttStream { dispatch, shader_engine: 0, bytes: bytes.to_vec().into() },
+    ));
+    run.try_decode().inspect(check);
+}
+
+fn rocm_marker_seeds() -> Vec<Vec<u8>> {
+    let load = [0x434f_5200, 0x204, 0x6900_0000, 0x304, 0x7943, 0x104, 0x9000, 0x404, 0, 4, 6u32];
+    let words = (load.map(|word| (0, word)).into_iter()).chain([
+        (0, 0x186a_0006),
+        (1, 5),
+        (1, 70),
+        (1, 1),
+        (1, 72),
+        (2, 0),
+        (0, 4),
+        (0, 5),
+    ]);
+    let seed: Vec<u8> =
+        words.flat_map(|(to, word)| [&[to][..], &word.to_le_bytes()].concat()).collect();
+    for_each_target(|_| seed.clone())
+}
+
+/// Each five bytes are a word of ROCm's markers, and where it goes.
+pub fn rocm_markers(bytes: &[u8]) {
+    let Some((&selector, words)) = bytes.split_first() else { return };
+    let statement = |&[control, word @ ..]: &[u8; 5]| match (control & 7, u32::from_le_bytes(word))
+    {
+        (2, _) => "launch a; run queue valu jump=b valu;".into(),
+        (3, _) => "lose;".into(),
+        (4, word) => format!("compute {} {word};", control >> 3),
+        (to, word) => format!("register {} {word};", 0xc342 + u16::from(to & 1)),
+    };
+    let script: String = words.as_chunks::<5>().0.iter().map(statement).collect();
+    kernels(target(selector)).stream(1, 0, &script).try_decode().inspect(check);
 }
 
 fn disassembler_seeds() -> Vec<Vec<u8>> {

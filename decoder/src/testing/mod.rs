@@ -3,6 +3,7 @@
 //! It is for this project's tests and tools, and is not a stable interface.
 
 pub mod assembler;
+mod att;
 pub mod container;
 pub mod elf;
 pub mod exercise;
@@ -14,4 +15,5 @@ pub mod surprise;
 pub mod tokens;
 pub mod workload;
 
+pub use att::AttRun;
 pub use scenario::{Decoded, Scenario, export_rules};

@@ -39,6 +39,7 @@ use crate::{
 /// | `mute`, `lose` | A loss, of everything since `mute` |
 /// | `without initiator markers trace-markers stage-markers` | None of these from here on |
 /// | `wall-clock TICKS`, `register ADDRESS VALUE`, `raw BITS COUNT` | That token |
+/// | `compute OFFSET VALUE` | A write to a register of the compute queue |
 ///
 /// `draw`, `dispatch` and `launch` take options: `draws=N` for N draws under one trace marker, or
 /// with 0 the driver's marker alone; `indirect=N` for N draws with a trace marker each; `call=N` for

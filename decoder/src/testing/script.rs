@@ -172,6 +172,9 @@ impl<'a> Script<'a> {
                     self.symbols.get(*value).map_or_else(|| number(value), |symbol| symbol.0 >> 8);
                 self.out.register(0, number(address) as u16, value as u32);
             }
+            ("compute", [offset, value]) => {
+                self.out.compute_register(1, number(offset) as u8, number(value) as u32);
+            }
             ("wall-clock", [ticks]) => {
                 self.tick(0);
                 self.out.wall_clock(number(ticks));

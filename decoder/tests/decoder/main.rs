@@ -1,5 +1,6 @@
 //! The decoder's integration tests: one binary, with a module for each topic.
 
+mod att;
 mod code;
 mod code_llvm;
 mod common;

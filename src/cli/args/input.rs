@@ -15,7 +15,7 @@ use crate::session::Session;
 /// One capture, and how to decode it.
 #[derive(Args)]
 pub struct File {
-    /// A capture, plain, gzip or zstd, or an AMDGPU ELF; - reads standard input
+    /// A capture, plain, gzip or zstd, rocprofv3's folder or .att, or an AMDGPU ELF; - reads standard input
     #[arg(required_unless_present = "demo", value_hint = ValueHint::AnyPath)]
     pub file: Option<PathBuf>,
     /// Use the built-in modelled capture in place of FILE
@@ -137,6 +137,7 @@ impl Decoding {
             decoder_lib: self.decoder_lib.clone(),
             with_trace: true,
             with_frame_time: false,
+            all_code: false,
             copy: false,
         }
     }

@@ -11,6 +11,7 @@ use ratatui::layout::Rect;
 
 use super::facts::{Facts, Room};
 use crate::load::{self, Change, Entry, Request, Watch};
+use crate::paths::display_path;
 use crate::tui::action::Action;
 use crate::tui::jobs::Job;
 use crate::tui::table::{Cell, Column, Ink, Pane, Sheet, Table, Value};
@@ -119,8 +120,12 @@ impl Folder {
                 Some(_) => Ink::Plain,
             })
         };
+        // Runs of rocprofv3 lie in folders further down.
+        let folder = self.request.source.path().map(PathBuf::from).unwrap_or_default();
+        let name = move |path: &PathBuf| display_path(path.strip_prefix(&folder).unwrap_or(path));
         let columns = vec![
-            Column::text("file", |_, row: &Row| Cell::text(row.entry.name())).at_least(26),
+            Column::text("file", move |_, row: &Row| Cell::text(name(&row.entry.path)))
+                .at_least(26),
             Column::number("age_seconds", move |_, row: &Row| row.entry.modified.map(age).into())
                 .titled("modified"),
             Column::number("bytes", |_, row: &Row| Value::Bytes(row.entry.size).into())

@@ -230,6 +230,8 @@ fn read_stream(file: &Bytes, chunk: RawChunk, descriptor: Option<Fields>, captur
         offset: chunk.offset as u64 + 24,
         data: Blob::plain(file.slice_ref(Fields(payload).take(stated).0)),
         cut_short: stated != payload.len(),
+        dispatch: None,
+        recording: None,
     });
 }
 

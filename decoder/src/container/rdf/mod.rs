@@ -161,6 +161,8 @@ impl<'a> Reader<'a> {
                 offset: entry.offset as u64,
                 data: entry.data.clone(),
                 cut_short: entry.cut_short,
+                dispatch: None,
+                recording: None,
             });
         }
     }

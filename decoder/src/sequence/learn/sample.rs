@@ -13,7 +13,7 @@ use crate::sequence::streams::Streams;
 use crate::sequence::tokens::WaveTokens;
 use crate::sequence::window::Draws;
 use crate::sqtt::Anchor;
-use crate::sqtt::kinds::Kinds;
+use crate::sqtt::kinds::{BARRIER_TOKENS, Kinds, pseudo};
 use crate::trace::{DecidedBy, Token};
 
 /// The most shaders with troubled waves that are sampled, and the most others.
@@ -78,7 +78,10 @@ impl Case {
             let issue = if is_end { u32::MAX } else { record.time.saturating_add(record.stall) };
             let earlier = std::iter::from_fn(|| skipped.next_if(|token| token.time < issue));
             tokens.extend(earlier.map(|token| (token.kind, false)));
-            tokens.push((kind, wave.is_flagged(index)));
+            match kind {
+                pseudo::BARRIER => tokens.extend(BARRIER_TOKENS.map(|kind| (kind, false))),
+                _ => tokens.push((kind, wave.is_flagged(index))),
+            }
             after.push(tokens.len() as u32);
         }
         tokens.extend(skipped.filter(|_| wave.ends).map(|token| (token.kind, false)));

@@ -78,6 +78,15 @@ impl Commands {
         id.map(|id| self.entries[id.index()])
     }
 
+    /// The queue of each command, and of each entry point that was set through a compute pipe.
+    pub(super) fn queues(&self) -> impl Iterator<Item = QueueId> {
+        let pipes = self.changes.iter().filter_map(|(_, change)| match change {
+            Change::Written(RegisterPair::Pipe(queue), _) => Some(*queue),
+            _ => None,
+        });
+        self.list.iter().map(|command| command.queue).chain(pipes)
+    }
+
     pub fn get(&self, index: u32) -> &Command {
         &self.list[index as usize]
     }

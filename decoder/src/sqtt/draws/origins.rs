@@ -70,8 +70,8 @@ impl Origins {
         streams: impl Iterator<Item = &'a Commands>,
     ) -> Self {
         let mut has_commands = [false; QueueId::COUNT];
-        for command in streams.flat_map(|commands| &commands.list) {
-            has_commands[command.queue.index()] = true;
+        for queue in streams.flat_map(Commands::queues) {
+            has_commands[queue.index()] = true;
         }
         let layout = LauncherLayout::of(generation);
         let by_launcher = std::array::from_fn(|bits| {
@@ -80,7 +80,7 @@ impl Origins {
             let queue = QueueId::new(layout.engines[engine_bit as usize], pipe);
             match bits >> layout.graphics_flag {
                 // A clear bit could also mean the graphics engine, which is number 0. So it is
-                // read as a compute engine only if that queue issued something.
+                // read as a compute engine only if that queue did something.
                 0 if engine_bit == 1 || has_commands[queue.index()] => Origin::Queue(queue),
                 1 => {
                     stage_number(bits as u8).map_or(Origin::Unknown, |it| Origin::Stage(it.stage()))

@@ -5,6 +5,7 @@ use std::num::NonZeroU32;
 
 use crate::code::{FunctionId, Program};
 use crate::sqtt::command_token::{CommandToken, EntryRegisters, LoggedToken, QueueId};
+use crate::sqtt::rocm::LoadedObjects;
 use crate::trace::{Evidence, Observation};
 use crate::{Generation, GpuAddress, HwStage, PerStage};
 
@@ -146,6 +147,8 @@ pub(super) struct Registers<'a> {
     pub current: PerPair<Option<EntryPointId>>,
     /// Every value that a pair has held.
     pub entries: Vec<EntryPoint>,
+    /// Empty unless the stream itself says what is loaded.
+    pub loaded: LoadedObjects,
 }
 
 impl<'a> Registers<'a> {
@@ -185,8 +188,8 @@ impl<'a> Registers<'a> {
             evidence
                 .add(Observation::EntryRegister { stage, register, compute_flag, queue }, count);
         }
-        let (states, current) = Default::default();
-        Self { program, addresses, states, current, entries: Vec::new() }
+        let (states, current, entries, loaded) = Default::default();
+        Self { program, addresses, states, current, entries, loaded }
     }
 
     /// The stage that a register belongs to, and whether it is that stage's low register.
@@ -215,8 +218,15 @@ impl<'a> Registers<'a> {
         let low = low_address(state.low?);
         let whole = state.high.map(|high| GpuAddress::new(high_address(high) | low));
         let pipeline = bound.get(is_compute);
-        let function = (whole.and_then(|address| self.program.locate(address, pipeline)))
-            .or_else(|| self.program.locate_low40(low, pipeline));
+        let program = self.program;
+        let function = match whole.and_then(|address| Some((address, self.loaded.at(address)?))) {
+            // Other code may have had this address earlier or later.
+            Some((address, object)) => program.covering(address).find(|&id| {
+                program.object(program.function(id).object).hash == Some(object.id.into())
+            }),
+            None => (whole.and_then(|address| program.locate(address, pipeline)))
+                .or_else(|| program.locate_low40(low, pipeline)),
+        };
         let location = function.map(|function| CodeOffset::at(self.program, function, low));
         state.last_recorded = function.or(state.last_recorded);
         state.is_unused |= function.is_some() && is_low;

@@ -108,6 +108,7 @@ impl Replay<'_> {
             }
             CommandToken::Passed(number) => self.log(logged, Change::Passed(*number)),
             CommandToken::Marker(marker) => self.marker(logged, marker),
+            CommandToken::Loader(marker) => self.registers.loaded.apply(marker),
             CommandToken::Loss => {
                 self.forget_open_count();
                 self.binning = self.binning.max(Binning::default());

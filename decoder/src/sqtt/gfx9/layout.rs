@@ -6,7 +6,7 @@ use crate::sqtt::{Bits, HEADER_BYTES, MAX_CLOCK};
 use crate::trace::Corrections;
 
 /// The cycles in one step of the clock, and so the shortest duration.
-pub(in crate::sqtt) const STEP: u32 = 4;
+pub(crate) const STEP: u32 = 4;
 
 /// What ROCm's tools put before a stream. Drivers write none.
 pub(in crate::sqtt) struct SoftwareHeader {

@@ -6,6 +6,7 @@ mod scan;
 mod timing;
 mod tokens;
 
-pub(super) use layout::{STEP, SoftwareHeader};
+pub(crate) use layout::STEP;
+pub(super) use layout::SoftwareHeader;
 pub(super) use scan::scan;
 pub(super) use tokens::{describe, tokens};

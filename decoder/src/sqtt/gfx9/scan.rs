@@ -148,6 +148,7 @@ impl Scan<'_> {
             COMPUTE_BASE if value & 1 == 1 && flagged => Some(CommandToken::Dispatch),
             EVENT_INITIATOR => CommandToken::of_event(value),
             _ => {
+                self.recorder.clock_register(token.time, address, value, token.offset);
                 return self.recorder.register(
                     self.recorder.now(token.time),
                     queue,

@@ -82,8 +82,11 @@ impl Timer {
         }
         let records = &mut self.records;
         let issued = records[index].time;
+        // The phase goes by the wave's second-newest record, even if that one still awaits its kind.
+        let newer = records.iter().nth_back(1);
+        let reach = newer.map(|it| if it.kind == AWAITING { it.time } else { it.end() });
+        *phase = phase.wrapping_add(u32::from(reach.is_some_and(|reach| issued < reach)));
         let last_end = index.checked_sub(1).map(|before| {
-            *phase = phase.wrapping_add(u32::from(issued < records[before].end()));
             trim(&mut records[before], issued);
             records[before].end()
         });
@@ -138,10 +141,12 @@ impl Timer {
         }
         let records = &mut self.records;
         let last_end = records.iter().nth_back(1).map(Timed::end);
-        // The last message is `s_endpgm`, which takes up the gap before it.
+        // The last message is `s_endpgm`. It ends one step after its issue, whenever its INST token
+        // comes, and takes up the gap before it unless it stalled.
         if let Some(last) = records.last_mut().filter(|last| ended && last.kind == MESSAGE) {
-            let time = last_end.unwrap_or(last.time).min(last.end());
-            *last = Timed { time, stall: 0, duration: last.end() - time, kind: pseudo::END };
+            let issued = last.time + last.stall;
+            let time = last_end.filter(|_| last.stall == 0).unwrap_or(last.time).min(issued);
+            *last = Timed { time, duration: issued + STEP - time, kind: pseudo::END, ..*last };
         }
         let switches = records.iter().filter(|record| record.kind == pseudo::CONTEXT);
         self.timeline.context_switches = switches.count() as u32;

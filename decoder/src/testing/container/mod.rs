@@ -100,6 +100,8 @@ impl CaptureBuilder {
             offset: 0,
             data: blob(tokens.into()),
             cut_short: false,
+            dispatch: None,
+            recording: None,
         });
         self
     }
