@@ -108,7 +108,7 @@ fn with_streams(mut files: Vec<AttStream>, target: Option<Target>) -> Result<Cap
     };
     let mut capture = Capture::empty(Format::Att, size);
     capture.gpu = Some(Gpu {
-        name: target.map_or("the GPU", Target::name).into(),
+        name: if generation.is_none() { "the one that was traced" } else { "" }.into(),
         generation,
         generation_name: generation.map_or("of an unknown generation", Generation::name).into(),
         target,

@@ -47,6 +47,7 @@ pub enum Reason {
     Graphics,
     RawWords,
     LostData,
+    NoCode,
 }
 
 impl Reason {
@@ -62,6 +63,7 @@ impl Reason {
             Self::Graphics => "graphics",
             Self::RawWords => "raw-words",
             Self::LostData => "lost-data",
+            Self::NoCode => "no-code",
         }
     }
 
@@ -98,6 +100,7 @@ impl Reason {
                  is only raw words. Every token of these waves fits our path."
             }
             Self::LostData => "We place no record of a wave that was alive when data was lost.",
+            Self::NoCode => "The library gives a wave's first record an address even without code.",
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use rgp_decoder::code::Program;
 use rgp_decoder::isa::Instruction;
-use rgp_decoder::trace::{Record, Token, Trace, Verdict, Wave};
+use rgp_decoder::trace::{Cause, Record, Token, Trace, Verdict, Wave};
 use rgp_decoder::{Generation, GpuAddress, HwStage, WaveSize};
 
 use super::abi;
@@ -129,6 +129,8 @@ impl<'a> Pair<'a> {
             Some(Reason::LostData)
         } else if wave.stage.is_some_and(|stage| stage != HwStage::Cs) {
             Some(Reason::Graphics)
+        } else if wave.resolved == 0 && wave.cause == Some(Cause::NoCode) {
+            Some(Reason::NoCode)
         } else if (i.saturating_sub(1)..=i).any(|i| self.mnemonic(i) == "s_barrier_wait") {
             Some(Reason::BarrierWait)
         } else if self.ours[i].token == Token::Immediate

@@ -111,7 +111,7 @@ impl Session {
         for &wave in waves.iter().filter(|&&wave| waves.len() == 1 || counts(wave)) {
             by_shader.entry(ShaderKey::of(&trace.waves[wave as usize])).or_default().push(wave);
         }
-        let activity = Activity::new(trace, &Sample::new(trace, waves));
+        let activity = Activity::new(&self.program, trace, &Sample::new(trace, waves));
         let latency = |wave: &u32| cycles[*wave as usize].latency;
         let shares: Vec<_> = (by_shader.into_iter())
             .map(|(key, waves)| {
@@ -138,7 +138,7 @@ impl Session {
             .map(|&(key, scope)| (self.waves_in(key, scope), self.launched_by(key, scope)));
         let (inputs, capacity) = (inputs.collect::<Vec<_>>(), self.frame_time().capacity);
         let all: Vec<u32> = inputs.iter().flat_map(|(waves, _)| waves).copied().collect();
-        let activity = Activity::new(&self.trace, &Sample::new(&self.trace, &all));
+        let activity = Activity::new(&self.program, &self.trace, &Sample::new(&self.trace, &all));
         let profile = |(waves, launched): (Vec<u32>, Vec<&Launched>)| {
             Profile::new((&self.program, &self.trace), &activity, &waves, (&launched, capacity))
         };

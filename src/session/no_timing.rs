@@ -28,6 +28,13 @@ const NOT_CALLED: &str = "no traced wave called this function; capture more of t
 const NO_WHOLE_WAVE: &str = "every traced wave is cut off, lost data or does not fit the code, so \
     none enters the figures; `rgp-tui unresolved` says which, and a larger trace buffer helps with \
     the first two";
+const ROCPROF_NO_WAVE: &str = "no wave ran on the traced compute unit, which a small kernel can \
+    miss; launch more workgroups, or record with another --att-target-cu or a wider \
+    --att-shader-engine-mask";
+const ROCPROF_NO_TOKENS: &str = "waves ran on the traced compute unit, but gave no instruction \
+    tokens; record without --att-simd-select";
+const ROCPROF_NOT_LAUNCHED: &str = "this kernel is loaded, but no launch of it was traced; name it \
+    in rocprofv3's --kernel-include-regex";
 
 impl Session {
     /// The cause and what to change, for the whole capture or for one function. `None` if it has timing.
@@ -49,7 +56,11 @@ impl Session {
 
     /// What a cause of unresolved records means in this capture, and what to do about it.
     pub fn advice(&self, cause: Cause) -> String {
-        advice::advice(cause, || self.why_code_is_missing())
+        let advice = advice::advice(cause, || self.why_code_is_missing());
+        match self.driver() {
+            Driver::Rocprof => advice.replace("RADV_THREAD_TRACE_BUFFER_SIZE", "--att-buffer-size"),
+            _ => advice,
+        }
     }
 
     /// Why this capture's driver leaves code out, and what to do about it.
@@ -80,6 +91,9 @@ impl Session {
     }
 
     fn no_wave(&self) -> String {
+        if self.driver() == Driver::Rocprof {
+            return ROCPROF_NO_WAVE.into();
+        }
         let engines = self.timed_engines();
         let more = self.setting_to_time_all_engines().map(|it| format!(", or capture with {it}"));
         format!(
@@ -110,6 +124,7 @@ impl Session {
             let stated = capture.streams.get(stream.payload).and_then(|it| it.instruction_timing);
             stream.waves_on_traced_simd > 0 && stated != Some(false)
         };
+        let is_rocprof = self.driver() == Driver::Rocprof;
         let reason = if capture.streams.is_empty() {
             NO_TRACE
         } else if stated_off {
@@ -117,8 +132,8 @@ impl Session {
         } else if damaged || streams.iter().any(|stream| stream.has_instruction_tokens) {
             UNREADABLE
         } else if streams.iter().any(shows_timing_off) {
-            TIMING_OFF
-        } else if streams.iter().all(|stream| stream.launches().len() == 0) {
+            if is_rocprof { ROCPROF_NO_TOKENS } else { TIMING_OFF }
+        } else if !is_rocprof && streams.iter().all(|stream| stream.launches().len() == 0) {
             NO_WORK
         } else {
             return self.no_wave();
@@ -137,6 +152,7 @@ impl Session {
         Some(match stage.map(|stage| self.trace.waves_launched(function, stage)) {
             _ if runs().next().is_some() => NO_WHOLE_WAVE.into(),
             None => NOT_CALLED.into(),
+            Some(Some(0)) if self.driver() == Driver::Rocprof => ROCPROF_NOT_LAUNCHED.into(),
             Some(Some(0)) => NOT_LAUNCHED.into(),
             Some(_) => self.no_wave(),
         })

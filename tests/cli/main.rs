@@ -25,5 +25,6 @@ mod patches;
 mod ray_tracing;
 mod record;
 mod reports;
+mod rocprofv3;
 mod selection;
 mod verify;

@@ -4,9 +4,10 @@ use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
 use rgp_decoder::HwStage;
-use rgp_decoder::testing::Scenario;
+use rgp_decoder::testing::{AttRun, Scenario};
 use serde_json::{Value, json};
 
+use crate::common::rocprofv3::write_run;
 use crate::common::{BINARY, Folder, Run, run};
 
 fn compile(name: &str, source: &str) -> String {
@@ -176,6 +177,31 @@ fn a_gfx9_stream_gets_a_header_and_may_end_its_waves_a_step_early() {
     assert_eq!(case.differences(), "wave-end 1 gfx9-end");
     let script = format!("header 0xfc000; {}", case.script());
     assert_eq!(case.run(&["verify", "--json"], &script).json()["same_timing"], case.records.len());
+}
+
+#[test]
+fn the_code_of_a_rocprofv3_run_is_served_by_its_objects_id() {
+    let mut case = Case::new("gfx950", HwStage::Cs, "v_mov_b32 v0, v1; s_endpgm", "valu");
+    let att = AttRun::new("gfx950").kernel("other", "s_endpgm").kernel("k", "v_mov_b32; s_endpgm");
+    let att = att.stream(1, 0, "load other; load k; launch k; run queue valu");
+    write_run(&case.folder, "382", &att);
+    (case.capture, case.entry) = (case.folder.path("382_7"), 0x1000);
+    // The stream keeps its own header. A search of an unknown object must end too.
+    let script = format!("header 0xf8011; object 2; {}; search; object 9; search", case.script());
+    let report = case.run(&["verify", "--json"], &script).json();
+    assert_eq!([&report["same_address"], &report["unexplained"]], [2, 0]);
+}
+
+#[test]
+fn a_library_that_does_not_double_wave64_is_known_but_hides_nothing_else() {
+    let source = "v_mov_b32 v0, v1; s_nop 0; s_endpgm";
+    let mut case = Case::new("gfx1100", HwStage::Cs, source, "valu64 +9 imm");
+    case.records[0][3] = 1;
+    let [category, time, stall, duration] = case.records[1];
+    case.records[1] = [category, time - 1, stall + 1, duration + 1];
+    assert_eq!(case.differences(), "timing 2 wave64");
+    case.records[0][3] = 3;
+    assert_eq!(case.differences(), "timing 2 null");
 }
 
 #[test]

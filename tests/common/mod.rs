@@ -4,6 +4,7 @@
 
 #[cfg(target_os = "linux")]
 pub mod recording;
+pub mod rocprofv3;
 pub mod terminal;
 
 use std::collections::BTreeMap;

@@ -8,6 +8,7 @@ mod diff;
 mod manners;
 #[cfg(target_os = "linux")]
 mod recording;
+mod rocprofv3;
 mod timing;
 mod views;
 

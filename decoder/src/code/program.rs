@@ -4,7 +4,7 @@ use super::module::Module;
 use super::placement::{self, Load, Membership, Pipelines};
 use super::source::LineTable;
 use super::{CodeObject, Error, Function, FunctionId, Line, Listing, ObjectId, SourceLine};
-use crate::container::{Capture, KernelLaunch};
+use crate::container::{Capture, CodeRecord, Format, KernelLaunch};
 use crate::{GpuAddress, Problem, Target};
 use bytes::Bytes;
 use rayon::prelude::*;
@@ -36,15 +36,18 @@ impl Program {
     /// A code object that cannot be read is left out, with a problem, and affects no other.
     pub fn from_capture(capture: &Capture) -> Self {
         let gpu = capture.gpu.as_ref();
+        // Each of rocprofv3's code objects is a file, which has the id in its name.
+        let problem = |index: usize, text: &str| match &capture.code_objects[index] {
+            CodeRecord { hash: Some(id), .. } if capture.format == Format::Att => {
+                Problem::new(format!("code object {id}{text}"))
+            }
+            record => Problem::at(record.offset, format!("code object {index}{text}")),
+        };
         let modules: Vec<Result<Module, Problem>> = (capture.code_objects.par_iter().enumerate())
             .with_min_len(64)
             .map(|(index, record)| {
-                Module::parse(record.data.bytes()?, gpu).map_err(|error| {
-                    Problem::at(
-                        record.offset,
-                        format!("code object {index} is left out: it is {error}"),
-                    )
-                })
+                Module::parse(record.data.bytes()?, gpu)
+                    .map_err(|error| problem(index, &format!(" is left out: it is {error}")))
             })
             .collect();
         let mut hashes: Vec<Option<u128>> = (capture.code_objects.iter().zip(&modules))
@@ -66,7 +69,7 @@ impl Program {
                 }
             };
             let offset = capture.code_objects[record].offset;
-            let warn = |warning| Problem::at(offset, format!("code object {record}: {warning}"));
+            let warn = |warning| problem(record, &format!(": {warning}"));
             builder.program.problems.extend(module.warnings.iter().map(warn));
             let hash = hashes[record];
             if !loads.is_empty() {
@@ -100,7 +103,9 @@ impl Program {
             builder.program.problems.insert(0, Problem::new(message));
         }
         let mut program = builder.finish(capture.code_objects.len(), |function| function.placed);
-        let described = gpu.and_then(|gpu| gpu.target.or(gpu.generation.map(Target::typical)));
+        // A stream of rocprofv3's is most likely not of its generation's typical chip.
+        let typical = gpu.and_then(|gpu| gpu.generation).filter(|_| capture.format != Format::Att);
+        let described = gpu.and_then(|gpu| gpu.target).or(typical.map(Target::typical));
         program.target = program.target.or(described);
         program.apply_launches(&capture.launches);
         program

@@ -13,7 +13,7 @@ use super::{AttRun, Decoded, Scenario, export_rules};
 use crate::code::Program;
 use crate::container::Capture;
 use crate::trace::{Confidence, Status, Verdict};
-use crate::{AttStream, HwStage, Progress, Target, WaveSize, isa};
+use crate::{AttStream, Generation, HwStage, Progress, Target, WaveSize, isa};
 
 /// A parser's name, a function that runs it, and one that makes valid inputs.
 pub type Exercise = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
@@ -162,8 +162,9 @@ pub fn markers(bytes: &[u8]) {
 }
 
 fn kernels(target: Target) -> AttRun {
+    let barrier = if target.generation() == Generation::Gfx9 { "s_barrier" } else { "s_nop" };
     AttRun::new(target.name())
-        .kernel("a", "top: v_nop; s_barrier; s_cbranch_scc1 top; s_setpc_b64")
+        .kernel("a", &format!("top: v_nop; {barrier}; s_cbranch_scc1 top; s_setpc_b64"))
         .kernel("b", "v_nop; s_endpgm")
 }
 

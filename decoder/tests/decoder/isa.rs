@@ -106,6 +106,13 @@ fn a_comparison_that_writes_exec_has_an_sdwa_form_on_gfx10() {
 }
 
 #[test]
+fn a_scaled_matrix_instruction_has_four_words() {
+    let text = "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[82:89], v[78:81], a[0:3], v14, v12 \
+                op_sel_hi:[0,0,0] cbsz:1 blgp:4";
+    check("gfx950", &[0xd3ac_0000, 0x0002_190e, 0xd3ad_8900, 0x8402_9d52], text);
+}
+
+#[test]
 fn gfx908_has_its_matrix_instructions() {
     check("gfx908", &[0xd3c2_0000, 0x0402_0300], "v_mfma_f32_4x4x1f32 a[0:3], v0, v1, a[0:3]");
 }

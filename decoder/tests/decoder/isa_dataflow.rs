@@ -108,6 +108,9 @@ fn each_generation_has_its_own_counters() {
         global_store_dword => +vmcnt
         s_waitcnt vmcnt(33) lgkmcnt(0) => vmcnt(33) lgkmcnt(0)";
     check("gfx900", WaveSize::Wave64, counters, cases);
+    for chip in ["gfx942", "gfx950"] {
+        check(chip, WaveSize::Wave64, counters, "buffer_inv sc1 => +vmcnt");
+    }
     let cases = "
         global_store_b32 => +vscnt
         global_atomic_add_u32 v0, v[2:3], v1, off glc => +vmcnt

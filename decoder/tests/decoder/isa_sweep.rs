@@ -61,9 +61,11 @@ fn random_words(
     (words, is_flipped)
 }
 
-/// With an unused bit set in its second word, LLVM reads `v_nop` as one word.
-fn is_misread(ours: &Instruction, theirs: &str) -> bool {
-    theirs == "v_nop" && ours.size() == 8
+/// With an unused bit set in its second word, LLVM reads `v_nop` as one word. And where it refuses an
+/// operand of a `v_mfma_scale_*`, it reads the first half as an instruction by itself.
+fn is_misread(ours: &Instruction, is_flipped: bool, theirs: &str) -> bool {
+    is_flipped && theirs == "v_nop" && ours.size() == 8
+        || theirs.starts_with("v_mfma_ld_scale_b32") && ours.size() == 16
 }
 
 #[derive(Default)]
@@ -78,7 +80,7 @@ struct Tally {
 impl Tally {
     fn add(&mut self, ours: &Instruction, is_flipped: bool, answer: Answer) {
         let Answer::Accepted { text, words } = answer else { return };
-        if words != ours.words().len() && is_flipped && is_misread(ours, &text) {
+        if words != ours.words().len() && is_misread(ours, is_flipped, &text) {
             self.misread += 1;
             return;
         }

@@ -290,20 +290,73 @@ fn gfx9_times_in_steps_of_four_and_ends_with_a_message() {
         program,
         "start queue; +8 smem; +400 imm; ready; +12 valu; barrier +40 imm; +8 end",
     );
-    let expected = [
-        [8, 0, 4, 8],
-        [12, 400, 400, 0],
-        [412, 12, 16, 0],
-        [428, 0, 4, 0],
-        [432, 40, 40, 0],
-        [472, 0, 8, 0],
-    ];
+    let expected =
+        [[8, 0, 4, 8], [12, 400, 400, 0], [412, 12, 16, 0], [428, 44, 44, 0], [472, 0, 8, 0]];
     assert_eq!(figures(&decoded, 0), expected);
-    assert_eq!(decoded.mnemonics(0)[3..], ["s_barrier", "s_barrier", "s_endpgm"]);
+    assert_eq!(decoded.mnemonics(0)[3..], ["s_barrier", "s_endpgm"]);
     assert_eq!(
         decoded.trace.records(&decoded.trace.waves[0]).iter().last().unwrap().token,
         Token::End
     );
+}
+
+#[test]
+fn a_stall_before_a_gfx9_barrier_is_idle_time() {
+    let decoded =
+        decode("gfx950", "v_nop; s_barrier; s_endpgm", "run queue valu ready +12 barrier +40 imm");
+    assert_eq!(figures(&decoded, 0)[1], [20, 44, 44, 12]);
+    let records = decoded.trace.records(&decoded.trace.waves[0]);
+    assert_eq!(records.iter().nth(1).unwrap().token, Token::Barrier);
+}
+
+#[test]
+fn a_gfx9_message_and_the_wait_after_it_stay_two_records() {
+    let decoded = decode("gfx950", "s_sendmsg; s_waitcnt; s_endpgm", "run queue message +40 imm");
+    assert_eq!(decoded.mnemonics(0), ["s_sendmsg", "s_waitcnt", "s_endpgm"]);
+}
+
+#[test]
+fn a_stalled_gfx9_end_keeps_its_start() {
+    let decoded = decode("gfx950", "v_nop; s_endpgm", "start queue; valu; +20 ready; +8 end");
+    assert_eq!(figures(&decoded, 0)[1], [24, 8, 12, 16]);
+}
+
+/// ISSUE and INST tokens of slot 0, each after so many cycles.
+fn gfx9_pipeline(tokens: &[(u32, Option<u32>)]) -> String {
+    let token = |&(cycles, kind): &(u32, Option<u32>)| {
+        let token = kind.map_or("0x20d 32".into(), |kind| format!("{} 16", 10 | kind << 11));
+        format!("raw {} 16; raw {token};", (cycles / 4) << 4)
+    };
+    format!("start queue; {} raw 6 16", tokens.iter().map(token).collect::<String>())
+}
+
+#[test]
+fn the_gfx9_phase_counts_records_that_await_their_kind_and_s_endpgm_takes_one_step() {
+    const SALU: Option<u32> = Some(1);
+    // The first INST comes with two more records queued. That takes the phase from 15 to 16, at
+    // which a scalar token trails its issue by one step, and not by two.
+    let scalar = [(4, None), (4, None), (4, None), (0, SALU), (0, SALU), (8, SALU)];
+    let script = gfx9_pipeline(&[&scalar[..], &[(16, None), (16, Some(15))]].concat());
+    let decoded = decode("gfx950", "s_mov_b32; s_mov_b32; s_mov_b32; s_endpgm", &script);
+    assert_eq!(figures(&decoded, 0)[2..], [[12, 0, 8, 0], [20, 0, 20, 0]]);
+}
+
+#[test]
+fn a_scaled_matrix_instruction_is_one_record_that_widens_into_its_gaps() {
+    let scaled = "v_mfma_scale_f32_16x16x128_f8f6f4 a[0:3], v[82:89], v[78:81], a[0:3], v14, v12 \
+                  op_sel_hi:[0,0,0] cbsz:1 blgp:4";
+    let program = format!("v_nop; {scaled}; v_nop; s_endpgm");
+    for (before, after, expected) in [
+        (4, 4, [8, 0, 4, 0]),
+        (4, 20, [8, 0, 8, 0]),
+        (20, 4, [20, 0, 8, 12]),
+        (20, 20, [20, 0, 12, 12]),
+    ] {
+        let decoded =
+            decode("gfx950", &program, &format!("run queue valu +{before} kind=28 +{after} valu"));
+        assert_eq!(decoded.mnemonics(0)[1..3], ["v_mfma_scale_f32_16x16x128_f8f6f4", "v_nop"]);
+        assert_eq!(figures(&decoded, 0)[1], expected);
+    }
 }
 
 #[test]

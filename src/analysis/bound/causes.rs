@@ -6,12 +6,14 @@ use rgp_decoder::trace::Trace;
 
 use crate::analysis::lines::blame::Blame;
 use crate::analysis::lines::frame_time::{LineTime, LineTimes, Part};
+use crate::analysis::simd::matrix::is_matrix;
 use crate::analysis::waves::states;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
     Valu,
     Salu,
+    Matrix,
     /// Issuing vector and scalar memory instructions, and waiting for them.
     Memory,
     Lds,
@@ -30,9 +32,10 @@ pub enum Cause {
 
 impl Cause {
     /// In the order of `cause as usize`.
-    pub const ALL: [Self; 11] = [
+    pub const ALL: [Self; 12] = [
         Self::Valu,
         Self::Salu,
+        Self::Matrix,
         Self::Memory,
         Self::Lds,
         Self::Export,
@@ -48,6 +51,7 @@ impl Cause {
         match self {
             Self::Valu => "VALU",
             Self::Salu => "SALU",
+            Self::Matrix => "matrix",
             Self::Memory => "memory",
             Self::Lds => "LDS",
             Self::Export => "exports",
@@ -74,9 +78,10 @@ impl Cause {
     }
 
     /// The cause of executing an instruction or stalling at it. Blame decides that of a wait.
-    fn of_class(class: Class) -> Self {
+    fn of(instruction: &Instruction) -> Self {
         use Class::*;
-        match class {
+        match instruction.class() {
+            Valu if is_matrix(instruction) => Self::Matrix,
             Valu | Interp => Self::Valu,
             Salu => Self::Salu,
             Smem | Prefetch | Vmem | Flat | Bvh | CacheControl => Self::Memory,
@@ -117,7 +122,7 @@ impl Causes {
         let instructions = &program.listing(function).instructions()[index..];
         let (class, mut causes) = (instructions[0].class(), Self::default());
         let mut add = |cause: Cause, cycles: f64| causes.0[cause as usize] += cycles;
-        add(Cause::of_class(class), time.part(Part::Executing));
+        add(Cause::of(&instructions[0]), time.part(Part::Executing));
 
         let mut held = time.part(Part::Held);
         let gaps = [time.part(Part::Gap), time.part(Part::LongGap)];
@@ -135,7 +140,7 @@ impl Causes {
             blamed += link.share;
         }
         // `v_interp` also stalls for its parameters.
-        let own = if class == Class::Interp { Cause::Other } else { Cause::of_class(class) };
+        let own = if class == Class::Interp { Cause::Other } else { Cause::of(&instructions[0]) };
         add(own, held * (1.0 - blamed).max(0.0));
         causes
     }
@@ -165,9 +170,7 @@ fn gap_causes(trace: &Trace, instructions: &[Instruction]) -> [Cause; 2] {
     let own = &instructions[0];
     let mut later = instructions[1..].iter().map(Instruction::class);
     let next = later.find(|&class| class != Delay).unwrap_or(Unknown);
-    let is_slow = own.mnemonic().is_some_and(|name| {
-        ["wmma", "mfma", "smfmac", "_f64"].iter().any(|slow| name.contains(slow))
-    });
+    let is_slow = is_matrix(own) || own.mnemonic().is_some_and(|name| name.contains("_f64"));
     let was_held_back = trace.streams.iter().any(|stream| stream.stalled_cycles > 0);
     let fetch = if was_held_back { Cause::Other } else { Cause::Fetch };
     match (own.class(), next) {

@@ -42,13 +42,24 @@ pub enum Bound {
     Fetch,
     Underfilled,
     Mixed,
+    Matrix,
 }
 
 impl Bound {
     /// As reports spell it.
     pub fn name(self) -> &'static str {
-        ["valu", "salu", "memory", "lds", "export", "barrier", "fetch", "underfilled", "mixed"]
-            [self as usize]
+        [
+            "valu",
+            "salu",
+            "memory",
+            "lds",
+            "export",
+            "barrier",
+            "fetch",
+            "underfilled",
+            "mixed",
+            "matrix",
+        ][self as usize]
     }
 
     /// The causes that can limit a shader while the ALUs have time to spare.
@@ -84,7 +95,7 @@ pub struct Verdict {
     pub bound: Option<Bound>,
     pub causes: Causes,
     pub load: Load,
-    /// The part of its waiting during which the SIMD did vector or scalar work, from 0 to 1.
+    /// The part of its waiting during which the SIMD did vector, scalar or matrix work, from 0 to 1.
     pub hidden: Option<f64>,
     /// See [`LineTimes::before_first_line`].
     pub starting: f64,
@@ -163,10 +174,16 @@ impl Verdict {
         if self.is_mostly_starting() {
             return Bound::Mixed;
         }
-        let Load { vector, scalar, arithmetic, .. } = self.load;
-        let own_arithmetic = self.causes.share(Cause::Valu) + self.causes.share(Cause::Salu);
-        if self.busy(vector.max(scalar)) >= SATURATED && own_arithmetic >= DOMINANT {
-            return if vector >= scalar { Bound::Valu } else { Bound::Salu };
+        let Load { vector, scalar, matrix, arithmetic, .. } = self.load;
+        let own_arithmetic =
+            [Cause::Valu, Cause::Salu, Cause::Matrix].map(|it| self.causes.share(it));
+        let busiest = vector.max(scalar).max(matrix);
+        if self.busy(busiest) >= SATURATED && own_arithmetic.iter().sum::<f64>() >= DOMINANT {
+            return match busiest {
+                _ if busiest == vector => Bound::Valu,
+                _ if busiest == scalar => Bound::Salu,
+                _ => Bound::Matrix,
+            };
         }
         let first = self.causes.ranked()[0];
         let limits = self.busy(arithmetic) < SATURATED && self.causes.share(first) >= DOMINANT;
@@ -193,8 +210,8 @@ impl fmt::Display for Verdict {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Some(bound) = self.bound else { return self.write_no_verdict(f) };
         let percent = |share: f64| format!("{:.0}%", 100.0 * share);
-        let [vector, scalar] =
-            [self.load.vector, self.load.scalar].map(|it| percent(self.busy(it)));
+        let [vector, scalar, matrix] =
+            [self.load.vector, self.load.scalar, self.load.matrix].map(|it| percent(self.busy(it)));
         let [first, second, ..] = self.causes.ranked();
         let time = |cause| percent(self.causes.share(cause));
         let title = match bound {
@@ -214,9 +231,12 @@ impl fmt::Display for Verdict {
                 let [a, b] = [first, second].map(|it| format!("{} {}", it.name(), time(it)));
                 return write!(f, "Mixed: {a}, {b} of its time");
             }
-            Bound::Valu | Bound::Salu => {
-                let (unit, busy) =
-                    if bound == Bound::Valu { ("VALU", vector) } else { ("SALU", scalar) };
+            Bound::Valu | Bound::Salu | Bound::Matrix => {
+                let (unit, busy) = match bound {
+                    Bound::Valu => ("VALU", vector),
+                    Bound::Salu => ("SALU", scalar),
+                    _ => ("Matrix", matrix),
+                };
                 write!(f, "{unit}-bound: {busy} busy")?;
                 return self
                     .hidden
@@ -228,6 +248,8 @@ impl fmt::Display for Verdict {
             Bound::Barrier => "Barrier",
             Bound::Fetch => "Fetch",
         };
-        write!(f, "{title}-bound: {} of its time, VALU {vector} busy", time(first))
+        let (unit, busy) =
+            if self.load.matrix > self.load.vector { ("matrix", matrix) } else { ("VALU", vector) };
+        write!(f, "{title}-bound: {} of its time, {unit} {busy} busy", time(first))
     }
 }

@@ -1,3 +1,4 @@
+use rgp_decoder::testing::AttRun;
 use rgp_decoder::testing::elf::Shader;
 
 use super::*;
@@ -33,6 +34,20 @@ fn each_bound_has_a_trace_that_gives_it() {
 }
 
 #[test]
+fn the_matrix_unit_works_on_while_its_wave_waits() {
+    let step = "v_mfma_f32_32x32x8_f16 a[0:15], v[0:1], v[2:3], a[0:15]; ds_read_b32 v4, v5; \
+                s_waitcnt lgkmcnt(0);";
+    let said = |wait: u32| {
+        let script = format!("run cs {};", format!("valu lds +{wait} imm ").repeat(20));
+        verdict(&dispatch_of("gfx942", &step.repeat(20), Shader::cs, &script.repeat(2 * SIMDS)))
+    };
+    let (bound, text) = said(24);
+    assert!(bound == Some(Bound::Matrix) && text.starts_with("Matrix-bound: 9"), "{text}");
+    let (bound, text) = said(312);
+    assert!(bound == Some(Bound::Lds) && text.ends_with("matrix 10% busy"), "{text}");
+}
+
+#[test]
 fn on_gfx10_the_waiting_after_a_waits_token_is_the_waits() {
     let source = format!("{LOAD}; s_nop 0; v_nop");
     let script = "run cs vmem imm +95 imm valu;".repeat(SIMDS);
@@ -48,6 +63,20 @@ fn a_small_sample_gets_no_verdict_but_underfilled() {
     let script = few + &"start cs untraced; end;".repeat(SIMDS);
     let wide = verdict(&dispatch_of("gfx1100", LOAD, Shader::cs, &script));
     assert_eq!(wide, (None, "No verdict: it takes 8 waves, and the trace has 7".into()));
+}
+
+#[test]
+fn an_engine_that_a_dispatch_of_rocprofv3_lacks_adds_no_simds() {
+    let script = "load k; launch k; run queue";
+    let run = AttRun::new("gfx950").kernel("k", "s_endpgm").stream(1, 0, script);
+    let simds = |run: &AttRun| {
+        let decoded = run.decode();
+        Capacity::new(&decoded.trace, decoded.capture.gpu.as_ref()).to_string()
+    };
+    assert_eq!(simds(&run), "at least 8 SIMDs");
+    let run = run.stream(1, 1, script);
+    assert_eq!(simds(&run), "at least 48 SIMDs");
+    assert_eq!(simds(&run.stream(2, 0, script)), "at least 24 SIMDs");
 }
 
 #[test]

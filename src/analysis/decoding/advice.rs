@@ -34,6 +34,10 @@ pub fn why_code_is_missing(driver: Driver, program: &Program, trace: &Trace) -> 
             "the driver may leave out its own clears and copies, and code from before the Panel \
              connected; start Radeon Developer Panel before the program"
         }
+        Driver::Rocprof => {
+            "the kernel's code object is not beside the trace, or is damaged; copy the run's \
+             *_code_object_id_*.out files into the folder of its .att files"
+        }
         Driver::Other => {
             "the program may have loaded its code before tracing began; turn tracing on from its start"
         }

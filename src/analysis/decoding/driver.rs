@@ -15,6 +15,7 @@ pub enum Driver {
     Radeonsi,
     /// AMD's own drivers, which Radeon Developer Panel controls.
     Pal,
+    Rocprof,
     /// Such as tinygrad.
     Other,
 }
@@ -26,7 +27,9 @@ impl Driver {
         let api = trace.api(capture).map(|api| api.kind);
         // A program that uses only shader objects leaves RADV no code to write.
         let lacks_all_code = family.is_none() && capture.format == Format::B00p;
-        if family == Some(Family::Mesa)
+        if capture.format == Format::Att {
+            Self::Rocprof
+        } else if family == Some(Family::Mesa)
             || lacks_all_code && matches!(api, Some(ApiKind::Vulkan | ApiKind::OpenGl))
         {
             if api == Some(ApiKind::OpenGl) { Self::Radeonsi } else { Self::Radv }
@@ -48,6 +51,8 @@ pub struct TimedEngines {
     pub all: usize,
     /// gfx9 times all four SIMDs of a compute unit.
     whole_unit: bool,
+    /// `all` counts only those that were traced, as rocprofv3 does not say how many there are.
+    is_of_traced: bool,
 }
 
 impl TimedEngines {
@@ -67,6 +72,7 @@ impl TimedEngines {
             unknown: count(None),
             all: engines.len().max(described as usize),
             whole_unit: trace.generation == Some(Generation::Gfx9),
+            is_of_traced: capture.format == Format::Att,
         }
     }
 
@@ -78,11 +84,13 @@ impl TimedEngines {
 
 impl fmt::Display for TimedEngines {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { timed, unknown, all, whole_unit } = *self;
+        let Self { timed, unknown, all, whole_unit, is_of_traced } = *self;
         let unit = if whole_unit { "one compute unit" } else { "one SIMD" };
         match (timed, unknown) {
             (0, 0) => write!(f, "no shader engine"),
             (0, _) => write!(f, "at most {unit} in each shader engine"),
+            _ if is_of_traced && all == 1 => write!(f, "{unit} in the one traced shader engine"),
+            _ if is_of_traced => write!(f, "{unit} in {timed} of {all} traced shader engines"),
             _ if all == 1 => write!(f, "{unit} in the only shader engine"),
             _ if timed == all => write!(f, "{unit} in each of {all} shader engines"),
             (_, 0) => write!(f, "{unit} in {timed} of {all} shader engines"),

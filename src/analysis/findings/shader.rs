@@ -63,7 +63,10 @@ impl<'a> Shader<'a> {
 
     /// Whether the SIMD had time to spare, with enough work launched to use it.
     pub(super) fn leaves_simd_idle(&self) -> bool {
-        !matches!(self.profile.verdict.bound, Some(Bound::Valu | Bound::Salu | Bound::Underfilled))
+        !matches!(
+            self.profile.verdict.bound,
+            Some(Bound::Valu | Bound::Salu | Bound::Matrix | Bound::Underfilled)
+        )
     }
 
     /// In address order.

@@ -1,7 +1,8 @@
 //! How many waves the GPU can run at once.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
+use rgp_decoder::Generation;
 use rgp_decoder::container::Gpu;
 use rgp_decoder::trace::Trace;
 
@@ -9,8 +10,6 @@ use rgp_decoder::trace::Trace;
 const FEWEST_CUS_PER_ENGINE: u32 = 6;
 /// The smallest integrated GPU has one engine with this many.
 const FEWEST_CUS: u32 = 2;
-/// RDNA's. gfx9 has four.
-const FEWEST_SIMDS_PER_CU: u32 = 2;
 
 /// The size of the shader engines that the capture has streams of, since only their waves are seen.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -31,9 +30,14 @@ impl Capacity {
             let cus = recorded.into_iter().chain(gpu.active_cus).min()?;
             cus.checked_mul(gpu.simds_per_cu?)
         });
-        let fewest_cus = if engines > 1 { FEWEST_CUS_PER_ENGINE } else { FEWEST_CUS } * engines;
+        // A recording may lack an engine's stream, and then its launches too.
+        let mut streams = BTreeMap::<u32, u32>::new();
+        trace.streams.iter().for_each(|it| *streams.entry(it.recording).or_default() += 1);
+        let always_seen = streams.into_values().min().unwrap_or(0).min(engines);
+        let fewest_cus = if engines > 1 { FEWEST_CUS_PER_ENGINE } else { FEWEST_CUS } * always_seen;
+        let simds_per_cu = if trace.generation == Some(Generation::Gfx9) { 4 } else { 2 };
         Self {
-            simds: described.unwrap_or(fewest_cus * FEWEST_SIMDS_PER_CU),
+            simds: described.unwrap_or(fewest_cus * simds_per_cu),
             at_least: described.is_none(),
             wave_slots: described.and_then(|simds| simds.checked_mul(gpu?.wave_slots_per_simd?)),
         }

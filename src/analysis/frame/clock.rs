@@ -8,7 +8,7 @@
 
 use std::cmp::Reverse;
 
-use rgp_decoder::container::Capture;
+use rgp_decoder::container::{Capture, Format};
 use rgp_decoder::trace::{ClockSample, Moment, Stream, Trace};
 
 /// Damaged samples can say anything. Times are held below this, so that sums of them are safe.
@@ -207,7 +207,53 @@ impl Clock {
         let recordings: Vec<_> = trace.streams.iter().map(Recording::of).collect();
         let estimates = gpu.iter().flat_map(|gpu| [gpu.shader_clock_hz, gpu.max_shader_clock_hz]);
         let shader_hz = estimates.flatten().find(|&hz| hz >= SLOWEST_BUSY_HZ);
-        Self::align(&recordings, gpu.and_then(|gpu| gpu.timestamp_hz), shader_hz)
+        let mut clock = Self::align(&recordings, gpu.and_then(|gpu| gpu.timestamp_hz), shader_hz);
+        if capture.is_some_and(|capture| capture.format == Format::Att) {
+            clock.close_up(&trace.streams, &recordings);
+        }
+        clock
+    }
+
+    /// rocprofv3 records each dispatch by itself, and seconds can pass between two that say nothing
+    /// of the program. So the first wave of each is put at the end of the last wave before it.
+    fn close_up(&mut self, streams: &[Stream], recordings: &[Recording]) {
+        let mut order: Vec<usize> = (0..streams.len()).collect();
+        order.sort_by_key(|&index| streams[index].recording);
+        let (mut reached, mut cycles, mut ticks) = (None, 0.0, 0.0);
+        for dispatch in order.chunk_by(|&a, &b| streams[a].recording == streams[b].recording) {
+            let span = |&index: &usize| {
+                let stream = &streams[index];
+                let first = stream.launches().next()?.start();
+                let last = stream.launches().map(|it| it.end().unwrap_or(stream.cycles)).max()?;
+                let [start, end] = [first, last].map(|cycle| self.time(index as u32, cycle));
+                Some(Span { start, end })
+            };
+            let begin = self.time(dispatch[0] as u32, 0);
+            let work = dispatch.iter().filter_map(span).reduce(Span::join);
+            let work = work.unwrap_or(Span { start: begin, end: begin });
+            let shift = reached.map_or(0, |reached| reached - work.start);
+            dispatch.iter().for_each(|&index| self.shift(index, shift));
+            reached = Some(work.end + shift);
+            if let Some(pace) = dispatch.iter().find_map(|&it| recordings[it].cycles_per_tick()) {
+                (cycles, ticks) =
+                    (cycles + work.cycles() as f64, ticks + work.cycles() as f64 / pace);
+            }
+        }
+        let origin = order.iter().map(|&index| self.time(index as u32, 0)).min().unwrap_or(0);
+        order.iter().for_each(|&index| self.shift(index, -origin));
+        let ends = (0..).zip(streams).map(|(index, stream)| self.time(index, stream.cycles));
+        self.end = ends.max().unwrap_or(0);
+        // Each dispatch has a pace of its own. This is the one at which their times add up.
+        if let Some((frequency, wall)) = self.frequency.as_mut().zip(self.wall.take())
+            && ticks > 0.0
+        {
+            frequency.hz *= cycles / ticks / wall.cycles_per_tick;
+        }
+    }
+
+    fn shift(&mut self, stream: usize, cycles: i64) {
+        self.anchors[stream].iter_mut().for_each(|(_, time)| *time += cycles as f64);
+        self.offsets[stream] = self.offsets[stream].map(|offset| offset + cycles);
     }
 
     fn align(recordings: &[Recording], wall_hz: Option<u64>, shader_hz: Option<u64>) -> Self {

@@ -112,8 +112,7 @@ impl LineTimes {
         let gather = |waves: &[&Wave]| {
             let mut weights = Weights::default();
             for wave in waves {
-                let cursor = activity.of(busy::simd(wave)).cursor(wave.start);
-                weights.add(program, trace, wave, cursor, &wanted);
+                weights.add(program, trace, wave, activity, &wanted);
             }
             weights
         };
@@ -172,9 +171,10 @@ impl Weights {
         program: &Program,
         trace: &Trace,
         wave: &Wave,
-        mut simd: Cursor,
+        activity: &Activity,
         wanted: &Range<usize>,
     ) {
+        let mut simd = activity.of(busy::simd(wave)).cursor(wave.start);
         let opens_waits = states::tokens_open_waits(trace);
         let records = trace.records(wave);
         let at_start = simd.unused_parts(wave.start);
@@ -214,11 +214,10 @@ impl Weights {
                 let start = (record.time + stall_at(index)).min(end);
                 let waiting = start..if opens_waits { end } else { issue };
                 line.waited += waiting.end - waiting.start;
-                line.hidden += simd.working([Unit::Vector, Unit::Scalar], waiting);
+                line.hidden += simd.working(Unit::ARITHMETIC, waiting);
             }
             charge(line, &mut simd, Part::Held, issue);
-            if let Some(unit) = Unit::of(record.token) {
-                let cycles = busy::executing(&record);
+            if let Some((unit, cycles)) = Unit::occupied_by(&record, &activity.matrix) {
                 line.unit_cycles += cycles.end - cycles.start;
                 // A cycle in which two instructions of the wave overlap stays the earlier one's.
                 let free = &mut units_free[unit as usize];

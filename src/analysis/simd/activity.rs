@@ -1,22 +1,23 @@
 //! Gives each cycle of a traced SIMD to the records that account for it.
 //!
-//! A cycle in which an instruction occupied a unit is that instruction's: the vector ALU's first,
-//! then the scalar unit's, then any other's. One in which none did is shared equally among the waves
-//! on the SIMD. Amounts are in [`PARTS`] of a cycle, so that sums do not depend on their order.
+//! A cycle in which an instruction occupied a unit is that instruction's: the matrix unit's first,
+//! then the vector ALU's, the scalar unit's, and any other's. One in which none did is shared equally
+//! among the waves on the SIMD. Amounts are in [`PARTS`] of a cycle, so that sums do not depend on their order.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use rgp_decoder::trace::{Token, Trace, Wave};
+use rgp_decoder::code::Program;
+use rgp_decoder::trace::{Record, Token, Trace, Wave};
 
 use super::busy::{self, Simd, Word};
+use super::matrix::MatrixLines;
 use crate::analysis::waves::sample::Sample;
 
 /// The parts of a cycle. Every number of waves up to 16 divides it.
 pub const PARTS: u64 = 720_720;
 
-/// In the order in which they claim a cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unit {
     Vector,
@@ -24,11 +25,15 @@ pub enum Unit {
     Scalar,
     /// The issue of vector memory, LDS and export instructions, branches and messages.
     Other,
+    /// Its tokens are those of the vector ALU, so only the code tells the two apart.
+    Matrix,
 }
 
-pub const UNITS: usize = 3;
+pub const UNITS: usize = 4;
 
 impl Unit {
+    pub const ARITHMETIC: [Self; 3] = [Self::Vector, Self::Scalar, Self::Matrix];
+
     /// `None` for a wait, a nop, or an instruction that the hardware skipped.
     #[inline]
     pub fn of(token: Token) -> Option<Self> {
@@ -39,10 +44,20 @@ impl Unit {
             _ => Some(Self::Other),
         }
     }
+
+    /// The unit that a record occupied, and when.
+    #[inline]
+    pub fn occupied_by(record: &Record, matrix: &MatrixLines) -> Option<(Self, Range<u64>)> {
+        let of_token = || Some((Self::of(record.token)?, busy::executing(record)));
+        matrix.busy(record).map(|cycles| (Self::Matrix, cycles)).or_else(of_token)
+    }
 }
 
 /// The work of a sample's waves and of all that ran beside them, whatever their shader or verdict.
-pub struct Activity(BTreeMap<Simd, SimdActivity>);
+pub struct Activity {
+    simds: BTreeMap<Simd, SimdActivity>,
+    pub matrix: MatrixLines,
+}
 
 pub struct SimdActivity {
     /// The last is empty, and later than any cycle.
@@ -66,21 +81,25 @@ struct Step {
 }
 
 impl Activity {
-    pub fn new(trace: &Trace, sample: &Sample) -> Self {
+    pub fn new(program: &Program, trace: &Trace, sample: &Sample) -> Self {
         let waves = busy::beside(trace, &sample.waves);
         let mut edges = BTreeMap::<Simd, Vec<(u64, i64)>>::new();
         for wave in &waves {
             let span = busy::span(trace, wave);
             edges.entry(busy::simd(wave)).or_default().extend([(span.start, 1), (span.end, -1)]);
         }
-        let unit_of = |token| Unit::of(token).map(|unit| unit as usize);
+        let matrix = MatrixLines::new(program, &waves);
+        let unit_of = |record: &Record| {
+            Unit::occupied_by(record, &matrix).map(|(unit, cycles)| (unit as usize, cycles))
+        };
         let work = busy::work(trace, waves.into_iter(), unit_of).into_par_iter();
-        Self(work.map(|(simd, words)| (simd, SimdActivity::new(words, &edges[&simd]))).collect())
+        let simds = work.map(|(simd, words)| (simd, SimdActivity::new(words, &edges[&simd])));
+        Self { simds: simds.collect(), matrix }
     }
 
     /// The SIMD of one of the sample's waves.
     pub fn of(&self, simd: Simd) -> &SimdActivity {
-        &self.0[&simd]
+        &self.simds[&simd]
     }
 }
 
@@ -126,7 +145,7 @@ impl Step {
 
 #[inline]
 fn in_use(word: &Word<UNITS>) -> u64 {
-    word.any[0] | word.any[1] | word.any[2]
+    word.any.iter().fold(0, |all, unit| all | unit)
 }
 
 /// Follows one wave along its SIMD. The times that it is asked about must not decrease.
@@ -181,8 +200,10 @@ impl Cursor<'_> {
     /// which another wave was on the same unit.
     #[inline]
     pub fn busy_parts(&self, unit: Unit, cycles: Range<u64>) -> u64 {
-        let claimed =
-            |word: &Word<UNITS>| [0, word.any[0], word.any[0] | word.any[1]][unit as usize];
+        let claimed = |word: &Word<UNITS>| {
+            let [vector, scalar, _, matrix] = word.any;
+            [matrix, matrix | vector, matrix | vector | scalar, 0][unit as usize]
+        };
         // Most instructions have their few cycles to themselves.
         let (word, length) = (&self.simd.words[self.word], cycles.end - cycles.start);
         if word.index == cycles.start / 64 && length < 64 - cycles.start % 64 {
@@ -217,7 +238,8 @@ pub struct Load {
     /// Those of `resident` in which the unit worked for any wave at all.
     pub vector: u64,
     pub scalar: u64,
-    /// Those in which either did.
+    pub matrix: u64,
+    /// Those in which any of the three did.
     pub arithmetic: u64,
 }
 
@@ -232,7 +254,8 @@ impl Load {
                 load.resident += span.end - span.start;
                 load.vector += cursor.working([Unit::Vector], span.clone());
                 load.scalar += cursor.working([Unit::Scalar], span.clone());
-                load.arithmetic += cursor.working([Unit::Vector, Unit::Scalar], span);
+                load.matrix += cursor.working([Unit::Matrix], span.clone());
+                load.arithmetic += cursor.working(Unit::ARITHMETIC, span);
             }
         }
         load

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rayon::prelude::*;
-use rgp_decoder::trace::{Record, Token, Trace, Wave};
+use rgp_decoder::trace::{Record, Trace, Wave};
 
 /// No instruction keeps a unit for longer. A record that says so is damaged.
 pub const MAX_BUSY_CYCLES: u32 = 256;
@@ -81,16 +81,15 @@ pub fn executing(record: &Record) -> Range<u64> {
     issue..issue + u64::from(record.duration.saturating_sub(record.stall).min(MAX_BUSY_CYCLES))
 }
 
-/// Appends one wave's work, in order of time. `unit_of` says which unit a token occupies.
+/// Appends one wave's work, in order of time. `unit_of` says which unit a record occupies, and when.
 pub fn push_work<const N: usize>(
     words: &mut Vec<Word<N>>,
     records: impl Iterator<Item = Record>,
-    unit_of: impl Fn(Token) -> Option<usize>,
+    unit_of: impl Fn(&Record) -> Option<(usize, Range<u64>)>,
 ) {
     let first = words.len();
     for record in records {
-        let Some(unit) = unit_of(record.token) else { continue };
-        let cycles = executing(&record);
+        let Some((unit, cycles)) = unit_of(&record) else { continue };
         let (index, length) = (cycles.start / 64, cycles.end - cycles.start);
         // Most instructions lie within one word, and no earlier one reached past it.
         if (1..64 - cycles.start % 64).contains(&length) {
@@ -120,7 +119,7 @@ pub fn push_work<const N: usize>(
 pub fn work<'a, const N: usize>(
     trace: &Trace,
     waves: impl Iterator<Item = &'a Wave>,
-    unit_of: impl Fn(Token) -> Option<usize> + Sync,
+    unit_of: impl Fn(&Record) -> Option<(usize, Range<u64>)> + Sync,
 ) -> BTreeMap<Simd, Vec<Word<N>>> {
     let mut simds = BTreeMap::<Simd, Vec<&Wave>>::new();
     waves.for_each(|wave| simds.entry(simd(wave)).or_default().push(wave));

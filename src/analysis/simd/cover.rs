@@ -1,9 +1,9 @@
 //! How much of a latency other waves' work covered.
 
 use std::collections::BTreeMap;
-use std::ops::AddAssign;
+use std::ops::{AddAssign, Range};
 
-use rgp_decoder::trace::{Record, Token, Trace, Wave};
+use rgp_decoder::trace::{Record, Trace, Wave};
 
 use super::activity::Unit;
 use super::busy::{self, Simd, Word};
@@ -29,8 +29,9 @@ impl AddAssign for Cover {
     }
 }
 
-fn unit_of(token: Token) -> Option<usize> {
-    Unit::of(token).filter(|&unit| unit != Unit::Other).map(|unit| unit as usize)
+fn unit_of(record: &Record) -> Option<(usize, Range<u64>)> {
+    let unit = Unit::of(record.token).filter(|&unit| unit != Unit::Other)?;
+    Some((unit as usize, busy::executing(record)))
 }
 
 /// The vector and scalar work of every wave that ran beside a sample, whatever its shader or verdict.
@@ -112,7 +113,7 @@ mod tests {
         for (number, wave) in (0..).zip(&trace.waves) {
             for record in trace.records(wave).iter() {
                 for cycle in record.stall..record.duration {
-                    let Some(unit) = unit_of(record.token) else { break };
+                    let Some((unit, _)) = unit_of(&record) else { break };
                     let key = (busy::simd(wave), record.time + u64::from(cycle));
                     working.entry(key).or_default().push((number, unit));
                 }

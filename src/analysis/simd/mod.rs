@@ -4,3 +4,4 @@ pub mod activity;
 pub mod busy;
 pub mod cover;
 pub mod holders;
+pub mod matrix;

@@ -207,8 +207,8 @@ fn summary(shader: &Annotated) -> JsonShader {
             &[("category", |row| row.0.name().into()), ("hits", |row| row.1.into())],
             mix.counts,
         ),
-        utilisation: Table::from_rows::<(Category, f64)>(
-            &[("unit", |row| row.0.name().into()), ("busy_percent", |row| Cell::percent(row.1))],
+        utilisation: Table::from_rows::<(&str, f64)>(
+            &[("unit", |row| row.0.into()), ("busy_percent", |row| Cell::percent(row.1))],
             mix.utilisation,
         ),
         bound: frame::bound(shader.verdict.as_ref()),

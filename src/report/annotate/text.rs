@@ -95,8 +95,7 @@ fn heading(annotated: &Annotated, options: &Options) -> Vec<String> {
     let mix = annotated.mix();
     let counts = mix.counts.iter().map(|(category, count)| format!("{} {count}", category.name()));
     lines.push(format!("instructions: {} = {}", mix.total, Vec::from_iter(counts).join(" + ")));
-    let units =
-        mix.utilisation.iter().map(|&(unit, busy)| format!("{} {}", unit.name(), percent(busy)));
+    let units = mix.utilisation.iter().map(|&(unit, busy)| format!("{unit} {}", percent(busy)));
     lines.push(format!("utilisation: {}", Vec::from_iter(units).join(", ")));
     lines.extend(doubts(annotated));
     lines

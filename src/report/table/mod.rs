@@ -135,6 +135,10 @@ pub fn keyword(name: &str) -> String {
     name.to_lowercase().replace(' ', "-")
 }
 
+/// A C++ kernel's name can fill pages. As text, a longer one is cut to its column and marked.
+const MAX_NAME_BYTES: usize = 400;
+const CUT: &str = "...";
+
 /// A column, and how the text format pads it.
 pub struct Layout<'a> {
     pub name: &'a str,
@@ -177,7 +181,13 @@ pub fn write_rows(
                 line.extend([if index == 0 { "" } else { "," }, &cell.csv()]);
                 continue;
             }
-            let text = cell.text();
+            let mut text = cell.text();
+            if let Some((end, _)) = text.char_indices().nth(MAX_PADDED_WIDTH - CUT.len())
+                && matches!(column.name, "label" | "name")
+                && text.len() > MAX_NAME_BYTES
+            {
+                text = format!("{}{CUT}", &text[..end]).into();
+            }
             let padding =
                 " ".repeat(column.width.max(column.name.width()).saturating_sub(text.width()));
             line.extend(if column.right {

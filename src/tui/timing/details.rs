@@ -113,7 +113,7 @@ impl Page<'_> {
         };
         self.heading("Unit utilisation by these waves");
         for &(unit, share) in &measured.mix.utilisation {
-            self.gauge(unit.name(), "", share, theme.good);
+            self.gauge(unit, "", share, theme.good);
         }
     }
 

@@ -109,7 +109,8 @@ impl Place {
     }
 
     /// Whether a record here starts a run of its block, given the wave's last record in the
-    /// function. A block's first line may leave no record, and gfx9's `s_barrier` leaves two.
+    /// function. A block's first line may leave no record, and later releases of AMD's library
+    /// give gfx9's `s_barrier` two.
     fn is_entered_after(self, previous: Option<Self>) -> bool {
         previous.is_none_or(|previous| {
             self.block != previous.block

@@ -72,7 +72,12 @@ fn a_folder_shows_each_capture_s_waves_or_its_fault() {
     let folder = tempfile::tempdir().unwrap();
     let entry = |(name, bytes): (&str, &[u8])| {
         std::fs::write(folder.path().join(name), bytes).unwrap();
-        Entry { path: folder.path().join(name), size: bytes.len() as u64, modified: None }
+        Entry {
+            path: folder.path().join(name),
+            size: bytes.len() as u64,
+            modified: None,
+            is_run: false,
+        }
     };
     let entries = [("empty.rgp", &[][..]), ("scene.rgp", DEMO)].map(entry).into();
     let view = crate::tui::views::folder(entries, Request::new(Source::Demo));
