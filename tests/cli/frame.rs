@@ -95,7 +95,7 @@ fn findings_rank_by_frame_time_and_follow_the_selection() {
 #[test]
 #[ignore = "needs the corpus"]
 fn the_frame_leads_with_its_costliest_pass_and_lighting_with_arithmetic() {
-    let frame = corpus("modelled/frame-gfx1100");
+    let frame = corpus("modelled/frame-gfx1100.rgp");
     let summary = json(&["summary", &frame, "--json"]);
     assert_eq!(summary["by_pass"][0]["pass"], "G-buffer");
     assert!(summary["findings"].as_array().unwrap().len() >= 3);

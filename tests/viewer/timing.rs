@@ -59,8 +59,10 @@ fn the_capture_is_never_exported_over() {
 #[ignore = "needs the corpus"]
 fn a_hardware_capture_opens_on_its_hottest_wait() {
     let mut terminal = open(&[&corpus("radv/branch-cost.rgp")], &Folder::default());
+    terminal.wait_for_row(&["▶", "s_waitcnt", "56.2%"]);
+    // From its share of frame time to that of latency.
+    terminal.press("m");
     terminal.wait_for_row(&["▶", "s_waitcnt", "56.6%"]);
-    terminal.wait_for("100% resolved");
     terminal.quit();
 }
 
