@@ -178,8 +178,8 @@ impl Weights {
         let opens_waits = states::tokens_open_waits(trace);
         let records = trace.records(wave);
         let at_start = simd.unused_parts(wave.start);
-        let mut time = wave.start + records.offsets().first().map_or(0, |&it| u64::from(it));
-        let mut reached = simd.unused_parts(time);
+        let first = wave.start + records.offsets().first().map_or(0, |&it| u64::from(it));
+        let mut reached = simd.unused_parts(first);
         self.starting += reached.wrapping_sub(at_start);
         let mut units_free = [0; UNITS];
         for (index, record) in records.iter().enumerate() {
@@ -188,13 +188,10 @@ impl Weights {
                 Some(line) => line,
                 None => &mut self.kept.unplaced,
             };
-            // Gives the line what the wave gets of the unused cycles from `time` up to `end`.
+            // Gives the line what the wave gets of the unused cycles since the last charge.
             let mut charge = |line: &mut Weight, simd: &mut Cursor, part: Part, end: u64| {
-                if end > time {
-                    let before = std::mem::replace(&mut reached, simd.unused_parts(end));
-                    line.parts[part as usize] += reached.wrapping_sub(before);
-                    time = end;
-                }
+                let before = std::mem::replace(&mut reached, simd.unused_parts(end));
+                line.parts[part as usize] += reached.wrapping_sub(before);
             };
             line.hits += 1;
             line.taken += u64::from(record.token == Token::BranchTaken);

@@ -174,7 +174,7 @@ impl Cursor<'_> {
     }
 
     /// A running sum of what a resident wave gets of the cycles before `time` in which no unit was
-    /// at work. It may wrap.
+    /// at work. It may wrap. An earlier time than the last gives the same sum again.
     #[inline]
     pub fn unused_parts(&mut self, time: u64) -> u64 {
         if time > self.busy_until {

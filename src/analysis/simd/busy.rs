@@ -124,30 +124,24 @@ pub fn work<'a, const N: usize>(
     let mut simds = BTreeMap::<Simd, Vec<&Wave>>::new();
     waves.for_each(|wave| simds.entry(simd(wave)).or_default().push(wave));
     let gather = |(simd, waves): (Simd, Vec<&Wave>)| {
-        let (mut words, mut settled) = (Vec::new(), 0);
+        let (mut words, mut own) = (Vec::<Word<N>>::new(), Vec::<Word<N>>::new());
+        let mut places = foldhash::HashMap::<u64, usize>::default();
         for wave in waves {
-            push_work(&mut words, trace.records(wave).iter(), &unit_of);
-            // Waves share most words, so merging as they come keeps the list short.
-            if words.len() > 2 * settled + (1 << 14) {
-                settled = settle(&mut words);
+            push_work(&mut own, trace.records(wave).iter(), &unit_of);
+            for word in own.drain(..) {
+                let place = *places.entry(word.index).or_insert_with(|| {
+                    words.push(Word::empty(word.index));
+                    words.len() - 1
+                });
+                let all = &mut words[place];
+                for unit in 0..N {
+                    all.many[unit] |= all.any[unit] & word.any[unit];
+                    all.any[unit] |= word.any[unit];
+                }
             }
         }
-        settle(&mut words);
+        words.sort_unstable_by_key(|word| word.index);
         (simd, words)
     };
     simds.into_par_iter().map(gather).collect()
-}
-
-/// Sorts the words and merges those of one index. Returns how many are left.
-fn settle<const N: usize>(words: &mut Vec<Word<N>>) -> usize {
-    words.sort_by_key(|word| word.index);
-    words.dedup_by(|word, kept| {
-        let is_same = word.index == kept.index;
-        for unit in (0..N).filter(|_| is_same) {
-            kept.many[unit] |= word.many[unit] | kept.any[unit] & word.any[unit];
-            kept.any[unit] |= word.any[unit];
-        }
-        is_same
-    });
-    words.len()
 }
