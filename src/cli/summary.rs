@@ -51,11 +51,7 @@ pub fn run(args: Args) -> Result<()> {
     let (shader, report) = (args.shader.as_deref(), &args.report);
     match &requests[..] {
         [one] if one.folder().is_none() && shader.is_none() && report.format() != Format::Csv => {
-            page(
-                args.pass.open(&Request { with_frame_time: true, ..one.clone() })?,
-                &one.source,
-                report,
-            )
+            page(args.pass.open(one)?, &one.source, report)
         }
         _ => list(&requests, (shader, &args.pass), report),
     }

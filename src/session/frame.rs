@@ -133,16 +133,18 @@ impl Session {
 
     /// The profile of each shader.
     pub fn profiles(&self, shaders: &[(ShaderKey, Scope)]) -> Vec<Profile> {
-        let inputs = shaders
-            .iter()
-            .map(|&(key, scope)| (self.waves_in(key, scope), self.launched_by(key, scope)));
-        let (inputs, capacity) = (inputs.collect::<Vec<_>>(), self.frame_time().capacity);
-        let all: Vec<u32> = inputs.iter().flat_map(|(waves, _)| waves).copied().collect();
-        let activity = Activity::new(&self.program, &self.trace, &Sample::new(&self.trace, &all));
-        let profile = |(waves, launched): (Vec<u32>, Vec<&Launched>)| {
-            Profile::new((&self.program, &self.trace), &activity, &waves, (&launched, capacity))
+        let waves: Vec<_> = shaders.iter().map(|&(key, scope)| self.waves_in(key, scope)).collect();
+        let sample = Sample::new(&self.trace, &waves.concat());
+        // Frame time is counted on one core, which leaves the others to the activity.
+        let (capacity, activity) = rayon::join(
+            || self.frame_time().capacity,
+            || Activity::new(&self.program, &self.trace, &sample),
+        );
+        let profile = |(&(key, scope), waves): (&(ShaderKey, Scope), Vec<u32>)| {
+            let launched = (&self.launched_by(key, scope)[..], capacity);
+            Profile::new((&self.program, &self.trace), &activity, &waves, launched)
         };
-        inputs.into_par_iter().with_max_len(1).map(profile).collect()
+        shaders.par_iter().zip(waves).with_max_len(1).map(profile).collect()
     }
 
     /// The GPU's pauses before the events of the session's pass, longest first.

@@ -89,9 +89,9 @@ impl Session {
         if let Some(review) = self.review.get() {
             return review;
         }
-        let (code, frame) = ((&*self.program, &*self.trace), self.frame_time());
         let shaders: Vec<_> = self.shaders().iter().map(|row| (row.key, Scope::All)).collect();
         let profiles = self.profiles(&shaders);
+        let (code, frame) = ((&*self.program, &*self.trace), self.frame_time());
         let cache_bytes = self.gpu().and_then(|gpu| gpu.instruction_cache_bytes);
         let examine = |(&(key, _), profile): (&(ShaderKey, Scope), &Profile)| {
             findings::of_shader(&findings::Shader::new(code, key, profile, cache_bytes))

@@ -31,7 +31,8 @@ pub struct Glance {
 
 impl Glance {
     pub fn new(session: &Session) -> Self {
-        let frame = session.frame_time();
+        // The findings come first, since they count frame time beside their other work.
+        let (findings, frame) = (session.findings(), session.frame_time());
         let mut glance = Self {
             frame_cycles: frame.cycles(),
             frame_us: frame::microseconds(session, frame.cycles().map(|cycles| cycles as f64)),
@@ -39,7 +40,7 @@ impl Glance {
             pass: session.pass().map(|pass| pass.name.clone()),
             by_pass: frame::passes(session),
             idle: frame::gaps(session),
-            findings: findings::COLUMNS.table(session, session.findings()),
+            findings: findings::COLUMNS.table(session, findings),
             text: String::new(),
         };
         let mut text = Vec::new();

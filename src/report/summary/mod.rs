@@ -66,6 +66,7 @@ pub struct Summary {
 
 impl Summary {
     pub fn new(session: &Session, file: String) -> Self {
+        let glance = Glance::new(session);
         let (trace, capture) = (&session.trace, session.capture.as_ref());
         let (breakdown, gpu) = (session.breakdown(), capture.and_then(|c| c.gpu.as_ref()));
         let total = &breakdown.total;
@@ -124,7 +125,7 @@ impl Summary {
             shader_engines: (engines.all > 0).then_some(engines.all),
             shader_engines_timed: (engines.all > 0 && engines.unknown == 0)
                 .then_some(engines.timed),
-            glance: Glance::new(session),
+            glance,
             timed: format!("{engines}{}", more.unwrap_or_default()),
         }
     }
