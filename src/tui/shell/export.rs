@@ -8,7 +8,7 @@ use anyhow::Result;
 use super::{Effect, Overlay, Prompt, Purpose, Shell};
 use crate::analysis::waves::filter::Pick;
 use crate::output;
-use crate::paths::display_path;
+use crate::paths::{display_path, typed_path};
 use crate::report::table::Format;
 use crate::report::timeline;
 use crate::tui::text;
@@ -92,10 +92,9 @@ impl Shell {
     }
 
     pub(super) fn export_to(&mut self, export: Export, typed: &str) {
-        let path = match (typed.trim().strip_prefix("~/"), std::env::home_dir()) {
-            _ if typed.trim().is_empty() => return self.cx.say("Nothing was written"),
-            (Some(rest), Some(home)) => home.join(rest),
-            _ => typed.trim().into(),
+        let path = match typed.trim() {
+            "" => return self.cx.say("Nothing was written"),
+            name => typed_path(name),
         };
         match output::check(&path, false, self.cx.session.files()) {
             Ok(Some(_)) => self.write(export, path, false),
