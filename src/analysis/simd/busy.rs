@@ -81,19 +81,20 @@ pub fn executing(record: &Record) -> Range<u64> {
     issue..issue + u64::from(record.duration.saturating_sub(record.stall).min(MAX_BUSY_CYCLES))
 }
 
-/// Appends one wave's work, in order of time. `unit_of` says which unit a record occupies, and when.
-pub fn push_work<const N: usize>(
+/// Fills `words` with one wave's work, in order of time. `unit_of` says which unit a record
+/// occupies, and when.
+pub fn fill_work<const N: usize>(
     words: &mut Vec<Word<N>>,
     records: impl Iterator<Item = Record>,
     unit_of: impl Fn(&Record) -> Option<(usize, Range<u64>)>,
 ) {
-    let first = words.len();
+    words.clear();
     for record in records {
         let Some((unit, cycles)) = unit_of(&record) else { continue };
         let (index, length) = (cycles.start / 64, cycles.end - cycles.start);
         // Most instructions lie within one word, and no earlier one reached past it.
         if (1..64 - cycles.start % 64).contains(&length) {
-            if words[first..].last().is_none_or(|last| last.index < index) {
+            if words.last().is_none_or(|last| last.index < index) {
                 words.push(Word::empty(index));
             }
             if let Some(last) = words.last_mut().filter(|last| last.index == index) {
@@ -103,8 +104,8 @@ pub fn push_work<const N: usize>(
         }
         for index in index..cycles.end.div_ceil(64) {
             // Records overlap, so the word need not be the last.
-            let earlier = words[first..].iter().rposition(|word| word.index <= index);
-            let mut place = first + earlier.map_or(0, |place| place + 1);
+            let earlier = words.iter().rposition(|word| word.index <= index);
+            let mut place = earlier.map_or(0, |place| place + 1);
             if earlier.is_some() && words[place - 1].index == index {
                 place -= 1;
             } else {
@@ -127,8 +128,8 @@ pub fn work<'a, const N: usize>(
         let (mut words, mut own) = (Vec::<Word<N>>::new(), Vec::<Word<N>>::new());
         let mut places = foldhash::HashMap::<u64, usize>::default();
         for wave in waves {
-            push_work(&mut own, trace.records(wave).iter(), &unit_of);
-            for word in own.drain(..) {
+            fill_work(&mut own, trace.records(wave).iter(), &unit_of);
+            for word in &own {
                 let place = *places.entry(word.index).or_insert_with(|| {
                     words.push(Word::empty(word.index));
                     words.len() - 1

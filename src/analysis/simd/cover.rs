@@ -67,7 +67,7 @@ impl Neighbours {
     /// The SIMD's work during a wave's life, less the wave's own.
     fn others(&self, wave: &Wave, records: &[Record]) -> Vec<(u64, [u64; 2])> {
         let mut own = Vec::<Word<2>>::new();
-        busy::push_work(&mut own, records.iter().copied(), unit_of);
+        busy::fill_work(&mut own, records.iter().copied(), unit_of);
         let mut own = own.iter().peekable();
         let end = records.last().map_or(0, |last| last.time + u64::from(last.latency.unwrap_or(0)));
         let all = self.0.get(&busy::simd(wave)).map_or(&[][..], Vec::as_slice);
