@@ -1,7 +1,7 @@
 use anyhow::Result;
 
 use super::args::{Input, Report, Sources, Waves};
-use crate::analysis::code::source::NO_LINE_TABLES;
+use crate::analysis::code::source::why_none_has_source;
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit;
@@ -47,10 +47,11 @@ pub fn run(args: Args) -> Result<()> {
     let sources = SourceFiles::open(&args.sources.source_dir)?;
     let session = args.input.open_timed()?;
     let shaders = shaders(session, &args.waves, args.report.format())?;
-    let has_source =
-        |row: &ShaderRow| row.key.function().is_some_and(|id| session.program.has_source(id));
-    if !sources.is_empty() && !shaders.iter().any(|(row, _)| has_source(row)) {
-        exit::warn(format_args!("no shader has source lines: {NO_LINE_TABLES}"));
+    let functions = shaders.iter().filter_map(|(row, _)| row.key.function());
+    if !sources.is_empty()
+        && let Some(why) = why_none_has_source(&session.program, functions)
+    {
+        exit::warn(format_args!("no shader has source lines: {why}"));
     }
     let Args { metric, statistic, live_regs, .. } = args;
     let options = Options { metric, statistic, live_regs, sources, scope: args.waves.scope() };

@@ -10,7 +10,7 @@ use super::progress;
 use crate::analysis::diff::{Outcome, Pair, Reason, Threshold};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::exit::{self, threshold_crossed, wrong_call};
-use crate::load::Source;
+use crate::load::{Request, Source};
 use crate::paths::display_path;
 use crate::report::command::viewer_command;
 use crate::report::diff::{self, By, Gates, Report};
@@ -69,11 +69,20 @@ pub struct Args {
     viewer: tui::Options,
     #[command(flatten)]
     decoding: Decoding,
+    /// The --shader-dump of BEFORE alone
+    #[arg(long, value_name = "FILE", conflicts_with = "shader_dump", help_heading = "Decoding")]
+    before_dump: Option<PathBuf>,
+    /// The --shader-dump of AFTER alone
+    #[arg(long, value_name = "FILE", conflicts_with = "shader_dump", help_heading = "Decoding")]
+    after_dump: Option<PathBuf>,
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let requests =
-        [&args.before, &args.after].map(|path| args.decoding.request(path.clone().into()));
+    let sides = [(&args.before, &args.before_dump), (&args.after, &args.after_dump)];
+    let requests = sides.map(|(path, dump)| {
+        let request = args.decoding.request(path.clone().into());
+        Request { shader_dump: dump.clone().or(request.shader_dump), ..request }
+    });
     if requests.iter().all(|request| request.source == Source::Stdin) {
         return Err(wrong_call(
             "only one capture can come from standard input; name a file for the other",

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use rgp_decoder::code::{FunctionId, Program};
 
 use super::args::{Input, NO_SUCH_STAGE, Output, Shaders, Sources, warn_of_many};
-use crate::analysis::code::source::NO_LINE_TABLES;
+use crate::analysis::code::source::why_none_has_source;
 use crate::exit::{self, wrong_call};
 use crate::load::Request;
 use crate::report::disasm;
@@ -91,8 +91,8 @@ fn warn_of_sources(program: &Program, functions: &[FunctionId], sources: &Source
         (0..program.listing(id).len()).filter_map(move |index| program.source_line(id, index))
     });
     let lines: BTreeSet<_> = lines.collect();
-    if lines.is_empty() {
-        exit::warn(format_args!("there is no source to show: {NO_LINE_TABLES}"));
+    if let Some(why) = why_none_has_source(program, functions.iter().copied()) {
+        exit::warn(format_args!("there is no source to show: {why}"));
     }
     let faults = lines.iter().filter_map(|at| match sources.get(at.path) {
         Ok(file) if file.line(at.line).is_some() => None,

@@ -1,6 +1,7 @@
 //! From a path to a [`Session`], with progress that another thread can watch.
 
 mod att;
+mod code;
 mod compression;
 mod folder;
 mod runs;
@@ -13,7 +14,7 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
-use rgp_decoder::code::{self, Program};
+use rgp_decoder::code::{Program, is_bundle, is_elf};
 use rgp_decoder::container::Capture;
 
 pub use folder::{Entry, captures_in, list_folder};
@@ -24,6 +25,7 @@ pub use writing::Writing;
 use crate::patches::Patches;
 use crate::paths::{FileId, display_path};
 use crate::session::Session;
+use code::Dump;
 
 /// What to open, and how to decode it.
 #[derive(Clone, Debug)]
@@ -35,6 +37,10 @@ pub struct Request {
     pub strict: bool,
     /// AMD's decoder library, whose waves then take the place of ours.
     pub decoder_lib: Option<PathBuf>,
+    /// What RADV printed of its shaders, which gives them names and source lines.
+    pub shader_dump: Option<PathBuf>,
+    /// Of a file with code for several GPUs, the one to read, or `all`.
+    pub offload_arch: Option<String>,
     /// Without it the streams are not read, and the session has only code.
     pub with_trace: bool,
     /// Frame time will be needed, so it is counted beside the pass over the records.
@@ -54,6 +60,8 @@ impl Request {
             built_in_patches: true,
             strict: false,
             decoder_lib: None,
+            shader_dump: None,
+            offload_arch: None,
             with_trace: true,
             with_frame_time: false,
             all_code: false,
@@ -77,6 +85,7 @@ impl Request {
         flags.extend((!self.built_in_patches).then_some(("--no-patches", None)));
         flags.extend(self.strict.then_some(("--strict", None)));
         flags.extend(self.decoder_lib.clone().map(|path| ("--decoder-lib", Some(path))));
+        flags.extend(self.shader_dump.clone().map(|path| ("--shader-dump", Some(path))));
         flags
     }
 
@@ -135,10 +144,18 @@ impl Progress {
 pub fn open(request: &Request, progress: &Progress) -> Result<Session> {
     let patches =
         Patches::load(&request.patch_files, request.built_in_patches)?.strict_if(request.strict);
-    open_with(request, patches, progress).with_context(|| request.source.to_string())
+    let dump = request.shader_dump.as_ref().map(|path| Dump::read(path, request.copy, progress));
+    let dump = dump.transpose()?;
+    progress.bytes_read.store(0, Ordering::Relaxed);
+    open_with(request, patches, dump.as_ref(), progress).with_context(|| request.source.to_string())
 }
 
-fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result<Session> {
+fn open_with(
+    request: &Request,
+    patches: Patches,
+    dump: Option<&Dump>,
+    progress: &Progress,
+) -> Result<Session> {
     progress.enter(Phase::Reading);
     let session = Session::new(request.name(), patches);
     // Both continue on one of rayon's threads, so that the pool does not fall asleep between the
@@ -149,24 +166,33 @@ fn open_with(request: &Request, patches: Patches, progress: &Progress) -> Result
                 with_capture(session, att::read(&run, request.all_code, request.copy)?);
             session.file = request.source.path().and_then(FileId::of_path);
             session.run_files = run.file_ids();
-            finish(request, session, progress)
+            finish(request, session, dump, progress)
         });
     }
     let contents = request.source.read(request.copy, progress)?;
     rayon::scope(|_| {
-        let mut session = extract(session, contents.bytes.clone(), progress)?;
+        let gpu = request.offload_arch.as_deref();
+        let mut session = extract(session, contents.bytes.clone(), gpu, progress)?;
         (session.file, session.modelled) = (contents.id.clone(), contents.bytes == source::DEMO);
-        let mut session = finish(request, session, progress)?;
-        session.file_warnings = contents.warnings();
+        let mut session = finish(request, session, dump, progress)?;
+        session.file_warnings.splice(..0, contents.warnings());
         Ok(session)
     })
 }
 
 /// Gives a session that has its code all else that the request asks for.
-fn finish(request: &Request, mut session: Session, progress: &Progress) -> Result<Session> {
+fn finish(
+    request: &Request,
+    mut session: Session,
+    dump: Option<&Dump>,
+    progress: &Progress,
+) -> Result<Session> {
     session.path = request.source.path().map(Path::to_owned);
     session.decoding_flags = request.decoding_flags();
-    if request.with_trace {
+    session.offload_arch.clone_from(&request.offload_arch);
+    if let Some(dump) = dump {
+        dump.attach(&mut session, request.with_trace, progress);
+    } else if request.with_trace {
         add_trace(&mut session, progress);
     }
     if let Some(library) = request.decoder_lib.as_ref().filter(|_| request.with_trace) {
@@ -180,10 +206,17 @@ fn finish(request: &Request, mut session: Session, progress: &Progress) -> Resul
 }
 
 /// The container and its code.
-fn extract(mut session: Session, bytes: Bytes, progress: &Progress) -> Result<Session> {
+fn extract(
+    mut session: Session,
+    bytes: Bytes,
+    gpu: Option<&str>,
+    progress: &Progress,
+) -> Result<Session> {
     progress.enter(Phase::Extracting);
-    if code::is_elf(&bytes) {
-        session.program = Program::from_elf(bytes)?.into();
+    if is_elf(&bytes) || is_bundle(&bytes) {
+        let (program, warning) = code::program(bytes, gpu)?;
+        session.program = program.into();
+        session.file_warnings.extend(warning);
         return Ok(session);
     }
     Ok(with_capture(session, Capture::parse(bytes)?))
@@ -212,7 +245,7 @@ pub fn decode(
     patches: Patches,
     progress: &Progress,
 ) -> Result<Session> {
-    let mut session = extract(Session::new(name, patches), bytes, progress)?;
+    let mut session = extract(Session::new(name, patches), bytes, None, progress)?;
     add_trace(&mut session, progress);
     Ok(session)
 }

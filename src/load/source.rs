@@ -51,7 +51,7 @@ pub(super) struct Contents {
     pub bytes: Bytes,
     pub id: Option<FileId>,
     file: Option<File>,
-    damage: Option<String>,
+    pub damage: Option<String>,
 }
 
 impl Contents {
@@ -105,14 +105,27 @@ impl Source {
             Self::Stdin if io::stdin().is_terminal() => {
                 bail!("it is a terminal; pipe a capture in, or name its file")
             }
-            Self::Stdin => read_stream(io::stdin().lock(), progress, MAX_UNMAPPED_BYTES)?,
-            Self::File(path) => read_file(path, copy, progress)?,
+            Self::Stdin => read_stream(io::stdin().lock(), is_known, progress, MAX_UNMAPPED_BYTES)?,
+            Self::File(path) => read_file(path, is_known, copy, progress)?,
         };
         Ok(Contents { id: self.file_id(), ..contents })
     }
 }
 
-fn read_file(path: &Path, copy: bool, progress: &Progress) -> Result<Contents> {
+/// A text, such as a log, which may be compressed too.
+pub(super) fn read_text(path: &Path, copy: bool, progress: &Progress) -> Result<Contents> {
+    anyhow::ensure!(!path.is_dir(), "it is a folder; name the file");
+    read_file(path, |start| !start.contains(&0), copy, progress)
+}
+
+/// Whether a stream that starts with these bytes is worth reading to its end.
+type Filter = fn(&[u8]) -> bool;
+
+fn is_known(magic: &[u8]) -> bool {
+    is_capture(magic) || code::is_elf(magic) || code::is_bundle(magic)
+}
+
+fn read_file(path: &Path, filter: Filter, copy: bool, progress: &Progress) -> Result<Contents> {
     if path.is_dir() {
         bail!(
             "it is a folder; name one capture in it, which `rgp-tui summary FOLDER` helps to pick"
@@ -121,7 +134,7 @@ fn read_file(path: &Path, copy: bool, progress: &Progress) -> Result<Contents> {
     let file = File::open(path).context("cannot open it")?;
     // Pipes and devices cannot be mapped, and neither can the files of a few file systems.
     let Some(map) = file.metadata()?.is_file().then(|| map(&file).ok()).flatten() else {
-        return read_stream(file, progress, MAX_UNMAPPED_BYTES);
+        return read_stream(file, filter, progress, MAX_UNMAPPED_BYTES);
     };
     progress.bytes_total.store(map.len() as u64, Ordering::Relaxed);
     let bytes = match map.len() {
@@ -132,7 +145,7 @@ fn read_file(path: &Path, copy: bool, progress: &Progress) -> Result<Contents> {
     };
     if Compression::of(&bytes).is_some() {
         progress.bytes_read.store(0, Ordering::Relaxed);
-        return read_stream(&bytes[..], progress, MAX_UNMAPPED_BYTES);
+        return read_stream(&bytes[..], filter, progress, MAX_UNMAPPED_BYTES);
     }
     Ok(Contents { bytes, file: Some(file), ..Contents::default() })
 }
@@ -165,7 +178,12 @@ fn map(file: &File) -> io::Result<memmap2::Mmap> {
     unsafe { memmap2::Mmap::map(file) }
 }
 
-fn read_stream(input: impl Read, progress: &Progress, limit: u64) -> Result<Contents> {
+fn read_stream(
+    input: impl Read,
+    filter: Filter,
+    progress: &Progress,
+    limit: u64,
+) -> Result<Contents> {
     let (compression, mut input) = unpack(Counted { input, progress }).context("cannot read it")?;
     if compression.is_some() {
         progress.enter(Phase::Decompressing);
@@ -173,7 +191,7 @@ fn read_stream(input: impl Read, progress: &Progress, limit: u64) -> Result<Cont
     let mut bytes = Vec::new();
     let mut outcome = input.by_ref().take(MAGIC_BYTES).read_to_end(&mut bytes);
     // Anything else is refused for its first bytes, however many follow.
-    if outcome.is_ok() && (is_capture(&bytes) || code::is_elf(&bytes)) {
+    if outcome.is_ok() && filter(&bytes) {
         outcome = input.take(limit).read_to_end(&mut bytes);
     }
     let advice = "save it as an uncompressed file, which may be of any size";
@@ -244,13 +262,14 @@ mod tests {
     #[test]
     fn endless_input_ends_at_the_limit() {
         let endless = DEMO.chain(io::repeat(0));
-        let error = read_stream(endless, &Progress::default(), 1 << 20).err().unwrap();
+        let error = read_stream(endless, is_known, &Progress::default(), 1 << 20).err().unwrap();
         assert!(error.to_string().contains("the limit for piped and compressed input"), "{error}");
     }
 
     #[test]
     fn endless_foreign_input_is_not_read_past_its_start() {
-        let contents = read_stream(io::repeat(b'y'), &Progress::default(), u64::MAX).unwrap();
+        let contents =
+            read_stream(io::repeat(b'y'), is_known, &Progress::default(), u64::MAX).unwrap();
         assert_eq!(contents.bytes, "yyyyyyyy");
     }
 
@@ -258,7 +277,7 @@ mod tests {
     fn a_file_that_grows_while_it_is_read_gets_a_warning() {
         let mut file = tempfile::NamedTempFile::new().unwrap();
         io::copy(&mut &DEMO[..1000], &mut file).unwrap();
-        let contents = read_file(file.path(), false, &Progress::default()).unwrap();
+        let contents = read_file(file.path(), is_known, false, &Progress::default()).unwrap();
         assert!(contents.warnings().is_empty());
         io::copy(&mut &DEMO[1000..1500], &mut file).unwrap();
         assert!(contents.warnings()[0].contains("went from 1000 to 1500 bytes"));

@@ -196,8 +196,12 @@ impl Supervisor {
     fn has_waves(&mut self, capture: &Path) -> bool {
         let plan = &self.shared.plan;
         // Which waves there are depends on neither learning nor repair.
-        let request =
-            Request { strict: true, decoder_lib: None, ..plan.request.with_path(capture.into()) };
+        let request = Request {
+            strict: true,
+            decoder_lib: None,
+            shader_dump: None,
+            ..plan.request.with_path(capture.into())
+        };
         let why = match load::open(&request, &Default::default()) {
             Ok(session) if !session.trace.waves.is_empty() => {
                 self.advice = self.advice.or_else(|| diagnosis::advice(plan, &session));

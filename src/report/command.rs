@@ -20,8 +20,21 @@ pub fn viewer_command(session: &Session, start: &Start) -> String {
 
 /// Opens the comparison of BEFORE and AFTER, on one shader if that is given.
 pub fn diff_command([before, after]: [&Session; 2], shader: Option<&str>) -> String {
+    const DUMP: &str = "--shader-dump";
     let words = ["rgp-tui diff".into(), file(before), file(after)];
-    Vec::from_iter(words.into_iter().chain(flags(after, None, shader))).join(" ")
+    let [ours, theirs] = [before, after].map(|side| flags(side, None, shader));
+    let dump = |flags: &[String]| flags.iter().find(|it| it.starts_with(DUMP)).cloned();
+    let mut words = Vec::from(words);
+    if dump(&ours) != dump(&theirs) {
+        words.extend(dump(&ours).map(|flag| flag.replacen(DUMP, "--before-dump", 1)));
+        words.extend(theirs.into_iter().map(|flag| match flag.strip_prefix(DUMP) {
+            Some(path) => format!("--after-dump{path}"),
+            None => flag,
+        }));
+    } else {
+        words.extend(theirs);
+    }
+    words.join(" ")
 }
 
 fn flags(session: &Session, pass: Option<&str>, shader: Option<&str>) -> Vec<String> {
@@ -35,7 +48,8 @@ fn flags(session: &Session, pass: Option<&str>, shader: Option<&str>) -> Vec<Str
         format!("{flag}{joint}{}", word(name.as_ref()))
     };
     let pass = pass.or(session.pass().map(|pass| &*pass.name)).map(|name| named("--pass", name));
-    decoding.chain(pass).chain(shader.map(|id| named("--shader", id))).collect()
+    let gpu = session.offload_arch.as_deref().map(|gpu| named("--offload-arch", gpu));
+    decoding.chain(gpu).chain(pass).chain(shader.map(|id| named("--shader", id))).collect()
 }
 
 fn file(session: &Session) -> String {

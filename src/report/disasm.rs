@@ -3,11 +3,12 @@
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use rgp_decoder::code::{FunctionId, Listing, SourceLine};
+use rgp_decoder::code::{FunctionId, Listing, NoSource, SourceLine};
 
 use crate::analysis::code::limits::Limits;
 use crate::analysis::code::liveness::Liveness;
 use crate::analysis::code::resources;
+use crate::analysis::code::source::{APPROXIMATE, advice, is_approximate, legend, line_of};
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 use crate::source_files::SourceFiles;
@@ -50,7 +51,7 @@ pub fn write(
             writeln!(out, "; {}", listing.block_label(number))?;
         }
         for index in block.range.clone() {
-            let here = program.source_line(id, index);
+            let here = line_of(program, id, index);
             if here != std::mem::replace(&mut source, here) {
                 writeln!(out, "; {}", source_comment(here, sources))?;
             }
@@ -62,6 +63,9 @@ pub fn write(
                 .words()
                 .iter()
                 .for_each(|word| _ = write!(line, " {word:08X}"));
+            if is_approximate(program, id, index) {
+                line.extend([' ', APPROXIMATE]);
+            }
             writeln!(out, "    {line}")?;
         }
     }
@@ -121,9 +125,13 @@ fn header(session: &Session, id: FunctionId) -> Vec<String> {
             Limits::of(function).map_or("unknown".into(), |limits| limits.to_string())
         ));
     }
-    if !session.program.has_source(id) {
-        lines.push("source: no DWARF line tables".into());
-    }
+    let source = match session.program.why_no_source(id) {
+        None => legend(&session.program, id),
+        Some(NoSource::NoLineTables) => Some("no DWARF line tables".into()),
+        Some(NoSource::NoDump) => Some("none without --shader-dump".into()),
+        Some(why) => Some(format!("none: {}", advice(why))),
+    };
+    lines.extend(source.map(|source| format!("source: {source}")));
     let gpu = session.capture.as_ref().and_then(|capture| capture.gpu.as_ref());
     let warnings =
         resources::warnings(function, listing, gpu.and_then(|gpu| gpu.instruction_cache_bytes));

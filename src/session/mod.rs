@@ -38,7 +38,7 @@ pub struct Session {
     pub name: String,
     pub path: Option<PathBuf>,
     pub file: Option<FileId>,
-    /// All files of a run of rocprofv3.
+    /// All files that it was read from, if it is a run of rocprofv3 or has a shader dump.
     pub run_files: Vec<FileId>,
     /// This is the demo, whose tokens no GPU produced.
     pub modelled: bool,
@@ -51,6 +51,8 @@ pub struct Session {
     pub library: Option<String>,
     /// The flags that decode it in the same way again, each with the file that it takes.
     pub decoding_flags: Vec<(&'static str, Option<PathBuf>)>,
+    /// What `--offload-arch` was.
+    pub offload_arch: Option<String>,
     /// What was wrong with the file before its format came into it.
     pub file_warnings: Vec<String>,
     /// The pass that it is narrowed to, and the session of the whole frame.
@@ -83,6 +85,7 @@ impl Session {
             patches,
             library: None,
             decoding_flags: Vec::new(),
+            offload_arch: None,
             file_warnings: Vec::new(),
             narrowed: None,
             breakdown: OnceLock::new(),
@@ -115,6 +118,7 @@ impl Session {
             trace: self.trace.clone(),
             library: self.library.clone(),
             decoding_flags: self.decoding_flags.clone(),
+            offload_arch: self.offload_arch.clone(),
             file_warnings: self.file_warnings.clone(),
             narrowed: Some((pass, whole.clone())),
             ..Self::new(self.name.clone(), self.patches.clone())

@@ -4,19 +4,25 @@
 //! instructions, its demangled name and its source lines are each worked out on first use.
 
 mod address_index;
+mod dump;
+mod dwarf;
 mod elf;
 mod function;
+mod inflate;
 mod launches;
 mod listing;
 mod metadata;
 mod module;
+mod offload;
 mod placement;
 mod program;
 mod source;
 
+pub use dump::{DumpedShader, ShaderDump};
 pub use function::{CodeObject, Family, Function, FunctionId, Line, ObjectId, Resources};
 pub use listing::{Block, Listing};
-pub use program::Program;
+pub use offload::is_bundle;
+pub use program::{NoSource, Program};
 pub use source::SourceLine;
 
 /// Why an ELF holds no code that can be listed.
@@ -26,8 +32,8 @@ pub enum Error {
     #[error("not an ELF file, or one that is cut short")]
     NotElf,
     #[error(
-        "an ELF for another processor, not an AMD GPU; for a HIP program, build with \
-         `--offload-device-only --no-gpu-bundle-output` to get the GPU's code"
+        "an ELF for another processor, not an AMD GPU; if it is a HIP program, its kernels are in a \
+         library or a file that it loads"
     )]
     NotAmdgpu,
     #[error("an ELF for an unsupported GPU (machine {0:#x}); gfx9 to gfx12 are supported")]
@@ -36,6 +42,21 @@ pub enum Error {
     Damaged(&'static str),
     #[error("an ELF with no code in it")]
     NoCode,
+    /// No entry of a bundle, or member of a library, has any.
+    #[error("an offload bundle, program or library with no kernel for an AMD GPU in it")]
+    NoGpuCode,
+    /// A bundle has code, but for none of the GPUs that are wanted and supported. These are its own.
+    #[error("code for {0} only; gfx9 to gfx12 are supported")]
+    OtherGpus(String),
+    /// A bundle has only code that is compiled further when it is linked or loaded.
+    #[error(
+        "an offload bundle of LLVM bitcode or SPIR-V, not of machine code; open the linked program, \
+         or build with --offload-arch=GPU and without -fgpu-rdc"
+    )]
+    NotLinked,
+    /// With the reason, and what to do.
+    #[error("an offload bundle that cannot be read: {0}")]
+    DamagedBundle(&'static str),
 }
 
 /// Whether a file is an ELF, for [`Program::from_elf`], and not a capture.

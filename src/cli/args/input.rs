@@ -15,7 +15,7 @@ use crate::session::Session;
 /// One capture, and how to decode it.
 #[derive(Args)]
 pub struct File {
-    /// A capture, plain, gzip or zstd, rocprofv3's folder or .att, or an AMDGPU ELF; - reads standard input
+    /// A capture, plain, gzip or zstd, rocprofv3's folder or .att, an AMDGPU ELF, or a HIP program or bundle; - reads standard input
     #[arg(required_unless_present = "demo", value_hint = ValueHint::AnyPath)]
     pub file: Option<PathBuf>,
     /// Use the built-in modelled capture in place of FILE
@@ -125,6 +125,14 @@ pub struct Decoding {
     /// Take the waves from your copy of AMD's rocprof-trace-decoder
     #[arg(long, value_name = "PATH", help_heading = "Decoding")]
     pub decoder_lib: Option<PathBuf>,
+    /// Take names, source lines and missing code from what RADV printed in the captured run, under
+    /// RADV_DEBUG=nirdebuginfo,shaders
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath, help_heading = "Decoding")]
+    shader_dump: Option<PathBuf>,
+    /// Of a HIP program or bundle, read the code for this GPU, such as gfx942, or for all
+    /// [default: its first]
+    #[arg(long, value_name = "GPU", help_heading = "Decoding")]
+    offload_arch: Option<String>,
 }
 
 impl Decoding {
@@ -135,6 +143,8 @@ impl Decoding {
             built_in_patches: !self.no_patches,
             strict: self.strict,
             decoder_lib: self.decoder_lib.clone(),
+            shader_dump: self.shader_dump.clone(),
+            offload_arch: self.offload_arch.clone(),
             with_trace: true,
             with_frame_time: false,
             all_code: false,
@@ -145,7 +155,7 @@ impl Decoding {
 
 #[derive(Args)]
 pub struct Sources {
-    /// Look here for the source files that line tables name; may be repeated
+    /// Look here for the source files that line tables or a shader dump name; may be repeated
     #[arg(long, value_name = "FOLDER", value_hint = ValueHint::DirPath)]
     pub source_dir: Vec<PathBuf>,
 }

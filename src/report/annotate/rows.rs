@@ -34,6 +34,7 @@ fn columns(options: &Options) -> Vec<&'static str> {
         &WAITING,
         live,
         &frame::AMOUNTS,
+        &["source_approximate"],
     ]
     .concat()
 }
@@ -76,6 +77,7 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
         live.into_iter().flat_map(|live| [live.vgprs, live.agprs, live.sgprs].map(Cell::from)),
     );
     cells.extend(frame::cells(of.session, timed.frame_time()));
+    cells.push(source.map(|source| source.is_approximate).into());
     cells
 }
 

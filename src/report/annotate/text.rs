@@ -10,7 +10,7 @@ use super::{Annotated, Options, Place};
 use crate::analysis::code::limits::Limits;
 use crate::analysis::code::liveness::Liveness;
 use crate::analysis::code::resources;
-use crate::analysis::code::source::SourceMap;
+use crate::analysis::code::source::{APPROXIMATE, SourceMap, is_approximate, legend, line_of};
 use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::range;
 use crate::analysis::lines::token_sequence::{Step, TokenSequence};
@@ -224,12 +224,12 @@ pub(super) fn write_listing(
             let passes = &passes[place.block()];
             rows.push((timing(Some(passes.hits), Some(passes)), String::new(), label(&place)));
         }
-        let source = program.source_line(function, place.index);
-        if let Some(source) =
-            source.filter(|_| std::mem::replace(&mut last_source, source) != source)
-        {
-            let text = source_text(source, options).unwrap_or_default();
-            rows.push(note(format!("  ; {}:{}  {text}", source.path, source.line)));
+        let source = line_of(program, function, place.index);
+        if std::mem::replace(&mut last_source, source) != source {
+            rows.push(note(source.map_or("  ; no source line".into(), |source| {
+                let text = source_text(source, options).unwrap_or_default();
+                format!("  ; {}:{}  {text}", source.path, source.line)
+            })));
         }
         let mut cells = timing(place.hits(), place.figures.map(|figures| &figures.measured));
         cells.extend(has_lanes.then(|| place.figures.and_then(LineFigures::lanes).into()));
@@ -237,11 +237,13 @@ pub(super) fn write_listing(
         cells.extend(live.into_iter().flat_map(|live| [live.vector().into(), live.sgprs.into()]));
         let taken = place.taken_share().map(|share| format!("  ; {} taken", percent(share)));
         let mark = if marked == Some(place.index) { '>' } else { ' ' };
-        let text = format!("{mark} {}{}", place.text(), taken.unwrap_or_default());
+        let doubt = if is_approximate(program, function, place.index) { APPROXIMATE } else { ' ' };
+        let text = format!("{mark}{doubt}{}{}", place.text(), taken.unwrap_or_default());
         rows.push((cells, place.listing.address(place.index).to_string(), text));
         rows.extend(remarks(&place).map(|remark| note(format!("    ; {remark}"))));
     }
-    write_aligned(&rows, out)
+    write_aligned(&rows, out)?;
+    legend(program, function).map_or(Ok(()), |legend| writeln!(out, "{legend}"))
 }
 
 fn write_aligned(rows: &[(Vec<Cell>, String, String)], out: &mut dyn Write) -> io::Result<()> {
@@ -312,14 +314,19 @@ fn write_source_costs(
         return Ok(());
     }
     costs.sort_by(|a, b| b.cycles.total_cmp(&a.cycles));
-    let mut table = Table::new(["cost%", "latency", "source", ""]);
+    // The source text is of any width, so it stays last.
+    let has_doubt = costs.iter().any(|cost| cost.approximate_cycles > 0.0);
+    let doubt = has_doubt.then_some("approximate");
+    let mut table = Table::new(["cost%", "latency"].into_iter().chain(doubt).chain(["source", ""]));
     for cost in costs.iter().filter(|cost| cost.cycles > 0.0) {
-        table.push(vec![
-            Cell::percent(figures.share_of(cost.cycles, Metric::Latency)),
-            (cost.cycles as u64).into(),
+        let share = Cell::percent(figures.share_of(cost.cycles, Metric::Latency));
+        let mut cells = vec![share, (cost.cycles as u64).into()];
+        cells.extend(has_doubt.then(|| (cost.approximate_cycles as u64).into()));
+        cells.extend([
             cost.source.map(|source| format!("{}:{}", source.path, source.line)).into(),
             cost.source.and_then(|source| source_text(source, options)).unwrap_or_default().into(),
         ]);
+        table.push(cells);
     }
     writeln!(out)?;
     table.write(Format::Text, out)

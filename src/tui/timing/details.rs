@@ -154,7 +154,8 @@ impl Page<'_> {
         );
         self.fact("words", words.collect::<Vec<_>>().join(" "));
         if let Some(source) = scene.cx.session.program.source_line(scene.function, index) {
-            self.fact("source", format!("{}:{}", source.path, source.line));
+            let doubt = if source.is_approximate { ", approximately" } else { "" };
+            self.fact("source", format!("{}:{}{doubt}", source.path, source.line));
         }
         let Some(figures) = figures else { return };
         let doubt = (figures.ambiguous > 0)

@@ -91,7 +91,8 @@ fn of_line(scene: &Scene, cells: usize) -> Vec<Note> {
     let mut notes = Vec::from_iter(registers(scene));
     if let Some(source) = program.source_line(scene.function, index).filter(|_| scene.with_source) {
         let name = source.path.rsplit(['/', '\\']).next().unwrap_or_default();
-        notes.push(vec![phrase(scene, "from", format!("{name}:{}", source.line))]);
+        let from = if source.is_approximate { "approximately from" } else { "from" };
+        notes.push(vec![phrase(scene, from, format!("{name}:{}", source.line))]);
     }
     let Some(figures) = scene.figures(index) else {
         let remark = scene.measured().map(|_| match scene.hits(index) {

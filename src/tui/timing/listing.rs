@@ -147,7 +147,7 @@ fn describe_waves(scene: &Scene) -> String {
 /// The lines that get a dot: those of the cursor's source line, or those that `d` would list.
 fn related(scene: &Scene) -> Vec<rgp_decoder::code::Line> {
     let program = &scene.cx.session.program;
-    let source = |index| program.source_line(scene.function, index);
+    let source = |index| crate::analysis::code::source::line_of(program, scene.function, index);
     if scene.with_source && scene.position.links.is_none() {
         let (here, index) = (source(scene.position.row.index), scene.position.row.index);
         let near = index.saturating_sub(200)..scene.listing.len().min(index + 200);

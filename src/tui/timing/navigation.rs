@@ -9,7 +9,7 @@ use super::layout::{self, Focus};
 use super::outline::Row;
 use super::position::{Iteration, LinkKind};
 use super::state::Timing;
-use crate::analysis::code::source::NO_LINE_TABLES;
+use crate::analysis::code::source::why_no_source;
 use crate::analysis::lines::flow;
 use crate::analysis::waves::filter::{Pick, WaveFilter};
 use crate::analysis::waves::shaders::ShaderKey;
@@ -239,9 +239,12 @@ impl Timing {
     }
 
     fn toggle_source(&mut self, cx: &mut Context) {
-        let has_source = self.position.function.is_some_and(|it| cx.session.program.has_source(it));
-        if !self.arrangement.with_source && !has_source {
-            return cx.complain(format!("No source: {NO_LINE_TABLES}"));
+        let why = match self.position.function {
+            Some(function) => why_no_source(&cx.session.program, function),
+            None => Some("the capture lacks this code; --shader-dump may have it".into()),
+        };
+        if let Some(why) = why.filter(|_| !self.arrangement.with_source) {
+            return cx.complain(format!("No source: {why}"));
         }
         self.arrangement.with_source = !self.arrangement.with_source;
         if self.arrangement.with_source && !layout::has_room_for_source(self.drawn.area) {

@@ -11,7 +11,7 @@ use rgp_decoder::code::FunctionId;
 use super::analyses::{WaveSet, wave_set};
 use super::position::Iteration;
 use super::scene::Scene;
-use crate::analysis::code::source::NO_LINE_TABLES;
+use crate::analysis::code::source::{APPROXIMATE, why_no_source};
 use crate::analysis::lines::Metric;
 use crate::analysis::lines::source_costs::{self, Costs};
 use crate::source_files::{SourceFile, SourceFiles};
@@ -77,7 +77,8 @@ impl Source {
         self.drawn.clear();
         let Some((path, here)) = &self.place else {
             let inner = pane::frame(area, buffer, theme, "Source", false);
-            return pane::notice(inner, buffer, NO_LINE_TABLES, theme.dim);
+            let why = why_no_source(&scene.cx.session.program, scene.function);
+            return pane::notice(inner, buffer, &why.unwrap_or_default(), theme.dim);
         };
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
         let title = format!("{name} · share of {}", scene.cx.selection.metric.name());
@@ -114,21 +115,24 @@ impl Source {
         let page = usize::from(inner.height);
         let top = numbers.partition_point(|number| number < here).saturating_sub(page / 2);
         let digits = numbers.last().map_or(1, |last| last.to_string().len());
-        let is_exact = scene
-            .cx
-            .session
-            .program
-            .source_line(scene.function, scene.position.row.index)
-            .is_some();
+        let own = scene.cx.session.program.source_line(scene.function, scene.position.row.index);
         for (row, &number) in
             inner.rows().zip(&numbers[top.min(numbers.len().saturating_sub(page))..])
         {
-            let share = costs.and_then(|costs| costs.get(&number)?.share);
-            let marker = if number == *here && is_exact { "•" } else { " " };
+            let cost = costs.and_then(|costs| costs.get(&number));
+            let share = cost.and_then(|cost| cost.share);
+            let marker = match own.filter(|_| number == *here) {
+                Some(own) if own.is_approximate => APPROXIMATE,
+                Some(_) => '•',
+                None => ' ',
+            };
             let mut line = Line::default();
-            line.push_span(Span::styled(marker, theme.warning.bold()));
+            line.push_span(Span::styled(marker.to_string(), theme.warning.bold()));
             if scene.untimed.is_none() {
-                let cost = text::right(&share.map(text::percent).unwrap_or_default(), 5) + " ";
+                let doubt =
+                    if cost.is_some_and(|it| it.is_approximate) { APPROXIMATE } else { ' ' };
+                let cost = text::right(&share.map(text::percent).unwrap_or_default(), 5);
+                let cost = format!("{cost}{doubt}");
                 line.push_span(Span::styled(cost, theme.heat(share.unwrap_or(0.0))));
             }
             line.push_span(Span::styled(format!("{number:digits$} "), theme.dim));
@@ -141,7 +145,7 @@ impl Source {
                 ));
             }
             buffer.set_line(row.x, row.y, &line, row.width);
-            if marker != " " {
+            if marker != ' ' {
                 buffer.set_style(row, theme.strong);
             }
             self.drawn.push((row, number));

@@ -67,7 +67,7 @@ impl Folder {
     pub fn new(entries: Vec<Entry>, request: Request) -> Self {
         let row = |entry: Entry| (entry.path.clone(), Row { entry, contents: None });
         Self {
-            request: Request { decoder_lib: None, copy: true, ..request },
+            request: Request { decoder_lib: None, shader_dump: None, copy: true, ..request },
             rows: entries.into_iter().map(row).collect(),
             watch: None,
             unread: Arc::default(),

@@ -1,15 +1,21 @@
+mod sources;
+
 use super::address_index::AddressIndex;
+use super::dump::Sources;
 use super::launches;
 use super::module::Module;
+use super::offload::Offload;
 use super::placement::{self, Load, Membership, Pipelines};
 use super::source::LineTable;
-use super::{CodeObject, Error, Function, FunctionId, Line, Listing, ObjectId, SourceLine};
+use super::{CodeObject, Error, Function, FunctionId, Line, Listing, ObjectId};
 use crate::container::{Capture, CodeRecord, Format, KernelLaunch};
 use crate::{GpuAddress, Problem, Target};
 use bytes::Bytes;
 use rayon::prelude::*;
 use std::collections::HashMap;
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
+
+pub use sources::NoSource;
 
 /// Functions in a program. One that was loaded at several addresses, or that several pipelines share,
 /// counts each time.
@@ -29,6 +35,9 @@ pub struct Program {
     listings: Vec<OnceLock<Box<Listing>>>,
     /// By code record, so that the copies of an object share one.
     line_tables: Vec<OnceLock<LineTable>>,
+    /// By function. Empty unless a dump is attached.
+    dumped: Vec<Option<Arc<Sources>>>,
+    other_gpus: Vec<String>,
     problems: Vec<Problem>,
 }
 
@@ -124,7 +133,8 @@ impl Program {
         }
     }
 
-    /// A bare code object. Its functions have their addresses within the ELF.
+    /// A bare code object. Its functions have their addresses within the ELF. If it has a
+    /// [dump of its own](super::ShaderDump::ELF_SECTION), that is attached.
     pub fn from_elf(elf: Bytes) -> Result<Self, Error> {
         let module = Module::parse(elf, None)?;
         if module.functions.is_empty() {
@@ -136,7 +146,57 @@ impl Program {
         if !builder.add(0, module, hash, &[], &Membership::default()) {
             return Err(Error::Damaged("it has more than a million functions"));
         }
-        Ok(builder.finish(1, |_| true))
+        let mut program = builder.finish(1, |_| true);
+        program.attach_own_dump();
+        Ok(program)
+    }
+
+    /// A bare code object, or the code objects in an offload bundle or in a HIP program, library or
+    /// object file.
+    ///
+    /// Where there is code for several GPUs, `gpu` chooses one, such as `gfx90a` or `gfx90a:xnack+`,
+    /// or is `all`. Without it the first that is supported is taken.
+    pub fn from_binary(file: Bytes, gpu: Option<&str>) -> Result<Self, Error> {
+        match Self::from_elf(file.clone()) {
+            Err(Error::NotAmdgpu) => {}
+            Err(_) if super::is_bundle(&file) => {}
+            outcome => return outcome,
+        }
+        let offload = Offload::read(&file, gpu)?;
+        let modules: Vec<_> =
+            offload.code_objects.par_iter().map(|elf| Module::parse(elf.clone(), None)).collect();
+        let mut builder = Builder::default();
+        builder.program.problems.clone_from(&offload.problems);
+        let mut first_error = None;
+        for (record, module) in modules.into_iter().enumerate() {
+            let problem = |text| Problem::new(format!("code object {record}{text}"));
+            let problems = &mut builder.program.problems;
+            match module {
+                Ok(module) => {
+                    problems.extend(module.warnings.iter().map(|it| problem(format!(": {it}"))));
+                    if !builder.add(record, module, None, &[], &Membership::default()) {
+                        let limit = format!("{MAX_FUNCTIONS} functions or 16 GiB of code");
+                        let text = format!(" and the rest are left out, past the limit of {limit}");
+                        builder.program.problems.insert(0, problem(text));
+                        break;
+                    }
+                }
+                Err(error) => {
+                    problems.push(problem(format!(" is left out: it is {error}")));
+                    first_error.get_or_insert(error);
+                }
+            }
+        }
+        if builder.program.functions.is_empty() {
+            return Err(first_error.unwrap_or(Error::NoGpuCode));
+        }
+        builder.program.other_gpus = offload.other_gpus();
+        Ok(builder.finish(offload.code_objects.len(), |_| true))
+    }
+
+    /// The GPUs whose code [`Self::from_binary`] left out, since it chose another.
+    pub fn other_gpus(&self) -> &[String] {
+        &self.other_gpus
     }
 
     /// The chip that most of the code is for, or else the one that the capture describes.
@@ -229,24 +289,6 @@ impl Program {
         let index = line.raw() - self.first_lines[position];
         let owned = index < line_count(&self.functions[position]);
         owned.then_some((FunctionId(position as u32), index as usize))
-    }
-
-    /// Where the instruction at `index` came from, if the ELF has line tables that say.
-    pub fn source_line(&self, id: FunctionId, index: usize) -> Option<SourceLine<'_>> {
-        let listing = self.listing(id);
-        let offset = (index < listing.len()).then(|| listing.offset(index))?;
-        self.line_table(id).at(self.function(id).elf_address.wrapping_add(offset.into()))
-    }
-
-    /// Whether any of a function's code has a source line.
-    pub fn has_source(&self, id: FunctionId) -> bool {
-        let function = self.function(id);
-        self.line_table(id).touches(function.elf_address, function.size.into())
-    }
-
-    fn line_table(&self, id: FunctionId) -> &LineTable {
-        let object = self.object(self.function(id).object);
-        self.line_tables[object.record].get_or_init(|| LineTable::read(&object.elf))
     }
 
     /// Faults of code objects. Those of instructions are in each [`Listing`].
