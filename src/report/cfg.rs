@@ -4,6 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use rgp_decoder::code::{Block, FunctionId, Line, Listing};
+use rgp_decoder::isa::Flow;
 
 use super::disasm;
 use crate::analysis::frame::passes::Scope;
@@ -161,6 +162,7 @@ impl Graph<'_> {
         let is_target = self.listing.branch_target(last).map(|index| self.listing.block_of(index))
             == Some(next);
         let count = match (next == number + 1, is_target) {
+            _ if self.listing.instructions()[last].flow() == Flow::Jump => runs,
             (true, true) => runs,
             (false, _) => taken,
             (true, false) => runs.saturating_sub(taken),

@@ -89,7 +89,7 @@ pub fn title(session: &Session, id: FunctionId) -> String {
 
 fn header(session: &Session, id: FunctionId) -> Vec<String> {
     let (function, listing) = (session.program.function(id), session.program.listing(id));
-    let (resources, liveness) = (function.resources, Liveness::of(listing));
+    let (resources, liveness) = (function.resources, Liveness::of(&session.program, id));
     let known =
         |value: Option<u32>, unit| value.map_or("unknown".into(), |value| format!("{value}{unit}"));
 

@@ -99,7 +99,10 @@ fn the_header_warns_of_scratch_and_calls_unknown_what_is() {
     let known = run(["disasm", &folder.file("known.elf", elf.build())]);
     assert!(known.text().contains("; warning: uses scratch memory: 64 bytes a lane\n"));
     assert!(known.text().contains("12 of 16 waves per SIMD, limited by VGPRs; 4 fewer VGPRs"));
-    let bare = run(["disasm", &folder.file("bare.elf", elf.without_metadata().build())]);
+    let described = run(["disasm", &folder.file("described.elf", elf.without_metadata().build())]);
+    assert!(described.text().contains("VGPRs: 104") && described.text().contains("12 of 16"));
+    let bare = Elf::pal(gfx1100()).with(Shader::cs(&[0; 4])).without_metadata();
+    let bare = run(["disasm", &folder.file("bare.elf", bare.build())]);
     assert!(bare.text().contains("VGPRs: unknown") && bare.text().contains("occupancy: unknown"));
 }
 

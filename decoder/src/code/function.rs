@@ -1,10 +1,7 @@
+use super::demangle::demangle;
 use crate::{ApiStage, GpuAddress, HwStage, Target, WaveSize};
 use bytes::Bytes;
-use std::fmt;
 use std::sync::{Arc, OnceLock};
-
-/// The longest demangled name, in bytes. A short symbol can stand for an enormous one.
-const MAX_DEMANGLED: usize = 1 << 14;
 
 /// A position in [`Program::functions`](super::Program::functions).
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -110,23 +107,7 @@ impl Function {
     }
 }
 
-fn demangle(symbol: &str) -> Option<String> {
-    struct Bounded(String);
-    impl fmt::Write for Bounded {
-        fn write_str(&mut self, text: &str) -> fmt::Result {
-            self.0.push_str(text);
-            if self.0.len() > MAX_DEMANGLED { Err(fmt::Error) } else { Ok(()) }
-        }
-    }
-    // Without the prefix, a kernel named `f` would be read as the type `float`.
-    symbol.strip_prefix("_Z")?;
-    let mut name = Bounded(String::new());
-    let options = cpp_demangle::DemangleOptions::new();
-    cpp_demangle::Symbol::new(symbol).ok()?.structured_demangle(&mut name, &options).ok()?;
-    Some(crate::printable(name.0.as_bytes()))
-}
-
-/// What the compiler allocated, as far as the metadata says.
+/// What the compiler allocated, as far as the metadata or a kernel's descriptor says.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Resources {
@@ -146,6 +127,10 @@ pub struct Resources {
     pub max_workgroup_size: Option<u32>,
     /// Whether a workgroup may spread over both CUs of a WGP.
     pub wgp_mode: Option<bool>,
+    /// `vgprs` and `sgprs` are rounded up to a step, so the code may need fewer.
+    pub registers_are_rounded: bool,
+    /// In gfx12's dynamic mode a wave takes its VGPRs as it runs, in blocks of this many.
+    pub dynamic_vgpr_block: Option<u32>,
 }
 
 /// Who wrote a code object, which decides how its metadata is read.

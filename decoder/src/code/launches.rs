@@ -1,13 +1,8 @@
 //! What a kernel's launches add to its metadata.
 
 use super::Function;
-use crate::Target;
+use super::descriptor::lds_step_bytes;
 use crate::container::KernelLaunch;
-
-/// The bytes in one step of COMPUTE_PGM_RSRC2's LDS size, from LLVM's `AMDGPUUsage`.
-fn lds_step_bytes(target: Target) -> u32 {
-    if target.name() == "gfx950" { 1280 } else { 512 }
-}
 
 /// Gives a kernel the workgroup size and the LDS that it ran with, if all its launches agree on both.
 pub(super) fn apply(launches: &[&KernelLaunch], kernel: &mut Function) {

@@ -12,6 +12,8 @@ pub struct Listing {
     entry: GpuAddress,
     instructions: Vec<Instruction>,
     offsets: Vec<u32>,
+    /// The index of each jump to a constant address in this listing, and that of its target.
+    jumps: Vec<(usize, usize)>,
     blocks: Vec<Block>,
     problems: Vec<Problem>,
 }
@@ -38,11 +40,25 @@ impl Listing {
             offset += instruction.size() as usize;
             instructions.push(instruction);
         }
-        let (blocks, problems) = (Vec::new(), Vec::new());
-        let mut listing = Self { entry: function.address, instructions, offsets, blocks, problems };
+        let (entry, jumps, blocks, problems) =
+            (function.address, Vec::new(), Vec::new(), Vec::new());
+        let mut listing = Self { entry, instructions, offsets, jumps, blocks, problems };
         listing.blocks = listing.find_blocks();
+        listing.jumps = listing.find_constant_jumps();
+        if !listing.jumps.is_empty() {
+            listing.blocks = listing.find_blocks();
+        }
         listing.problems.extend(listing.raw_words(function));
         listing
+    }
+
+    fn find_constant_jumps(&self) -> Vec<(usize, usize)> {
+        let jump = |block: &Block| {
+            let distance = isa::constant_jump(&self.instructions[block.range.clone()])?;
+            let last = block.range.end - 1;
+            Some((last, self.index_at(self.offsets[last].checked_add_signed(distance)?)?))
+        };
+        self.blocks.iter().filter(|block| block.successors.is_empty()).filter_map(jump).collect()
     }
 
     fn find_blocks(&self) -> Vec<Block> {
@@ -69,7 +85,7 @@ impl Listing {
             let (falls_through, target) = match self.instructions[last].flow() {
                 Flow::Next | Flow::Call { .. } => (true, None),
                 Flow::Branch { conditional, .. } => (conditional, self.branch_target(last)),
-                _ => (false, None),
+                _ => (false, self.branch_target(last)),
             };
             let next = (falls_through && range.end < self.len()).then_some(number + 1);
             let target = target.map(|index| starts.partition_point(|start| start.0 < index));
@@ -119,10 +135,15 @@ impl Listing {
     }
 
     /// Where a branch or a direct call leads, if that is the start of an instruction of this listing.
+    /// A jump to `s_getpc`'s result plus a constant counts as a branch.
     pub fn branch_target(&self, index: usize) -> Option<usize> {
         match self.instructions[index].flow() {
             Flow::Branch { offset, .. } | Flow::Call { offset: Some(offset) } => {
                 self.index_at(self.offsets[index].checked_add_signed(offset)?)
+            }
+            Flow::Jump => {
+                let found = self.jumps.binary_search_by_key(&index, |jump| jump.0);
+                found.ok().map(|position| self.jumps[position].1)
             }
             _ => None,
         }

@@ -1,5 +1,6 @@
 //! The MessagePack note of a code object. Every key is optional, and unknown ones are passed over.
 
+use super::descriptor::{self, Rsrc};
 use super::{Family, Resources};
 use crate::{ApiStage, HwStage, WaveSize, printable};
 use rmpv::ValueRef;
@@ -29,6 +30,8 @@ pub(super) struct Facts {
     pub api_stages: Vec<ApiStage>,
     pub wave_size: Option<WaveSize>,
     pub resources: Resources,
+    /// From PAL's version 2, which states some things only there.
+    pub registers: Rsrc,
 }
 
 impl Facts {
@@ -111,6 +114,13 @@ impl<'v, 'a> Node<'v, 'a> {
         Self(pairs.iter().find(|pair| is_key(&pair.0)).map(|pair| &pair.1))
     }
 
+    /// The value of a hardware register, in a pipeline of PAL's version 2.
+    fn register(self, number: u32) -> Option<u32> {
+        let ValueRef::Map(pairs) = self.get(".registers").0? else { return None };
+        let pair = pairs.iter().find(|pair| pair.0.as_u64() == Some(number.into()))?;
+        Self(Some(&pair.1)).number()
+    }
+
     fn text(self) -> Option<&'a [u8]> {
         if let ValueRef::String(text) = self.0? { Some(text.into_str()?.as_bytes()) } else { None }
     }
@@ -176,6 +186,7 @@ impl<'a> Metadata<'a> {
                 workgroup_size: kernel.get(".reqd_workgroup_size").dimensions(),
                 max_workgroup_size: kernel.get(".max_flat_workgroup_size").number(),
                 wgp_mode: kernel.get(".workgroup_processor_mode").flag(),
+                ..Resources::default()
             };
             let facts = Facts { wave_size: kernel.wave_size(), resources, ..Facts::kernel() };
             Some((descriptor.or(kernel.get(".name").text())?, facts))
@@ -199,12 +210,18 @@ impl<'a> Metadata<'a> {
             let symbol =
                 about.get(".entry_point_symbol").text().or(about.get(".entry_point").text());
             let merged_away = std::mem::replace(&mut listed[stage.hardware as usize], true);
-            let facts = Facts {
+            let registers = Registers::of(stage.hardware);
+            let wave_size = about.wave_size().or_else(|| registers.wave_size(pipeline));
+            let mut facts = Facts {
                 hw_stage: (!merged_away).then_some(stage.hardware),
                 api_stages: api_stages(pipeline.get(".shaders"), stage.hardware),
-                wave_size: about.wave_size(),
-                resources: resources(about, about.wave_size(), family),
+                wave_size,
+                resources: resources(about, wave_size, family),
+                registers: registers.rsrc(pipeline),
             };
+            if stage.hardware == HwStage::Cs {
+                complete_compute(&mut facts.resources, pipeline, about);
+            }
             metadata.wave_size = metadata.wave_size.or(facts.wave_size);
             metadata.functions.entry(symbol.unwrap_or(stage.symbol.as_bytes())).or_insert(facts);
         }
@@ -226,6 +243,59 @@ impl<'a> Metadata<'a> {
             }
         }
         metadata
+    }
+}
+
+/// The numbers of a stage's registers in PAL's version 2. Version 3 states all of this by name.
+struct Registers {
+    /// PGM_RSRC2 is the next.
+    rsrc1: u32,
+    /// A register and its bit.
+    wave32: (u32, u32),
+}
+
+impl Registers {
+    const COMPUTE_DISPATCH_INITIATOR: u32 = 0x2e00;
+    /// Y and Z are the next.
+    const COMPUTE_NUM_THREAD_X: u32 = 0x2e07;
+    const SPI_PS_IN_CONTROL: u32 = 0xa1b6;
+    const VGT_SHADER_STAGES_EN: u32 = 0xa2d5;
+
+    fn of(stage: HwStage) -> Self {
+        let (rsrc1, wave32) = match stage {
+            HwStage::Ps => (0x2c0a, (Self::SPI_PS_IN_CONTROL, 15)),
+            HwStage::Vs => (0x2c4a, (Self::VGT_SHADER_STAGES_EN, 23)),
+            HwStage::Gs => (0x2c8a, (Self::VGT_SHADER_STAGES_EN, 22)),
+            HwStage::Hs => (0x2d0a, (Self::VGT_SHADER_STAGES_EN, 21)),
+            HwStage::Cs => (0x2e12, (Self::COMPUTE_DISPATCH_INITIATOR, 15)),
+        };
+        Self { rsrc1, wave32 }
+    }
+
+    fn wave_size(&self, pipeline: Node) -> Option<WaveSize> {
+        Some(descriptor::wave_size(pipeline.register(self.wave32.0)?, self.wave32.1))
+    }
+
+    fn rsrc(&self, pipeline: Node) -> Rsrc {
+        Rsrc { rsrc1: pipeline.register(self.rsrc1), rsrc2: pipeline.register(self.rsrc1 + 1) }
+    }
+}
+
+/// Adds what a pipeline states of its compute stage outside that stage's own map.
+fn complete_compute(resources: &mut Resources, pipeline: Node, stage: Node) {
+    let threads = |axis| {
+        let register = pipeline.register(Registers::COMPUTE_NUM_THREAD_X + axis)?;
+        Some(register & 0xffff).filter(|&threads| threads > 0)
+    };
+    resources.workgroup_size =
+        resources.workgroup_size.or_else(|| Some([threads(0)?, threads(1)?, threads(2)?]));
+    if pipeline.get(".compute_registers").get(".dynamic_vgpr_en").flag() == Some(true) {
+        // LLVM reserves room to save all of a wave's eight blocks but the first.
+        resources.dynamic_vgpr_block =
+            Some(match stage.get(".dynamic_vgpr_saved_count").number() {
+                Some(saved @ (112 | 224)) => saved / 7,
+                _ => descriptor::smallest_vgpr_block(resources.vgprs),
+            });
     }
 }
 
@@ -274,6 +344,7 @@ fn resources(about: Node, wave_size: Option<WaveSize>, family: Family) -> Resour
         scratch_bytes: scratch.max(about.get(".stack_frame_size_in_bytes").number()),
         workgroup_size: about.get(".threadgroup_dimensions").dimensions(),
         wgp_mode: about.get(".wgp_mode").flag(),
+        registers_are_rounded: family == Family::Mesa,
         ..Resources::default()
     }
 }

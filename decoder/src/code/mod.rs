@@ -4,6 +4,8 @@
 //! instructions, its demangled name and its source lines are each worked out on first use.
 
 mod address_index;
+mod demangle;
+mod descriptor;
 mod dump;
 mod dwarf;
 mod elf;
@@ -11,12 +13,14 @@ mod function;
 mod inflate;
 mod launches;
 mod listing;
+mod mangling;
 mod metadata;
 mod module;
 mod offload;
 mod placement;
 mod program;
 mod source;
+mod unnamed;
 
 pub use dump::{DumpedShader, ShaderDump};
 pub use function::{CodeObject, Family, Function, FunctionId, Line, ObjectId, Resources};

@@ -1,8 +1,9 @@
 //! One ELF's functions, before the ELF has an address.
 
+use super::descriptor::Descriptor;
 use super::elf::{Elf, Symbols};
 use super::metadata::{Facts, Metadata};
-use super::{Error, Family, Function, ObjectId};
+use super::{Error, Family, Function, ObjectId, unnamed};
 use crate::container::Gpu;
 use crate::{Generation, GpuAddress, HwStage, Target, WaveSize, printable};
 use bytes::Bytes;
@@ -49,7 +50,11 @@ impl Module {
         // Names can overlap, as sections can, so a small file could otherwise stand for a huge one.
         let mut budget = Budget(bytes.len().saturating_mul(4));
         let descriptors = kernel_descriptors(&elf, &symbols, &mut budget)?;
-        let spans = spans(&elf, &symbols, &mut budget)?;
+        let mut spans = spans(&elf, &symbols, &mut budget)?;
+        // Mesa gives every function a symbol.
+        if family != Family::Mesa {
+            add_unnamed(&elf, target, &mut spans, &mut budget)?;
+        }
         // With nothing that marks the kernels, any function that the host can name may be one.
         let unmarked = family == Family::Hsa && metadata.is_none() && descriptors.is_empty();
         let any_global = spans.iter().any(|span| span.global);
@@ -78,14 +83,21 @@ impl Module {
             budget.spend(code.len())?;
 
             let descriptor = descriptors.get(span.name).copied();
-            let is_kernel = descriptor.is_some() || (unmarked && span.global == any_global);
-            let facts = stated_facts(span)
+            let is_kernel = descriptor.is_some()
+                || (unmarked && span.global == any_global && !span.name.is_empty());
+            let mut facts = stated_facts(span)
                 .unwrap_or_else(|| if is_kernel { Facts::kernel() } else { Facts::default() });
             let wave_size = match target.generation() {
                 Generation::Gfx9 => Some(WaveSize::Wave64),
-                _ => facts.wave_size.or(descriptor),
+                _ => facts.wave_size.or(descriptor.map(Descriptor::wave_size)),
             };
             let default = if family == Family::Hsa { WaveSize::Wave32 } else { WaveSize::Wave64 };
+            let size = wave_size.unwrap_or(default);
+            if let Some(descriptor) = descriptor {
+                descriptor.complete(&mut facts.resources, target, size);
+            } else if let Some(stage) = facts.hw_stage {
+                facts.registers.complete(&mut facts.resources, stage, target, size);
+            }
             let elf_address = elf.address(span.section, span.offset as u64);
             functions.push(Function {
                 name: String::new(),
@@ -96,7 +108,7 @@ impl Module {
                 placed: false,
                 size: code.len() as u32,
                 target,
-                wave_size: wave_size.unwrap_or(default),
+                wave_size: size,
                 wave_size_assumed: wave_size.is_none(),
                 hw_stage: facts.hw_stage,
                 api_stages: facts.api_stages,
@@ -150,20 +162,19 @@ fn target(elf: &Elf, family: Family, gpu: Option<&Gpu>) -> Option<Target> {
     described.filter(refines).or(Some(stated))
 }
 
-/// The wave size in each kernel's descriptor, by the kernel's name.
+/// Each kernel's descriptor, by the kernel's name.
 fn kernel_descriptors<'a>(
     elf: &Elf<'a>,
     symbols: &Symbols<'a>,
     budget: &mut Budget,
-) -> Result<HashMap<&'a [u8], WaveSize>, Error> {
+) -> Result<HashMap<&'a [u8], Descriptor<'a>>, Error> {
     let mut descriptors = HashMap::new();
     for symbol in symbols.table.iter().filter(|symbol| symbol.st_type() == STT_OBJECT) {
         let name = symbols.name(&symbol);
         budget.spend(name.len())?;
         let descriptor = elf.bytes_from(&symbol).and_then(|bytes| bytes.first_chunk::<64>());
         if let (Some(kernel), Some(descriptor)) = (name.strip_suffix(b".kd"), descriptor) {
-            let wave32 = u16::from_le_bytes([descriptor[56], descriptor[57]]) & 1 << 10 != 0;
-            descriptors.insert(kernel, if wave32 { WaveSize::Wave32 } else { WaveSize::Wave64 });
+            descriptors.insert(kernel, Descriptor(descriptor));
         }
     }
     Ok(descriptors)
@@ -209,4 +220,39 @@ fn spans<'a>(
     spans.sort_by_key(|span| (span.section, span.offset, !span.global));
     spans.dedup_by_key(|span| (span.section, span.offset));
     Ok(spans)
+}
+
+/// Adds the functions that lie between those with symbols.
+fn add_unnamed(
+    elf: &Elf,
+    target: Target,
+    spans: &mut Vec<Span>,
+    budget: &mut Budget,
+) -> Result<(), Error> {
+    let (named, may_be_data) = (spans.len(), elf.family() != Family::Hsa);
+    for (section, header) in elf.sections.iter().enumerate().filter(|it| it.1.is_executable()) {
+        let code = elf.data(header);
+        let first = spans[..named].partition_point(|span| span.section < section);
+        let mut start = 0;
+        for next in first.. {
+            let span = spans[..named].get(next).filter(|span| span.section == section);
+            let (end, size) =
+                span.map_or((code.len(), None), |span| (span.offset, Some(span.size)));
+            let gap = code.get(start..end).unwrap_or_default();
+            budget.spend(gap.len())?;
+            spans.extend(unnamed::functions(target, gap, may_be_data).into_iter().map(|bytes| {
+                let (offset, size) = (start + bytes.start, bytes.len() as u64);
+                Span { section, offset, size, name: b"", global: false }
+            }));
+            let Some(size) = size else { break };
+            // A symbol with no size runs up to the next.
+            let size = usize::try_from(size).ok().filter(|&size| size > 0);
+            let after = size.and_then(|size| end.checked_add(size)?.checked_next_multiple_of(4));
+            start = after.unwrap_or(usize::MAX);
+        }
+    }
+    if spans.len() > named {
+        spans.sort_by_key(|span| (span.section, span.offset));
+    }
+    Ok(())
 }

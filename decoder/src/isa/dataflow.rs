@@ -1,50 +1,58 @@
 //! The registers that an instruction reads and writes, named in its text or not.
 //!
 //! The tables say which operands are sources and destinations. What the text does not show is here,
-//! by opcode name: `exec`, `vcc`, `scc` and `m0`, and destinations that keep part of their old value.
+//! by opcode name: `exec`, `vcc`, `scc` and `m0`, and destinations that are sources too.
 
 use super::class::Class;
 use super::encoding::Family;
-use super::field::Field;
+use super::halves::{BOTH, Halves, NEITHER, has_any};
 use super::instruction::Instruction;
 use super::operand::{Kind, Operand, Role};
 use super::registers::{EXECZ, NULL, RegisterFile, Registers, SCC, VCCZ};
 use super::value::Value;
 use crate::{Generation, WaveSize};
 
-/// Whether something is (read, written).
-type Access = (bool, bool);
+/// What an instruction does to a run of registers. Pairs are for the low and the high 16 bits of
+/// each register, which differ only for VGPRs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Access {
+    /// The run.
+    pub registers: Registers,
+    /// The halves that the instruction computes with. One that it merely keeps is not among them.
+    pub read: [bool; 2],
+    /// Whether any bit of any lane may change.
+    pub is_written: bool,
+    /// The halves whose old value is lost in every active lane.
+    pub overwritten: [bool; 2],
+    /// False for an address that a gfx9 image instruction reads only if the image is a volume.
+    pub is_certain: bool,
+}
 
-/// Opcodes that accumulate into their destination, or may leave it or a part of it as it was.
-/// A pattern matches anywhere in a name.
+impl Access {
+    fn reading(registers: Registers, read: Halves) -> Self {
+        Self { registers, read, is_written: false, overwritten: NEITHER, is_certain: true }
+    }
+
+    fn writing(registers: Registers, overwritten: Halves) -> Self {
+        Self { is_written: true, overwritten, ..Self::reading(registers, NEITHER) }
+    }
+}
+
+/// Opcodes that compute with their destination, or may leave it as it was. A pattern matches
+/// anywhere in a name.
 const READS_DESTINATION: &[&str] = &[
     "mac_",
     "_dot2c_",
     "_dot4c_",
     "_dot8c_",
     "_dot2acc_",
-    "pkaccum",
-    "v_writelane",
-    "v_swap",
-    "v_permlane32_swap",
-    "v_permlane16",
-    "v_permlanex16",
-    "_mixlo_",
-    "_mixhi_",
     "v_interp_p2_f32",
-    "v_cvt_sr_",
-    "v_cvt_pk_fp8",
-    "v_cvt_pk_bf8",
-    "v_cvt_scalef32_pk_fp",
-    "v_cvt_scalef32_pk_bf8",
-    "v_cvt_scalef32_sr_",
-    "v_cvt_scalef32_f16_",
     "s_addk_",
     "s_mulk_",
     "s_cmov",
     "s_bitset",
     "s_subvector_",
-    "v_swmmac_",
 ];
 /// SOPK opcodes whose "destination" field is a source.
 const NO_DESTINATION: &[&str] = &["s_cmpk_", "s_setreg_", "s_waitcnt_", "s_cbranch_i_fork"];
@@ -103,10 +111,6 @@ const READS_M0: &[&str] = &[
     "_store_block",
 ];
 
-fn has_any(name: &str, patterns: &[&str]) -> bool {
-    patterns.iter().any(|pattern| name.contains(pattern))
-}
-
 fn starts_with_any(name: &str, prefixes: &[&str]) -> bool {
     prefixes.iter().any(|prefix| name.starts_with(prefix))
 }
@@ -115,50 +119,71 @@ impl Instruction {
     /// Every register whose value matters, a destination that is only partly overwritten included.
     /// Lanes that `exec` turns off do not make a destination count. Nothing if the instruction is raw.
     pub fn reads(&self) -> impl Iterator<Item = Registers> + use<> {
-        self.accesses().into_iter().filter_map(|(registers, (read, _))| read.then_some(registers))
+        let matters = |it: &Access| it.read != NEITHER || it.is_written && it.overwritten != BOTH;
+        self.accesses().filter(move |it| it.is_certain && matters(it)).map(|it| it.registers)
     }
 
     /// Every register that may change. Nothing if the instruction is raw.
     pub fn writes(&self) -> impl Iterator<Item = Registers> + use<> {
-        self.accesses()
-            .into_iter()
-            .filter_map(|(registers, (_, written))| written.then_some(registers))
+        self.accesses().filter(|access| access.is_written).map(|access| access.registers)
     }
 
-    /// Each run of registers once, in the order of the text and then the implicit ones.
-    fn accesses(&self) -> Vec<(Registers, Access)> {
-        let mut accesses: Vec<(Registers, Access)> = Vec::new();
-        if self.is_raw() {
-            return accesses;
-        }
-        let mut add = |mut registers: Registers, (read, written): Access| {
+    /// [`reads`](Self::reads) and [`writes`](Self::writes) by halves of registers. Each run comes
+    /// once, in the order of the text and then the implicit ones.
+    pub fn accesses(&self) -> impl Iterator<Item = Access> + use<> {
+        let mut accesses: Vec<Access> = Vec::new();
+        let mut add = |mut new: Access| {
             // A run can be encoded to reach past the last vector register.
-            registers.count = registers.count.min(256 - registers.first);
-            match accesses.iter_mut().find(|access| access.0 == registers) {
-                Some((_, access)) => *access = (access.0 || read, access.1 || written),
-                None => accesses.push((registers, (read, written))),
+            let Registers { first, count, .. } = &mut new.registers;
+            *count = (*count).min(256_u16.saturating_sub(*first));
+            let either = |a: Halves, b: Halves| [a[0] || b[0], a[1] || b[1]];
+            match accesses.iter_mut().find(|old| old.registers == new.registers) {
+                Some(old) => {
+                    old.read = either(old.read, new.read);
+                    old.overwritten = either(old.overwritten, new.overwritten);
+                    old.is_written |= new.is_written;
+                    old.is_certain |= new.is_certain;
+                }
+                None if new.registers.count == 0 => {}
+                None => accesses.push(new),
             }
         };
         for (opcode, form) in [self.opcode, self.partner].into_iter().zip(self.forms) {
             let (Some(opcode), Some(form)) = (opcode, form) else { break };
             for operand in &form.operands {
                 if operand.kind == Kind::ImageAddress {
-                    // These two hand back the ray's origin and direction, transformed.
-                    let moves_ray = has_any(opcode.name, &["_bvh_dual_", "_bvh8_"]);
-                    for address in self.image_addresses(operand) {
-                        add(address, (true, moves_ray && address.count == 3));
-                    }
+                    self.address_accesses(operand, &mut add);
                 } else if let Some(registers) = self.registers(operand) {
-                    let (read, written) = self.access(opcode.name, operand, registers);
-                    add(registers, (read, false));
-                    add(self.returned_part(operand, registers), (false, written));
+                    let (read, written) =
+                        self.access(opcode.name, &form.operands, operand, registers);
+                    add(Access::reading(registers, read));
+                    let returned = self.returned_part(operand, registers);
+                    written.into_iter().for_each(|it| add(Access::writing(returned, it)));
                 }
             }
-            self.implicit(opcode.name)
-                .into_iter()
-                .for_each(|(registers, access)| add(registers, access));
+            for (registers, (is_read, is_written)) in self.implicit(opcode.name) {
+                let (read, overwritten) = ([is_read; 2], [is_written; 2]);
+                add(Access { is_written, overwritten, ..Access::reading(registers, read) });
+            }
         }
-        accesses
+        accesses.into_iter().filter(|access| access.is_written || access.read != NEITHER)
+    }
+
+    fn address_accesses(&self, operand: &Operand, add: &mut impl FnMut(Access)) {
+        // These two hand back the ray's origin and direction, transformed.
+        let moves_ray = has_any(self.name(), &["_bvh_dual_", "_bvh8_"]);
+        for run in self.image_addresses(operand) {
+            if self.generation == Generation::Gfx9 {
+                let [flat, volume] = [2, 3].map(|dimensions| self.gfx9_address_length(dimensions));
+                add(Access::reading(Registers { count: flat, ..run }, BOTH));
+                let more = Registers { first: run.first + flat, count: volume - flat, ..run };
+                return add(Access { is_certain: false, ..Access::reading(more, BOTH) });
+            }
+            add(Access::reading(run, BOTH));
+            if moves_ray && run.count == 3 {
+                add(Access::writing(run, BOTH));
+            }
+        }
     }
 
     fn lane_mask(&self, file: RegisterFile) -> Registers {
@@ -186,26 +211,44 @@ impl Instruction {
         }
     }
 
-    fn access(&self, name: &str, operand: &Operand, registers: Registers) -> Access {
-        let is_read = match operand.role {
+    /// The halves that are read, and those that are overwritten if the operand is written at all.
+    fn access(
+        &self,
+        name: &str,
+        operands: &[&Operand],
+        operand: &Operand,
+        registers: Registers,
+    ) -> (Halves, Option<Halves>) {
+        let is_vector = matches!(registers.file, RegisterFile::Vgpr | RegisterFile::Agpr);
+        let is_half_sized = is_vector && registers.count == 1;
+        let read = || if is_half_sized { self.read_halves(name, operands, operand) } else { BOTH };
+        let written = || if is_vector { self.overwritten_halves(name, operand) } else { BOTH };
+        match operand.role {
             Role::Source => {
                 // A ray-tracing stack instruction moves its own stack pointer.
                 let is_stack =
                     name.starts_with("ds_bvh_stack") && operand.field.mask() >> 32 & 1 == 1;
-                return (true, is_stack || starts_with_any(name, SWAPS));
+                let read = read();
+                (read, (is_stack || starts_with_any(name, SWAPS)).then_some(read))
             }
-            Role::Destination if starts_with_any(name, NO_DESTINATION) => return (true, false),
-            Role::Data if !self.loads() => return (true, false),
-            Role::Data if name.contains("_atomic_") => true,
-            _ if self.family == Some(Family::Vinterp) => self.writes_16_bits(),
-            _ if matches!(self.class(), Class::Valu | Class::Interp) => {
-                let is_vector = matches!(registers.file, RegisterFile::Vgpr | RegisterFile::Agpr);
-                is_vector
-                    && (operand.half || has_any(name, READS_DESTINATION) || self.merges_result())
+            Role::Destination if starts_with_any(name, NO_DESTINATION) => (BOTH, None),
+            Role::Data if !self.loads() => (read(), None),
+            Role::Data if name.contains("_atomic_") => (BOTH, Some(BOTH)),
+            _ => {
+                let written = written();
+                let accumulates = (has_any(name, READS_DESTINATION)
+                    || starts_with_any(name, SWAPS))
+                    && self.family != Some(Family::Vinterp);
+                let read = match written {
+                    _ if !accumulates => NEITHER,
+                    NEITHER => BOTH,
+                    // gfx9's `v_mac_f16` clears the high half.
+                    _ if name == "v_mac_f16" => [true, false],
+                    _ => written,
+                };
+                (read, Some(written))
             }
-            _ => has_any(name, READS_DESTINATION) || self.loads_half(name),
-        };
-        (is_read, true)
+        }
     }
 
     /// A compare-and-swap sends two values and gets one back.
@@ -214,46 +257,8 @@ impl Instruction {
         Registers { count: registers.count.div_ceil(if is_halved { 2 } else { 1 }), ..registers }
     }
 
-    /// Whether a load leaves half of a destination register as it was.
-    fn loads_half(&self, name: &str) -> bool {
-        name.contains("_d16") && !name.ends_with("_xy") && !name.ends_with("_xyzw")
-    }
-
-    /// Whether SDWA, DPP or `op_sel` lets parts or lanes of the destination keep their value.
-    fn merges_result(&self) -> bool {
-        let field = |low, width| Field::new(low, width).get(&self.words);
-        let controls =
-            if matches!(self.family, Some(Family::Vop3 | Family::Vop3p)) { 64 } else { 32 };
-        match field(controls - 32, 9) {
-            _ if matches!(self.family, Some(Family::VopdX | Family::Vintrp)) => false,
-            // SDWA that preserves what lies outside a byte or a word.
-            0xf9 if controls == 32 => field(40, 3) != 6 && field(43, 2) == 2,
-            // DPP that masks rows or banks, or whose shift leaves lanes without a source or a zero.
-            0xfa => {
-                let is_shift =
-                    matches!(field(controls + 8, 9), 0x101..=0x11f | 0x130 | 0x138 | 0x142 | 0x143);
-                field(controls + 24, 8) != 0xff || is_shift && field(controls + 19, 1) == 0
-            }
-            _ => self.writes_16_bits(),
-        }
-    }
-
-    /// From gfx10, a 16-bit result leaves the other half as it was, whether or not the text names halves.
-    /// gfx9 clears it, except in the opcodes that can pick a half with `op_sel`.
-    fn writes_16_bits(&self) -> bool {
-        let name = self.name();
-        let mut types = name.split('_').filter(|part| {
-            part.len() <= 4
-                && part.starts_with(['f', 'i', 'u', 'b'])
-                && part.ends_with(char::is_numeric)
-        });
-        let is_16_bit = types.next().is_some_and(|result| result.ends_with("16"))
-            && !has_any(name, &["_pk", "pack", "mfma", "wmma", "v_interp_p1"]);
-        let has_op_sel = || self.operands().any(|operand| operand.field == Field::new(11, 4));
-        is_16_bit && (self.generation > Generation::Gfx9 || has_op_sel())
-    }
-
-    fn implicit(&self, name: &str) -> [(Registers, Access); 4] {
+    /// Each with whether it is read and whether it is written.
+    fn implicit(&self, name: &str) -> [(Registers, (bool, bool)); 4] {
         use Class::*;
         let class = self.class();
         let is_vector =

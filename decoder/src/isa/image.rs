@@ -107,6 +107,24 @@ impl Instruction {
         self.runs(self.image_shape(operand).1)
     }
 
+    /// How many registers a gfx9 instruction's address takes for an image of so many dimensions.
+    /// Only the image's descriptor has that number, so the text names the fewest.
+    pub(super) fn gfx9_address_length(&self, dimensions: u16) -> u16 {
+        const ARRAY: Field = Field::bit(14);
+        const A16: Field = Field::bit(15);
+        let has = |part| u16::from(self.name().split('_').any(|it| it == part));
+        if has("resinfo") == 1 {
+            return 1;
+        }
+        // An array or a cube map has two dimensions and a layer.
+        let (dimensions, layers) = if ARRAY.is_set(&self.words) { (2, 1) } else { (dimensions, 0) };
+        let packed = |values: u16| values.div_ceil(if A16.is_set(&self.words) { 2 } else { 1 });
+        let offset_bias_and_depth = has("o") + has("b") + has("c");
+        let derivatives = (has("d") + has("cd")) * 2 * packed(dimensions);
+        let level = has("l") + has("cl") + has("mip");
+        offset_bias_and_depth + derivatives + packed(dimensions + layers + level)
+    }
+
     fn runs(&self, shape: &'static str) -> impl Iterator<Item = Registers> {
         let field = |index| ImageFields::address(self.generation, index);
         lengths(shape).zip(0..).map(move |(count, index)| self.run(field(index), count))

@@ -8,11 +8,13 @@
 //!
 //! 1. Bits and text: `field`, `digits`.
 //! 2. The instruction set: `encoding`, `class`, `constants`, `registers`, `operand`, `table`.
-//! 3. One instruction: `instruction`, `image`, `value`, `counters`, `dataflow`.
+//! 3. One instruction: `instruction`, `image`, `value`, `counters`, `halves`, `dataflow`.
 //! 4. Its text: `symbolic`, `print`.
 //! 5. `decode`, which makes an instruction and checks that its operands can be printed.
+//! 6. Several instructions: `constant_jump`.
 
 mod class;
+mod constant_jump;
 mod constants;
 mod counters;
 mod dataflow;
@@ -20,6 +22,7 @@ mod decode;
 mod digits;
 mod encoding;
 mod field;
+mod halves;
 mod image;
 mod instruction;
 mod operand;
@@ -30,7 +33,9 @@ mod table;
 mod value;
 
 pub use class::{Class, Flow};
+pub(crate) use constant_jump::constant_jump;
 pub use counters::{Counter, Operation};
+pub use dataflow::Access;
 pub use decode::decode;
 pub use instruction::Instruction;
 pub use registers::{RegisterFile, Registers};

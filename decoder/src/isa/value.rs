@@ -98,6 +98,15 @@ impl Instruction {
         Value::Registers(Registers { file, first, count })
     }
 
+    /// The integer or the literal in a [`Kind::Code`] operand.
+    pub(super) fn constant(&self, operand: &Operand) -> Option<u32> {
+        match self.value(operand) {
+            Value::Integer(value) => Some(value as u32),
+            Value::Literal => self.words().last().copied(),
+            _ => None,
+        }
+    }
+
     /// Whether LLVM remarks that the operand may not hold what it does.
     pub(super) fn is_invalid(&self, operand: &Operand) -> bool {
         operand.invalid != 0 && operand.invalid & operand.group_bit(&self.words) != 0

@@ -110,6 +110,8 @@ fn instruction(target: Target, statement: &str) -> isa::Instruction {
         name.replace("ds_load", "ds_read").replace("ds_store", "ds_write"),
         name.replace("lds_", "ds_"),
         name.replace("exp", "export"),
+        name.replace("c_u32", "_co_ci_u32").replace("s_subb_u32", "s_sub_co_ci_u32"),
+        name.replace("_u32", "_co_u32").replace("_i32", "_co_i32"),
     ];
     let candidates = |name: &String| -> Vec<isa::Instruction> {
         let forms = forms_named(target, |other| other == name)

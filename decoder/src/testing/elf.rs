@@ -12,8 +12,9 @@
 
 use super::put::{Put, record};
 use crate::code::Family;
-use crate::{ApiStage, HwStage, Target, WaveSize};
+use crate::{ApiStage, Generation, HwStage, Target, WaveSize};
 use rmpv::Value;
+use std::collections::BTreeMap;
 
 /// Where an HSA object's kernel descriptors are. Its code follows them on a page of its own.
 const HSA_RODATA: u64 = 0x400;
@@ -31,6 +32,8 @@ pub struct Shader {
     lds_bytes: u32,
     scratch_bytes: u32,
     workgroup_size: Option<[u32; 3]>,
+    cu_mode: bool,
+    dynamic_vgpr_block: Option<u32>,
 }
 
 impl Shader {
@@ -75,6 +78,8 @@ impl Shader {
             lds_bytes: 0,
             scratch_bytes: 0,
             workgroup_size: None,
+            cu_mode: false,
+            dynamic_vgpr_block: None,
         }
     }
 
@@ -103,6 +108,29 @@ impl Shader {
     pub fn workgroup_size(self, size: [u32; 3]) -> Self {
         Self { workgroup_size: Some(size), ..self }
     }
+
+    /// Only a descriptor or PAL's registers state this.
+    pub fn cu_mode(self) -> Self {
+        Self { cu_mode: true, ..self }
+    }
+
+    /// A descriptor states only the mode, and PAL's metadata the block too.
+    pub fn dynamic_vgprs(self, block: u32) -> Self {
+        Self { dynamic_vgpr_block: Some(block), ..self }
+    }
+
+    /// COMPUTE_PGM_RSRC1 and COMPUTE_PGM_RSRC2.
+    fn rsrc(&self, target: Target) -> [u32; 2] {
+        let is_gfx9 = target.generation() == Generation::Gfx9;
+        let is_coarse = ["gfx90a", "gfx942", "gfx950"].contains(&target.name())
+            || !is_gfx9 && self.wave_size == WaveSize::Wave32;
+        let steps = |count: u32, step| count.max(1).div_ceil(step) - 1;
+        let vgprs = steps(self.vgprs, if is_coarse { 8 } else { 4 }) & 63;
+        let more =
+            if is_gfx9 { (steps(self.sgprs, 8) & 15) << 6 } else { u32::from(!self.cu_mode) << 29 };
+        let lds = self.lds_bytes.div_ceil(512) & 511;
+        [vgprs | more, lds << 15 | u32::from(self.dynamic_vgpr_block.is_some()) << 6]
+    }
 }
 
 /// A code object. Its functions lie in the order given, each at a multiple of 256 bytes.
@@ -114,6 +142,8 @@ pub struct Elf {
     hash: u128,
     name: Option<String>,
     has_metadata: bool,
+    is_stripped: bool,
+    states_by_registers: bool,
 }
 
 struct Section {
@@ -126,7 +156,16 @@ struct Section {
 
 impl Elf {
     fn new(family: Family, target: Target) -> Self {
-        Self { family, target, shaders: Vec::new(), hash: 0, name: None, has_metadata: true }
+        Self {
+            family,
+            target,
+            shaders: Vec::new(),
+            hash: 0,
+            name: None,
+            has_metadata: true,
+            is_stripped: false,
+            states_by_registers: false,
+        }
     }
 
     pub fn mesa(target: Target) -> Self {
@@ -160,6 +199,17 @@ impl Elf {
         Self { has_metadata: false, ..self }
     }
 
+    /// Leaves out the symbols of called functions.
+    pub fn stripped(self) -> Self {
+        Self { is_stripped: true, ..self }
+    }
+
+    /// As in PAL's version 2, only registers state the wave sizes, and a compute stage's LDS and
+    /// workgroup.
+    pub fn with_registers(self) -> Self {
+        Self { states_by_registers: true, ..self }
+    }
+
     /// How far past the object's base address the function at `index` starts.
     pub fn entry(&self, index: usize) -> u64 {
         let sizes =
@@ -184,7 +234,15 @@ impl Elf {
         for shader in &self.shaders {
             let entry = text_address + text.len() as u64;
             let global = self.family != Family::Mesa && shader.hw_stage.is_some();
-            symbol(&shader.symbol, if global { 0x12 } else { 0x02 }, 2, entry, shader.code.len());
+            if global || !self.is_stripped {
+                symbol(
+                    &shader.symbol,
+                    if global { 0x12 } else { 0x02 },
+                    2,
+                    entry,
+                    shader.code.len(),
+                );
+            }
             text.bytes(&shader.code);
             text.resize(text.len().next_multiple_of(256), 0);
             if self.family == Family::Hsa && shader.hw_stage.is_some() {
@@ -196,7 +254,8 @@ impl Elf {
                     .u32(shader.scratch_bytes)
                     .zeros(8)
                     .u64(entry - address);
-                rodata.zeros(32).u16(wave32).zeros(6);
+                let [rsrc1, rsrc2] = shader.rsrc(self.target);
+                rodata.zeros(24).u32(rsrc1).u32(rsrc2).u16(wave32).zeros(6);
             }
         }
         let section =
@@ -266,6 +325,27 @@ impl Elf {
         self.shaders.iter().filter(|shader| shader.hw_stage.is_some()).map(kernel).collect()
     }
 
+    fn registers(&self) -> Value {
+        let mut registers = BTreeMap::<u32, u32>::new();
+        for shader in &self.shaders {
+            let (register, bit) = match shader.hw_stage {
+                None => continue,
+                Some(HwStage::Ps) => (0xa1b6, 15),
+                Some(HwStage::Vs) => (0xa2d5, 23),
+                Some(HwStage::Gs) => (0xa2d5, 22),
+                Some(HwStage::Hs) => (0xa2d5, 21),
+                Some(HwStage::Cs) => {
+                    registers.extend((0x2e07..).zip(shader.workgroup_size.into_iter().flatten()));
+                    registers.extend((0x2e12..).zip(shader.rsrc(self.target)));
+                    (0x2e00, 15)
+                }
+            };
+            *registers.entry(register).or_default() |=
+                u32::from(shader.wave_size == WaveSize::Wave32) << bit;
+        }
+        map(registers.into_iter().map(|(number, value)| (number, value.into())))
+    }
+
     fn pipeline(&self) -> Value {
         let is_mesa = self.family == Family::Mesa;
         let (mut api_stages, mut hw_stages, mut functions) = (Vec::new(), Vec::new(), Vec::new());
@@ -301,15 +381,24 @@ impl Elf {
             let entry = (entry_key, shader.symbol.as_str().into());
             let size =
                 (".threadgroup_dimensions", dimensions(shader.workgroup_size.filter(|_| !is_mesa)));
-            hw_stages
-                .push((key.clone(), about(vec![entry, size, (".wavefront_size", lanes.into())])));
+            let saved = shader.dynamic_vgpr_block.map_or(Value::Nil, |block| (7 * block).into());
+            let saved = (".dynamic_vgpr_saved_count", saved);
+            let stated = match self.states_by_registers {
+                true => map([entry, (".vgpr_count", shader.vgprs.into())]),
+                false => about(vec![entry, size, saved, (".wavefront_size", lanes.into())]),
+            };
+            hw_stages.push((key.clone(), stated));
             for &stage in &shader.api_stages {
                 let mapping = (".hardware_mapping", Value::Array(vec![key.as_str().into()]));
                 api_stages
                     .push((api_key(stage), map([mapping, (".shader_subtype", subtype.into())])));
             }
         }
+        let is_dynamic = self.shaders.iter().any(|shader| shader.dynamic_vgpr_block.is_some());
+        let dynamic = is_dynamic.then(|| map([(".dynamic_vgpr_en", true.into())]));
         map([
+            (".registers", if self.states_by_registers { self.registers() } else { Value::Nil }),
+            (".compute_registers", dynamic.unwrap_or(Value::Nil)),
             (".name", self.name.as_deref().map_or(Value::Nil, Value::from)),
             (".shaders", map(api_stages)),
             (".hardware_stages", map(hw_stages)),

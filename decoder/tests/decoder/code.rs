@@ -213,7 +213,7 @@ fn without_metadata_the_descriptor_gives_the_wave_size_of_kernels_and_their_call
             bare(&elf.with(Shader::kernel("k", &code(0)).wave_size(wave_size)).without_metadata());
         let facts =
             program.functions().iter().map(|f| (f.hw_stage, f.wave_size, f.resources.vgprs));
-        assert!(facts.eq([(None, wave_size, None), (Some(HwStage::Cs), wave_size, None)]));
+        assert!(facts.eq([(None, wave_size, None), (Some(HwStage::Cs), wave_size, Some(24))]));
     }
 }
 

@@ -3,6 +3,7 @@
 mod att;
 mod code;
 mod code_llvm;
+mod code_recovery;
 mod common;
 mod container;
 mod container_corpus;

@@ -64,7 +64,7 @@ impl<'a> Annotated<'a> {
         let own = shader.key.function();
         let others = figures.functions().into_iter().map(|cost| cost.function);
         let others = others.filter(|&id| Some(id) != own && shader.hw_stage.is_some());
-        let live = |id| (id, options.live_regs.then(|| Liveness::of(program.listing(id))));
+        let live = |id| (id, options.live_regs.then(|| Liveness::of(program, id)));
         let functions = own.into_iter().chain(others).map(live).collect();
         let (blame, paths) = (Blame::new(program, trace, waves), Paths::new(program, trace, waves));
         let tokens =

@@ -183,7 +183,10 @@ impl<'a> Report<'a> {
             pair,
             outcome: pair.outcome(self.threshold()),
             edits: Edit::ALL.map(|edit| detail.alignment.count(edit)),
-            live: [BEFORE, AFTER].map(|side| Some(Liveness::of(self.listing(pair, side)?).peak())),
+            live: [BEFORE, AFTER].map(|side| {
+                let program = &self.comparison.sessions[side].program;
+                Some(Liveness::of(program, pair.versions[side].as_ref()?.function).peak())
+            }),
             code: [BEFORE, AFTER].map(|side| self.comparison.composition(pair, side)),
             worst,
         }

@@ -118,7 +118,7 @@ impl Analyses {
         let Some(function) = position.function else { return };
         let (set, jobs, results) = (wave_set(&cx.selection), &cx.jobs, &mut self.results);
         let session = Arc::clone(&cx.session);
-        let count = move || Liveness::of(session.program.listing(function));
+        let count = move || Liveness::of(&session.program, function);
         results.liveness = self.liveness.get(jobs, "counting live registers", function, count);
         let lines = results.liveness.iter().flat_map(|liveness| liveness.lines());
         results.peak_registers = lines.map(|live| live.vector()).max().unwrap_or(0);

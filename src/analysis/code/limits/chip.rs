@@ -32,6 +32,9 @@ impl Chip {
         };
         let (lds_bytes, lds_step_bytes) = match target.name() {
             "gfx950" => (160 << 10, 1280),
+            // The size is encoded in steps of 512 bytes here too, but allocated in these. The
+            // source is Mesa's `lds_alloc_granularity`.
+            _ if target.generation() >= Generation::Gfx10_3 => (64 << 10, 1024),
             _ => (64 << 10, 512),
         };
         let is_rdna = target.generation() > Generation::Gfx9;

@@ -3,6 +3,7 @@
 mod chip;
 #[cfg(test)]
 mod tests;
+mod workgroups;
 
 use std::fmt;
 
@@ -10,6 +11,7 @@ use rgp_decoder::code::{Function, Resources};
 use rgp_decoder::{Target, WaveSize};
 
 use chip::Chip;
+use workgroups::Workgroups;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limiter {
@@ -36,7 +38,7 @@ pub struct Limits {
     /// The SIMD's slots.
     pub max_waves: u32,
     pub limiter: Limiter,
-    /// The shader has LDS but does not state its workgroup's size, so `waves` may be too high.
+    /// The shader does not state its workgroup's size, and some sizes would allow fewer waves.
     pub is_upper_bound: bool,
     /// Its VGPRs, rounded up to the chip's step.
     pub allocated_vgprs: u32,
@@ -44,6 +46,8 @@ pub struct Limits {
     pub shed_vgprs: Option<u32>,
     /// The same for SGPRs, which limit only gfx9.
     pub shed_sgprs: Option<u32>,
+    /// In the dynamic mode, the VGPRs in a block. More waves then fit while some are below their peak.
+    pub dynamic_vgpr_block: Option<u32>,
 }
 
 impl Limits {
@@ -53,33 +57,44 @@ impl Limits {
     }
 
     fn new(target: Target, wave_size: WaveSize, resources: &Resources) -> Option<Self> {
-        let chip = Chip::of(target, wave_size);
+        let mut chip = Chip::of(target, wave_size);
+        chip.vgpr_step = resources.dynamic_vgpr_block.unwrap_or(chip.vgpr_step);
         let (vgprs, sgprs) = (resources.vgprs?, resources.sgprs.unwrap_or(0));
         let most =
             |fits: &dyn Fn(u32) -> bool| (1..=chip.wave_slots).rfind(|&n| fits(n)).unwrap_or(1);
         let by_vgprs = most(&|waves| vgprs <= chip.vgprs_for(waves));
         let by_sgprs = most(&|waves| sgprs <= chip.sgprs_for(waves));
-        let by_workgroups = by_workgroups(&chip, wave_size, resources);
-        let (by_size, by_lds) = by_workgroups.unwrap_or((chip.wave_slots, chip.wave_slots));
-        let (waves, limiter) = [
-            (chip.wave_slots, Limiter::WaveSlots),
-            (by_vgprs, Limiter::Vgprs),
-            (by_sgprs, Limiter::Sgprs),
-            (by_size, Limiter::WorkgroupSize),
-            (by_lds, Limiter::Lds),
+        let groups = Workgroups::of(&chip, wave_size, resources);
+        let (by_size, by_lds) =
+            groups.map_or((chip.wave_slots, chip.wave_slots), |it| (it.by_size, it.by_lds));
+        let whole = |room| groups.filter(|it| it.is_size_known).map_or(room, |it| it.within(room));
+        // Of limits that allow the same waves, the one with the least room to spare is named.
+        let (waves, _, limiter) = [
+            (chip.wave_slots, chip.wave_slots, Limiter::WaveSlots),
+            (whole(by_vgprs), by_vgprs, Limiter::Vgprs),
+            (whole(by_sgprs), by_sgprs, Limiter::Sgprs),
+            (by_size, by_size, Limiter::WorkgroupSize),
+            (by_lds, by_lds, Limiter::Lds),
         ]
         .into_iter()
-        .min_by_key(|&(waves, _)| waves)?;
+        .min_by_key(|&(waves, room, _)| (waves, room))?;
         let has_room = waves < by_size.min(by_lds);
-        let shed = |used: u32, allowed| used.checked_sub(allowed).filter(|&n| n > 0 && has_room);
+        let next =
+            (waves + 1..=chip.wave_slots).find(|&room| whole(room) > waves).filter(|_| has_room);
+        let shed = |used: u32, allowed| used.checked_sub(allowed).filter(|&n| n > 0);
+        let is_upper_bound = match groups {
+            Some(groups) => !groups.is_size_known && groups.within(by_vgprs.min(by_sgprs)) < waves,
+            None => resources.lds_bytes.is_some_and(|n| n > 0),
+        };
         Some(Self {
             waves,
             max_waves: chip.wave_slots,
             limiter,
-            is_upper_bound: by_workgroups.is_none() && resources.lds_bytes.is_some_and(|n| n > 0),
+            is_upper_bound,
             allocated_vgprs: vgprs.max(1).checked_next_multiple_of(chip.vgpr_step)?,
-            shed_vgprs: shed(vgprs, chip.vgprs_for(waves + 1)),
-            shed_sgprs: shed(sgprs, chip.sgprs_for(waves + 1)),
+            shed_vgprs: next.and_then(|room| shed(vgprs, chip.vgprs_for(room))),
+            shed_sgprs: next.and_then(|room| shed(sgprs, chip.sgprs_for(room))),
+            dynamic_vgpr_block: resources.dynamic_vgpr_block,
         })
     }
 }
@@ -92,6 +107,9 @@ impl fmt::Display for Limits {
         if self.limiter != Limiter::WaveSlots {
             write!(f, ", limited by {}", self.limiter.name())?;
         }
+        if let Some(block) = self.dynamic_vgpr_block {
+            write!(f, " (dynamic VGPRs in blocks of {block}, with every wave at its peak)")?;
+        }
         let shed = [(self.shed_vgprs, "VGPRs"), (self.shed_sgprs, "SGPRs")].into_iter();
         let shed: Vec<_> =
             shed.filter_map(|(n, file)| Some(format!("{} fewer {file}", n?))).collect();
@@ -100,20 +118,4 @@ impl fmt::Display for Limits {
         }
         Ok(())
     }
-}
-
-/// The waves on the fullest SIMD that whole workgroups allow, without and with their LDS.
-/// A kernel that fixes no size is taken at the largest that it allows.
-fn by_workgroups(chip: &Chip, wave_size: WaveSize, resources: &Resources) -> Option<(u32, u32)> {
-    let fixed = resources.workgroup_size.map(|size| size.into_iter().fold(1, u32::saturating_mul));
-    let threads = fixed.or(resources.max_workgroup_size).filter(|&threads| threads > 0)?;
-    let group_waves = threads.div_ceil(wave_size.lanes().into());
-    let cus = if chip.is_rdna && resources.wgp_mode != Some(false) { 2 } else { 1 };
-    let simds = chip.simds * cus;
-    let barriers = if group_waves > 1 { Chip::BARRIERS * cus } else { u32::MAX };
-    let by_size = (chip.wave_slots * simds / group_waves).min(barriers);
-    let lds_steps = resources.lds_bytes.unwrap_or(0).div_ceil(chip.lds_step_bytes);
-    let by_lds = (chip.lds_bytes * cus / chip.lds_step_bytes).checked_div(lds_steps);
-    let waves = |groups: u32| (groups.min(by_size) * group_waves).div_ceil(simds).max(1);
-    Some((waves(by_size), waves(by_lds.unwrap_or(by_size))))
 }

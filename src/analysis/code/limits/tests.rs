@@ -3,6 +3,7 @@ use std::process::Command;
 
 use rgp_decoder::WaveSize::{Wave32, Wave64};
 use rgp_decoder::code::Program;
+use rgp_decoder::testing::elf::{Elf, Shader};
 
 use super::*;
 
@@ -62,6 +63,84 @@ fn the_limiter_is_named() {
     assert_eq!(says("gfx1100", |r| r.lds_bytes = Some(1024)), "at most 16 of 16 waves per SIMD");
 }
 
+/// The limits of the one shader in a code object.
+fn of_elf(family: fn(Target) -> Elf, chip: &str, shader: Shader) -> Limits {
+    let elf = family(Target::from_name(chip).unwrap()).with(shader);
+    Limits::of(&Program::from_elf(elf.build().into()).unwrap().functions()[0]).unwrap()
+}
+
+fn kernel(wave_size: WaveSize) -> Shader {
+    Shader::cs(&[0; 4]).wave_size(wave_size)
+}
+
+#[test]
+fn lds_comes_in_steps_of_1024_bytes_from_gfx10_3() {
+    let shader = kernel(Wave32).lds_bytes(10_752).workgroup_size([128, 1, 1]);
+    let waves = |chip| of_elf(Elf::hsa, chip, shader.clone()).waves;
+    assert_eq!(["gfx1010", "gfx1030", "gfx1100", "gfx1201"].map(waves), [12, 11, 11, 11]);
+}
+
+#[test]
+fn cu_mode_counts_where_only_a_descriptor_or_a_register_states_it() {
+    let shader = kernel(Wave32).lds_bytes(40_960).workgroup_size([256, 1, 1]);
+    for family in [Elf::hsa, |target| Elf::pal(target).with_registers()] {
+        assert_eq!(of_elf(family, "gfx1100", shader.clone()).waves, 6);
+        assert_eq!(of_elf(family, "gfx1100", shader.clone().cu_mode()).waves, 4);
+    }
+}
+
+#[test]
+fn a_wave_size_in_pals_registers_counts() {
+    let waves = |size| {
+        of_elf(|target| Elf::pal(target).with_registers(), "gfx1030", kernel(size).vgprs(100)).waves
+    };
+    assert_eq!([Wave32, Wave64].map(waves), [9, 4]);
+}
+
+#[test]
+fn dynamic_vgprs_come_in_their_own_blocks() {
+    let shader = |vgprs, block| kernel(Wave32).vgprs(vgprs).dynamic_vgprs(block);
+    let waves = |(vgprs, block)| of_elf(Elf::pal, "gfx1201", shader(vgprs, block)).waves;
+    assert_eq!([(128, 16), (101, 16), (101, 32), (201, 32)].map(waves), [12, 13, 12, 6]);
+    let text = of_elf(Elf::hsa, "gfx1201", shader(128, 16)).to_string();
+    assert!(
+        text.starts_with("12 of 16") && text.contains("dynamic VGPRs in blocks of 16"),
+        "{text}"
+    );
+}
+
+#[test]
+fn a_descriptor_with_no_note_gives_the_same_limit() {
+    for (chip, size) in
+        [("gfx900", Wave64), ("gfx942", Wave64), ("gfx1030", Wave32), ("gfx1100", Wave64)]
+    {
+        for vgprs in [1, 24, 65, 100, 256] {
+            let shader = kernel(size).vgprs(vgprs).sgprs(88);
+            let bare = of_elf(|target| Elf::hsa(target).without_metadata(), chip, shader.clone());
+            assert_eq!(bare.waves, of_elf(Elf::hsa, chip, shader).waves, "{chip} {vgprs}");
+        }
+    }
+}
+
+#[test]
+fn registers_hold_only_whole_workgroups() {
+    let says = |fill: fn(&mut Resources)| {
+        let fill = |r: &mut Resources| {
+            r.vgprs = Some(168);
+            fill(r);
+        };
+        limits("gfx942", Wave64, fill).to_string()
+    };
+    let two = "2 of 8 waves per SIMD, limited by VGPRs; 40 fewer VGPRs would gain a wave";
+    assert_eq!(says(|r| r.workgroup_size = Some([512, 1, 1])), two);
+    assert_eq!(says(|r| r.max_workgroup_size = Some(512)), two);
+    assert!(says(|r| r.workgroup_size = Some([256, 1, 1])).starts_with("3 of 8"));
+    // A compiler's default bound says nothing of the launch.
+    let unbounded =
+        limits("gfx942", Wave64, |r| (r.vgprs, r.max_workgroup_size) = (Some(96), Some(1024)));
+    assert_eq!((unbounded.waves, unbounded.is_upper_bound), (5, true));
+}
+
 #[test]
 fn absurd_metadata_gives_a_limit_within_the_slots() {
     let absurd = limits("gfx1100", Wave32, |r| {
@@ -81,7 +160,7 @@ fn kernels() -> String {
         let threads =
             if vgpr < 48 { random.choice([32, 64, 128, 192, 320, 1024]).unwrap() } else { 64 };
         // The hardware rounds LDS up to its step and clang does not, so these are whole steps.
-        let lds = random.choice([4, 4, 2560, 5120, 12_800, 23_040, 64_000]).unwrap();
+        let lds = random.choice([4, 4, 5120, 10_240, 15_360, 25_600, 61_440]).unwrap();
         writeln!(
             source,
             r#"@lds{number} = internal addrspace(3) global [{lds} x i8] poison
@@ -124,7 +203,16 @@ fn every_chip_agrees_with_the_occupancy_that_clang_states() {
             let functions = program.functions().iter().zip(stated);
             assert_eq!(functions.clone().count(), 48);
             for (function, stated) in functions {
+                // clang lets registers hold a part of a workgroup.
                 let ours = Limits::of(function).unwrap();
+                let chip = Chip::of(target, function.wave_size);
+                let groups =
+                    Workgroups::of(&chip, function.wave_size, &function.resources).unwrap();
+                let whole = groups.within(stated.parse().unwrap());
+                let is_by_registers = matches!(ours.limiter, Limiter::Vgprs | Limiter::Sgprs);
+                if is_by_registers && ours.waves == whole {
+                    continue;
+                }
                 if ours.waves.to_string() != stated {
                     differences.push(format!(
                         "{cpu} {mode:?}: {stated}, not {ours}: {:?}",

@@ -1,19 +1,31 @@
 //! Live registers at each line, over the control-flow graph.
 //!
-//! A register counts at a line that reads or writes it, and wherever some path leads on to a read of
-//! it before a write. A write ends the old value's life whatever the EXEC mask is. A call or an
-//! indirect jump is taken to read every register that was written and not read since: the compiler
-//! can only have set those up for the code on the other side.
+//! A register counts at a line that reads or writes it, and wherever it holds a value that some
+//! path leads on to a read of. `uses` says what each line reads and writes, `masks` where lanes are
+//! switched off, and `lanes` what those lanes and the active ones still need.
 
+mod lanes;
+mod masks;
 mod set;
+mod solver;
 #[cfg(test)]
 mod tests;
+mod uses;
 
-use rgp_decoder::code::{Block, Listing};
-use rgp_decoder::isa::{Flow, Instruction, RegisterFile};
-use set::RegisterSet;
 use std::cmp::Reverse;
-use std::collections::VecDeque;
+use std::collections::BTreeSet;
+
+use rgp_decoder::code::{Function, FunctionId, Listing, Program};
+use rgp_decoder::isa::{Flow, RegisterFile};
+use rgp_decoder::{Generation, HwStage};
+
+use lanes::Needs;
+use masks::{Change, Mask};
+use set::RegisterSet;
+use uses::Uses;
+
+/// A compute wave starts with nothing in its VGPRs but the thread's id: x, y and z.
+const THREAD_ID_VGPRS: u16 = 3;
 
 /// How many registers are live.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -39,14 +51,21 @@ enum Caveat {
     Jump,
     IndexedAccess,
     RawWords,
+    ImageAddress,
+    MaskedWrite,
+    UnknownMask,
 }
 
 impl Caveat {
-    fn of(instruction: &Instruction) -> Option<Self> {
+    fn of(function: &Function, listing: &Listing, index: usize) -> Option<Self> {
+        let instruction = &listing.instructions()[index];
+        let is_gfx9 = function.target.generation() == Generation::Gfx9;
         match (instruction.flow(), instruction.mnemonic()) {
             (_, None) => Some(Self::RawWords),
             (Flow::Call { .. }, _) => Some(Self::Call),
-            (Flow::Jump, _) => Some(Self::Jump),
+            (Flow::Jump, _) => uses::leaves(listing, index).then_some(Self::Jump),
+            (_, Some("image_get_resinfo")) => None,
+            (_, Some(name)) if is_gfx9 && name.starts_with("image_") => Some(Self::ImageAddress),
             (_, Some(name)) => ["_movrel", "_swaprel", "_gpr_idx_on"]
                 .iter()
                 .any(|part| name.contains(part))
@@ -60,6 +79,9 @@ impl Caveat {
             Self::Jump => "jumps or returns to other code",
             Self::IndexedAccess => "indexes registers",
             Self::RawWords => "has unknown instructions",
+            Self::ImageAddress => "has image addresses of a length that gfx9 does not encode",
+            Self::MaskedWrite => "overwrites registers in only some lanes",
+            Self::UnknownMask => "sets EXEC in a way that cannot be followed",
         }
     }
 }
@@ -67,35 +89,37 @@ impl Caveat {
 #[derive(Clone, Debug, Default)]
 pub struct Liveness {
     lines: Vec<Live>,
-    caveats: Vec<Caveat>,
+    caveats: BTreeSet<Caveat>,
 }
 
 impl Liveness {
-    pub fn of(listing: &Listing) -> Self {
-        let mut caveats: Vec<_> = listing.instructions().iter().filter_map(Caveat::of).collect();
-        caveats.sort_unstable();
-        caveats.dedup();
+    pub fn of(program: &Program, id: FunctionId) -> Self {
+        let (function, listing) = (program.function(id), program.listing(id));
+        let mut caveats: BTreeSet<_> =
+            (0..listing.len()).filter_map(|index| Caveat::of(function, listing, index)).collect();
+        let uses = Uses::of(listing);
+        let masks = masks::find(listing, &uses);
+        let needs = lanes::needs(listing, &uses, &masks);
+        let inputs = inputs(function, listing, &uses);
+        let filled = solver::forward(listing, [inputs, RegisterSet::ALL], |index, set| {
+            set | uses[index].writes
+        });
 
-        let mut accesses: Vec<_> = listing.instructions().iter().map(Access::of).collect();
-        if caveats.contains(&Caveat::Call) || caveats.contains(&Caveat::Jump) {
-            read_arguments(listing, &mut accesses);
-        }
-        let nodes = graph(listing);
-        let mut predecessors = vec![Vec::new(); nodes.len()];
-        for (number, node) in nodes.iter().enumerate() {
-            node.successors.iter().for_each(|&next| predecessors[next].push(number));
-        }
-        let step =
-            |index: usize| Transfer { remove: accesses[index].writes, add: accesses[index].reads };
-        let transfers: Vec<Transfer> =
-            nodes.iter().map(|node| node.range.clone().rev().map(step).collect()).collect();
-        let live_out = solve(&transfers, (0..transfers.len()).rev(), |block| &predecessors[block]);
-
-        let mut lines = vec![Live::default(); listing.len()];
-        for (block, mut live) in listing.blocks().iter().zip(live_out) {
-            for index in block.range.clone().rev() {
-                live = step(index).apply(live);
-                let held = live | accesses[index].writes;
+        let (mut lines, mut filled_before) = (vec![Live::default(); listing.len()], Vec::new());
+        for ((block, mut needs), filled) in listing.blocks().iter().zip(needs).zip(filled) {
+            let writes = uses[block.range.clone()].iter().map(|uses| uses.writes);
+            filled_before.clear();
+            filled_before
+                .extend(writes.scan(filled, |set, more| Some(std::mem::replace(set, *set | more))));
+            for (index, &filled) in block.range.clone().zip(&filled_before).rev() {
+                let (uses, mask) = (&uses[index], masks[index]);
+                needs.step_back(uses, mask);
+                if mask.change == Change::Unknown {
+                    caveats.insert(Caveat::UnknownMask);
+                } else if !(kept_for_waiting_lanes(&needs, uses, mask) & filled).is_empty() {
+                    caveats.insert(Caveat::MaskedWrite);
+                }
+                let held = (needs.all() & filled) | uses.reads(RegisterSet::ALL) | uses.writes;
                 lines[index] = Live {
                     vgprs: held.count(RegisterFile::Vgpr),
                     agprs: held.count(RegisterFile::Agpr),
@@ -142,130 +166,26 @@ impl Liveness {
     }
 }
 
-#[derive(Clone, Copy)]
-struct Access {
-    reads: RegisterSet,
-    writes: RegisterSet,
-}
-
-impl Access {
-    fn of(instruction: &Instruction) -> Self {
-        Self { reads: instruction.reads().collect(), writes: instruction.writes().collect() }
-    }
-}
-
-/// The blocks, and then a copy of each `else` header for the waves that skipped its `if`. Those have
-/// all their lanes left and cannot skip the `else` too, on which path a register that both arms
-/// write would seem to hold an older value.
-fn graph(listing: &Listing) -> Vec<Block> {
-    let mut nodes = listing.blocks().to_vec();
-    let skips_to = |block: &Block| {
-        let skips =
-            listing.instructions()[block.range.end - 1].mnemonic() == Some("s_cbranch_execz");
-        block.successors.get(1).copied().filter(|_| skips)
+/// The registers that may hold a value at the entry. Others can seem to be read before any write,
+/// where only some lanes or one half of them are ever written, but they hold nothing.
+fn inputs(function: &Function, listing: &Listing, uses: &[Uses]) -> RegisterSet {
+    // Assembly with no descriptor and no metadata can be a function with any arguments.
+    let is_kernel = function.hw_stage == Some(HwStage::Cs) && function.resources.vgprs.is_some();
+    let (read, vgprs) = if is_kernel {
+        (lanes::read_at_entry(listing, uses, |uses| uses.writes), THREAD_ID_VGPRS)
+    } else {
+        // Inputs and arguments fill the VGPRs from v0 up.
+        let read = lanes::read_at_entry(listing, uses, |uses| uses.overwrites);
+        (read, read.vgpr_end().max(1))
     };
-    let copies: Vec<Option<usize>> = (listing.blocks().iter())
-        .map(|block| {
-            let is_else = skips_to(block).is_some()
-                && flips_exec(&listing.instructions()[block.range.clone()]);
-            is_else.then(|| {
-                let mut copy = block.clone();
-                copy.successors.truncate(1);
-                nodes.push(copy);
-                nodes.len() - 1
-            })
-        })
-        .collect();
-    for (node, block) in nodes.iter_mut().zip(listing.blocks()) {
-        if let Some(copy) = skips_to(block).and_then(|target| copies[target]) {
-            node.successors[1] = copy;
-        }
-    }
-    nodes
+    read | RegisterSet::first_vgprs(vgprs) | RegisterSet::ALL.scalar()
 }
 
-/// Whether this is how ACO or LLVM hands EXEC to the lanes that an `if` left out.
-fn flips_exec(code: &[Instruction]) -> bool {
-    let writers =
-        code.iter().filter(|line| line.writes().any(|run| run.file == RegisterFile::Exec));
-    let mut names = writers
-        .filter_map(Instruction::mnemonic)
-        .skip_while(|name| name.starts_with("s_or_saveexec"));
-    let flips = |name: &str| {
-        ["s_andn2_", "s_and_not1_", "s_xor_"].iter().any(|start| name.starts_with(start))
-    };
-    names.next().is_some_and(flips) && names.next().is_none()
-}
-
-/// Makes each call and indirect jump read the registers that were written and not read since.
-fn read_arguments(listing: &Listing, accesses: &mut [Access]) {
-    let leaves = |index: usize| {
-        matches!(listing.instructions()[index].flow(), Flow::Call { .. } | Flow::Jump)
-    };
-    let step = |index: usize, access: Access| Transfer {
-        remove: if leaves(index) { RegisterSet::ALL } else { access.reads },
-        add: if leaves(index) { RegisterSet::default() } else { access.writes },
-    };
-    let blocks = listing.blocks();
-    let transfers: Vec<Transfer> = (blocks.iter())
-        .map(|block| block.range.clone().map(|index| step(index, accesses[index])).collect())
-        .collect();
-    let unread_in = solve(&transfers, 0..blocks.len(), |block| &blocks[block].successors);
-    for (block, mut unread) in blocks.iter().zip(unread_in) {
-        for index in block.range.clone() {
-            let access = &mut accesses[index];
-            if leaves(index) {
-                access.reads = access.reads | unread;
-            }
-            unread = step(index, *access).apply(unread);
-        }
-    }
-}
-
-/// What passing through some instructions does to a set.
-#[derive(Clone, Copy, Default)]
-struct Transfer {
-    remove: RegisterSet,
-    add: RegisterSet,
-}
-
-impl Transfer {
-    fn apply(self, set: RegisterSet) -> RegisterSet {
-        (set - self.remove) | self.add
-    }
-}
-
-/// One step after the other.
-impl FromIterator<Self> for Transfer {
-    fn from_iter<I: IntoIterator<Item = Self>>(steps: I) -> Self {
-        steps.into_iter().fold(Self::default(), |all, step| Self {
-            remove: all.remove | step.remove,
-            add: step.apply(all.add),
-        })
-    }
-}
-
-/// The set that flows into each block. A block is revisited only when its set has gained a
-/// register, so the work is linear in the blocks whatever the shape of the graph.
-fn solve<'a>(
-    transfers: &[Transfer],
-    order: impl Iterator<Item = usize>,
-    flows_to: impl Fn(usize) -> &'a Vec<usize>,
-) -> Vec<RegisterSet> {
-    let mut sets = vec![RegisterSet::default(); transfers.len()];
-    let mut queued = vec![true; transfers.len()];
-    let mut queue: VecDeque<usize> = order.collect();
-    while let Some(block) = queue.pop_front() {
-        queued[block] = false;
-        let out = transfers[block].apply(sets[block]);
-        for &next in flows_to(block) {
-            let merged = sets[next] | out;
-            if merged != std::mem::replace(&mut sets[next], merged)
-                && !std::mem::replace(&mut queued[next], true)
-            {
-                queue.push_back(next);
-            }
-        }
-    }
-    sets
+/// The registers that a line overwrites while lanes that skipped it wait to read them. The code
+/// does not say whether those lanes use the older value, or whether it is a leftover.
+fn kept_for_waiting_lanes(needs: &Needs, uses: &Uses, mask: Mask) -> RegisterSet {
+    let skipped =
+        needs.waiting.iter().enumerate().filter(|(depth, _)| mask.flipped >> depth & 1 == 0);
+    let waiting = skipped.fold(RegisterSet::default(), |all, (_, &set)| all | set);
+    (waiting & uses.overwrites) - needs.active
 }

@@ -85,3 +85,13 @@ fn a_call_counts_its_targets_and_does_not_leave_its_loop() {
     assert_eq!(loops(&run), [(0..2, 1, 1, [3, 3])]);
     assert_eq!(iterations(&run.program, &run.trace, 0, run.line(0)), [0..4, 4..8, 8..12]);
 }
+
+#[test]
+fn a_long_branch_closes_a_loop() {
+    let source = "v_nop; s_cbranch_scc1 done; s_getpc_b64 s[0:1]; s_add_u32 s0, s0, -12
+        s_addc_u32 s1, s1, -1; s_setpc_b64 s[0:1]; done: s_endpgm";
+    let again = "valu not-taken salu salu salu jump=a +9";
+    let script = format!("dispatch a; run cs {again} {again} valu taken");
+    let run = Run::of(&Scenario::new("gfx1100").shader("a", HwStage::Cs, source).script(&script));
+    assert_eq!(loops(&run), [(0..6, 1, 1, [3, 3])]);
+}
