@@ -270,3 +270,15 @@ fn source_text_comes_only_from_the_folders_that_are_named() {
     assert!(!run(["disasm", &elf]).text().contains("x * x"));
     run(["disasm", DEMO, "--source-dir", folder.root()]).says(0, "no DWARF line tables");
 }
+
+#[test]
+fn every_format_marks_live_counts_that_are_estimates() {
+    for (source, is_estimate) in [("v_mov_b32 v0, v1", false), ("v_movrels_b32 v0, v1", true)] {
+        let elf = Elf::hsa(gfx1100()).with(Shader::kernel("k", &assemble(gfx1100(), source)));
+        let folder = Folder::default();
+        let args = ["annotate", &folder.file("k.elf", elf.build()), "--live-regs"];
+        assert_eq!(run(args).text().contains("an estimate"), is_estimate);
+        let rows = &run([&args[..], &["--json"]].concat()).json()["rows"];
+        assert_eq!(rows[0]["live_is_estimate"], is_estimate);
+    }
+}

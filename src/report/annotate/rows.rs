@@ -35,6 +35,7 @@ fn columns(options: &Options) -> Vec<&'static str> {
         live,
         &frame::AMOUNTS,
         &["source_approximate"],
+        if options.live_regs { &["live_is_estimate"] } else { &[] },
     ]
     .concat()
 }
@@ -110,7 +111,8 @@ fn rows<'a>(shader: &'a Annotated, metric: Metric) -> impl Iterator<Item = (Plac
     shader.functions.iter().flat_map(move |(function, liveness)| {
         shader.places(*function).map(move |place| {
             let live = liveness.as_ref().map(Liveness::lines).map(|lines| lines[place.index]);
-            let cells = cells(&place, live, metric);
+            let mut cells = cells(&place, live, metric);
+            cells.extend(liveness.as_ref().map(|liveness| liveness.is_estimate().into()));
             (place, cells)
         })
     })

@@ -67,7 +67,8 @@ struct Entry<'a> {
     outcome: Outcome,
     /// By `Edit as usize`.
     edits: [usize; Edit::ALL.len()],
-    live: [Option<Live>; 2],
+    /// The peak, and whether it is an estimate.
+    live: [Option<(Live, bool)>; 2],
     code: [Option<Composition>; 2],
     worst: Option<(GpuAddress, String)>,
 }
@@ -185,7 +186,8 @@ impl<'a> Report<'a> {
             edits: Edit::ALL.map(|edit| detail.alignment.count(edit)),
             live: [BEFORE, AFTER].map(|side| {
                 let program = &self.comparison.sessions[side].program;
-                Some(Liveness::of(program, pair.versions[side].as_ref()?.function).peak())
+                let liveness = Liveness::of(program, pair.versions[side].as_ref()?.function);
+                Some((liveness.peak(), liveness.is_estimate()))
             }),
             code: [BEFORE, AFTER].map(|side| self.comparison.composition(pair, side)),
             worst,

@@ -65,8 +65,8 @@ pub(super) fn shaders<'a>(entries: &[Entry<'a>]) -> Table {
         ("wave_size", |e, side| e.function(side).map(|f| f.wave_size.lanes()).into()),
         ("vgprs", |e, side| e.function(side).and_then(|f| f.resources.vgprs).into()),
         ("sgprs", |e, side| e.function(side).and_then(|f| f.resources.sgprs).into()),
-        ("live_vgprs", |e, side| e.live[side].map(|live| live.vgprs).into()),
-        ("live_sgprs", |e, side| e.live[side].map(|live| live.sgprs).into()),
+        ("live_vgprs", |e, side| e.live[side].map(|(live, _)| live.vgprs).into()),
+        ("live_sgprs", |e, side| e.live[side].map(|(live, _)| live.sgprs).into()),
         ("lds_bytes", |e, side| e.function(side).and_then(|f| f.resources.lds_bytes).into()),
         ("scratch_bytes", |e, side| {
             e.function(side).and_then(|f| f.resources.scratch_bytes).into()

@@ -235,13 +235,16 @@ fn write_entry(report: &Report, entry: &Entry, out: &mut dyn Write) -> io::Resul
         row.extend(spread);
         row.extend([
             function.and_then(|function| function.resources.vgprs).into(),
-            entry.live[side].map(|live| live.vector()).into(),
+            entry.live[side].map(|(live, _)| live.vector()).into(),
             function.and_then(|function| function.resources.sgprs).into(),
             entry.occupancy(side).into(),
         ]);
         table.push(row);
     }
     table.write(Format::Text, out)?;
+    if entry.live.iter().flatten().any(|&(_, is_estimate)| is_estimate) {
+        writeln!(out, "the live VGPRs are an estimate; `rgp-tui disasm` says why")?;
+    }
     write_differences(entry, out)?;
     write_verdicts(entry, out)?;
 

@@ -4,7 +4,7 @@ use ratatui::buffer::Buffer;
 use ratatui::layout::{Constraint, Layout, Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
-use rgp_decoder::code::{Family, FunctionId};
+use rgp_decoder::code::FunctionId;
 use rgp_decoder::trace::{Confidence, Status};
 
 use super::scene::Scene;
@@ -239,12 +239,15 @@ impl Page<'_> {
         }
         let assumed = if function.wave_size_assumed { " (assumed)" } else { "" };
         self.fact("wave size", format!("{}{assumed}", function.wave_size.lanes()));
-        // Mesa records its allocation, which can be more than the code needs.
-        let is_rounded = session.program.object(function.object).family == Family::Mesa;
+        // Mesa and descriptors record the allocation, which can be more than the code needs.
+        let is_rounded = used.registers_are_rounded;
         let (most, sgprs_are) = if is_rounded { ("≤", "allocated") } else { ("", "used") };
         let allocated = limits
             .map_or(String::new(), |limits| format!(", {} allocated", limits.allocated_vgprs));
         self.fact("VGPRs", used.vgprs.map(|vgprs| format!("{most}{vgprs} used{allocated}")));
+        if let Some(block) = used.dynamic_vgpr_block {
+            self.fact("VGPR mode", format!("dynamic, in blocks of {block}"));
+        }
         self.fact("SGPRs", used.sgprs.map(|sgprs| format!("{sgprs} {sgprs_are}")));
 
         if let Some(liveness) = scene.results.liveness.as_ref().filter(|_| id == scene.function) {

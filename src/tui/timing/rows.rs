@@ -106,6 +106,7 @@ impl Excerpt {
         names.extend(
             frame::AMOUNTS.into_iter().filter(|_| self.measured.is_some()).map(String::from),
         );
+        names.extend(self.liveness.is_some().then(|| "live_is_estimate".into()));
         names
     }
 
@@ -131,6 +132,7 @@ impl Excerpt {
         row.extend(live.flat_map(|live| [live.vgprs, live.sgprs].map(Cell::from)));
         row.extend(timed.map(LineCells::ambiguous_percent));
         row.extend(timed.into_iter().flat_map(|it| frame::cells(&self.session, it.frame_time())));
+        row.extend(self.liveness.as_ref().map(|liveness| liveness.is_estimate().into()));
         row
     }
 

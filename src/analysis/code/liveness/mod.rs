@@ -159,10 +159,14 @@ impl Liveness {
         peaks
     }
 
+    pub fn is_estimate(&self) -> bool {
+        !self.caveats.is_empty()
+    }
+
     /// Why the counts are only estimates, if they are, such as `the shader calls other code`.
     pub fn why_estimated(&self) -> Option<String> {
         let reasons: Vec<_> = self.caveats.iter().map(|caveat| caveat.reason()).collect();
-        (!reasons.is_empty()).then(|| format!("the shader {}", reasons.join(" and ")))
+        self.is_estimate().then(|| format!("the shader {}", reasons.join(" and ")))
     }
 }
 
