@@ -84,6 +84,21 @@ const TARGETS: &[Target] = &[
     target(0x59, "gfx12-generic", Generation::Gfx12),
 ];
 
+/// LLVM's name for a chip that is not supported, or else its number.
+pub(crate) fn unsupported_name(machine: u8) -> String {
+    let name = match machine {
+        0x20 | 0x21 | 0x3a => "gfx6",
+        0x22..=0x26 | 0x3b => "gfx7",
+        0x28..=0x2b | 0x3c => "gfx8",
+        0x40 => "gfx940",
+        0x4b => "gfx941",
+        0x49 => "gfx1250",
+        0x5a => "gfx1251",
+        _ => return format!("machine {machine:#x}"),
+    };
+    name.into()
+}
+
 impl Target {
     /// The chip that the low byte of an ELF's flags names.
     pub fn from_machine(machine: u8) -> Option<Self> {

@@ -10,6 +10,8 @@ use crate::analysis::decoding::driver::{Driver, TimedEngines};
 use crate::analysis::waves::shaders::ShaderKey;
 
 const BARE_ELF: &str = "this is a code object with no trace; capture a run of it to get timing";
+const UNSUPPORTED_ELF: &str = "the GPU is not supported: only code for gfx9 to gfx12, up to gfx1201, \
+    can be decoded; use llvm-objdump -d";
 const OTHER_RDF: &str = "this is another kind of RDF file, such as a crash dump, with code but no \
     thread trace; open the .rgp file of a profile to get timing";
 const NO_TRACE: &str = "the capture holds no thread trace: its trigger missed the work, or the \
@@ -39,7 +41,9 @@ const ROCPROF_NOT_LAUNCHED: &str = "this kernel is loaded, but no launch of it w
 impl Session {
     /// The cause and what to change, for the whole capture or for one function. `None` if it has timing.
     pub fn why_no_timing(&self, shader: Option<FunctionId>) -> Option<String> {
-        let Some(capture) = &self.capture else { return Some(BARE_ELF.into()) };
+        let Some(capture) = &self.capture else {
+            return Some(if self.is_unsupported_elf() { UNSUPPORTED_ELF } else { BARE_ELF }.into());
+        };
         let reason = match shader {
             _ if self.trace.waves.is_empty() => return Some(self.why_no_waves(capture)),
             Some(shader) => return self.why_untimed(shader),
@@ -65,6 +69,9 @@ impl Session {
 
     /// Why this capture's driver leaves code out, and what to do about it.
     pub fn why_code_is_missing(&self) -> &'static str {
+        if self.is_unsupported_elf() {
+            return UNSUPPORTED_ELF;
+        }
         let find = || advice::why_code_is_missing(self.driver(), &self.program, &self.trace);
         self.why_code_is_missing.get_or_init(find)
     }
@@ -83,6 +90,13 @@ impl Session {
             (_, Driver::Radv) => Some("RADV_THREAD_TRACE_INSTRUCTION_TIMING_SE_MASK unset"),
             _ => None,
         }
+    }
+
+    /// Any other bare ELF with no function is refused.
+    fn is_unsupported_elf(&self) -> bool {
+        self.capture.is_none()
+            && self.program.target().is_none()
+            && !self.program.problems().is_empty()
     }
 
     fn driver(&self) -> Driver {

@@ -1,8 +1,9 @@
 //! A capture with no timing opens, and says why and what to change.
 
-use rgp_decoder::HwStage;
 use rgp_decoder::testing::Scenario;
 use rgp_decoder::testing::container::Rdf;
+use rgp_decoder::testing::elf::{Elf, Shader};
+use rgp_decoder::{HwStage, Target};
 
 use crate::common::run_with_input;
 
@@ -94,6 +95,21 @@ fn the_gpu_is_not_supported() {
     for generation in ["gfx8", "gfx13"] {
         let capture = scenario("dispatch a; run cs valu").builder().unsupported_gpu(generation);
         check(&capture.rdf(Rdf::PLAIN), 3, 0);
+    }
+}
+
+#[test]
+fn an_elf_for_an_unsupported_gpu_opens_and_says_so() {
+    const MACHINE: usize = 48;
+    let target = Target::from_name("gfx1201").unwrap();
+    let mut elf = Elf::hsa(target).with(Shader::kernel("k", &[0; 4])).build();
+    for (machine, name) in [(0x49, "(gfx1250)"), (0x2a, "(gfx8)"), (0xf0, "(machine 0xf0)")] {
+        elf[MACHINE] = machine;
+        let summary = run_with_input(["summary", "-", "--json"], &elf);
+        let why = summary.says(0, name).json()["no_timing"].to_string();
+        assert!(why.contains("the GPU is not supported"), "{why}");
+        run_with_input(["shaders", "-"], &elf).says(0, name);
+        run_with_input(["disasm", "-"], &elf).says(1, "llvm-objdump");
     }
 }
 

@@ -40,7 +40,10 @@ pub enum Error {
          library or a file that it loads"
     )]
     NotAmdgpu,
-    #[error("an ELF for an unsupported GPU (machine {0:#x}); gfx9 to gfx12 are supported")]
+    #[error(
+        "an ELF for an unsupported GPU ({}); gfx9 to gfx12 are supported, up to gfx1201",
+        crate::target::unsupported_name(*.0)
+    )]
     UnsupportedGpu(u8),
     #[error("a damaged ELF: {0}")]
     Damaged(&'static str),

@@ -181,7 +181,7 @@ impl Offload {
         let gpu: String = match (id.find("gfx"), target) {
             (Some(start), _) => id[start..].chars().take(MAX_NAME).collect(),
             (None, Some(target)) => target.name().into(),
-            (None, None) => format!("machine {machine:#x}"),
+            (None, None) => crate::target::unsupported_name(machine),
         };
         if !self.gpus.contains(&gpu) && self.gpus.len() < MAX_GPUS {
             self.gpus.push(gpu.clone());

@@ -155,10 +155,15 @@ impl Program {
     /// object file.
     ///
     /// Where there is code for several GPUs, `gpu` chooses one, such as `gfx90a` or `gfx90a:xnack+`,
-    /// or is `all`. Without it the first that is supported is taken.
+    /// or is `all`. Without it the first that is supported is taken. A bare code object for a GPU that
+    /// is not supported gives no functions and a problem, as it does in a capture.
     pub fn from_binary(file: Bytes, gpu: Option<&str>) -> Result<Self, Error> {
         match Self::from_elf(file.clone()) {
             Err(Error::NotAmdgpu) => {}
+            Err(error @ Error::UnsupportedGpu(_)) => {
+                let problems = vec![Problem::new(format!("the code is left out: it is {error}"))];
+                return Ok(Self { problems, ..Self::default() });
+            }
             Err(_) if super::is_bundle(&file) => {}
             outcome => return outcome,
         }
