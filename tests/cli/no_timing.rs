@@ -5,7 +5,7 @@ use rgp_decoder::testing::container::Rdf;
 use rgp_decoder::testing::elf::{Elf, Shader};
 use rgp_decoder::{HwStage, Target};
 
-use crate::common::run_with_input;
+use crate::common::{Folder, run, run_with_input};
 
 /// How each message starts, and its advice.
 const MESSAGES: [[&str; 2]; 5] = [
@@ -130,4 +130,12 @@ fn a_wave_that_never_ends_has_unknown_figures_and_no_zeros() {
     assert_eq!(["verdict", "lifetime", "latency"].map(|c| &*wave[c]), ["truncated", "", ""]);
     assert_eq!(["waves", "waves_counted", "stall"].map(|c| &*shader[c]), ["1", "0", ""]);
     assert_eq!(run_with_input(["export", "-"], &capture).csv()[0]["latency"], "");
+}
+
+#[test]
+fn a_list_of_captures_gives_the_whole_cause_without_its_advice() {
+    let folder = Folder::default();
+    let file = folder.file("cut.rgp", scenario("dispatch a; start cs; valu").bytes());
+    let note = &run(["summary", &file, &file, "--csv"]).csv()[0]["note"];
+    assert!(note.contains("or does not fit the code") && !note.contains("rgp-tui"), "{note}");
 }

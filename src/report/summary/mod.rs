@@ -250,8 +250,9 @@ pub fn list_row(session: &Session, file: &str, query: Option<&str>) -> Vec<Cell>
     let latencies = totals().filter_map(|totals| Some(totals.known_cycles()?.latency));
     let costliest = rows.first().filter(|row| row.waves > 0);
     let why = session.why_no_timing(None);
-    // The advice after the cause would be the same on thousands of rows.
-    let cause = why.as_deref().and_then(|why| why.split([';', ',', ':']).next());
+    // The advice after the cause would be the same on thousands of rows. A comma can be in
+    // the middle of a cause.
+    let cause = why.as_deref().and_then(|why| why.split([';', ':']).next());
     let cause = cause.or(rows.is_empty().then_some("no shader matches"));
     vec![
         file.into(),
