@@ -11,8 +11,26 @@ pub struct Rule {
 }
 
 impl Rule {
-    /// These kinds report the partner SIMD's memory instructions. No rule can give them to a wave.
+    /// On every generation, these kinds report the partner SIMD's memory instructions. No rule can
+    /// give them to a wave.
     pub const PARTNER_KINDS: std::ops::RangeInclusive<u8> = 80..=102;
+
+    /// The kinds that this rule names to no effect, because on a generation they report the partner
+    /// SIMD. Each generation has some beyond [`Rule::PARTNER_KINDS`].
+    pub fn dropped_kinds(&self, generation: Generation) -> Vec<u8> {
+        let mut kinds = match &self.effect {
+            Effect::NoInstruction(kinds) => kinds.clone(),
+            Effect::Emits(_, emissions) | Effect::SecondToken { emissions, .. } => {
+                let kind =
+                    |it: &Emission| if let Emission::Kind(kind) = *it { Some(kind) } else { None };
+                emissions.iter().filter_map(kind).collect()
+            }
+        };
+        kinds.retain(|&kind| crate::sqtt::is_partner_kind(generation, kind));
+        kinds.sort_unstable();
+        kinds.dedup();
+        kinds
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

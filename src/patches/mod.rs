@@ -62,6 +62,25 @@ impl Patches {
         options
     }
 
+    /// For each of the user's rules that names a kind that no wave can get.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.own.iter().filter_map(|Patch { name, source, rule, .. }| {
+            let dropped = |&generation: &Generation| {
+                let kinds: Vec<_> = rule.dropped_kinds(generation).iter().map(u8::to_string).collect();
+                (!kinds.is_empty()).then(|| format!("{} on {}", kinds.join(", "), generation.name()))
+            };
+            let generations = Generation::ALL.iter().filter(|it| rule.generations.contains(it));
+            let dropped: Vec<_> = generations.filter_map(dropped).collect();
+            (!dropped.is_empty()).then(|| {
+                format!(
+                    "{source}, {name}: kind {} reports the partner SIMD, so such tokens are dropped \
+                     whatever the rule says; remove it",
+                    dropped.join(" and ")
+                )
+            })
+        })
+    }
+
     /// The rules for a generation that no later one replaces. Learned rules apply after the built-in
     /// ones, and before the user's.
     pub fn in_force<'a>(&'a self, generation: Generation, learned: &'a [Patch]) -> Vec<&'a Patch> {

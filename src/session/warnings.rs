@@ -21,6 +21,7 @@ impl Session {
             .chain(self.program.problems())
             .chain(&self.trace.problems);
         (self.shortfall().into_iter())
+            .chain(self.patches.warnings())
             .chain(self.file_warnings.iter().cloned())
             .chain(errors.map(|error| format!("the driver reported an error: {error}")))
             .chain(problems.map(|problem| self.with_advice(problem)))

@@ -61,3 +61,18 @@ fn without_patches_the_demos_exports_are_unknown_tokens() {
     assert!((1..=exports as u64).contains(&summary["unknown_tokens"].as_u64().unwrap()));
     assert!(summary["records"].as_u64().unwrap() < 94_725);
 }
+
+#[test]
+fn a_patch_that_names_a_kind_of_the_partner_simd_loads_with_a_warning() {
+    let folder = Folder::default();
+    let capture = capture(&folder);
+    for (generation, kind, warns) in
+        [("gfx12", 79, true), ("gfx12", 119, true), ("gfx12", 200, true), ("gfx11", 200, false)]
+    {
+        let patch = PATCH.replace("gfx11", generation).replace("[20]", &format!("[20, {kind}]"));
+        let run = run(["summary", &capture, "--patch", &folder.file("mine.toml", patch)]);
+        let warning =
+            format!("mine.toml, my-export: kind {kind} on {generation} reports the partner");
+        assert_eq!((run.code, run.stderr.contains(&warning)), (0, warns), "{}", run.stderr);
+    }
+}

@@ -178,3 +178,8 @@ pub(crate) fn tokens_from(
     };
     tokens
 }
+
+/// Whether tokens of this kind report an instruction of the other SIMD.
+pub(crate) fn is_partner_kind(generation: crate::Generation, kind: u8) -> bool {
+    kind_tables::KindTable::of(generation).is_partners(kind)
+}
