@@ -12,8 +12,9 @@ use crate::{Generation, Options, Problem, Progress, Rule, att, diagnose, sqtt};
 
 /// Reads a capture's token streams and places every record on its instruction.
 ///
-/// `rules` say what is assumed about tokens. If the waves do not fit those, other rules are learned
-/// from the capture, and waves that still do not fit are repaired. [`decode_with`] can turn that off.
+/// `rules` say what is assumed about tokens: pass [`Rule::built_in`], or call [`open`](crate::open).
+/// If the waves do not fit those, other rules are learned from the capture, and waves that still do
+/// not fit are repaired. [`decode_with`] can turn that off.
 ///
 /// Streams are worked on in parallel, each by one thread at a time, so the result is the same for
 /// any number of threads.

@@ -1,13 +1,13 @@
-//! Decodes AMD `.rgp` captures and rocprofv3's `.att` streams: bytes in, a decoded trace out.
-//!
-//! Each layer turns one form into the next, and none knows a terminal, a path or a report format.
+#![doc = include_str!("../README.md")]
 
 mod att;
+mod built_in;
 pub mod code;
 pub mod container;
 mod decode;
 mod diagnose;
 pub mod isa;
+mod open;
 mod per_stage;
 mod problem;
 mod progress;
@@ -22,6 +22,7 @@ pub mod trace;
 
 pub use att::AttStream;
 pub use decode::{decode, decode_with};
+pub use open::{OpenError, Opened, open};
 pub(crate) use per_stage::PerStage;
 pub use problem::{Problem, ProblemKind};
 pub use progress::Progress;

@@ -15,6 +15,12 @@ impl Rule {
     /// give them to a wave.
     pub const PARTNER_KINDS: std::ops::RangeInclusive<u8> = 80..=102;
 
+    /// What rgp-tui assumes about tokens. Without these rules exports have no records, and many
+    /// waves of a draw do not fit their code.
+    pub fn built_in() -> Vec<Self> {
+        crate::built_in::rules()
+    }
+
     /// The kinds that this rule names to no effect, because on a generation they report the partner
     /// SIMD. Each generation has some beyond [`Rule::PARTNER_KINDS`].
     pub fn dropped_kinds(&self, generation: Generation) -> Vec<u8> {
@@ -98,7 +104,8 @@ pub struct LearnedRule {
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// What is assumed about tokens. A learned rule may replace one of these.
+    /// What is assumed about tokens. A learned rule may replace one of these. It starts empty, so
+    /// set it to [`Rule::built_in`].
     pub rules: Vec<Rule>,
     /// The user's own rules. They outrank the assumed ones and the learned ones.
     pub patches: Vec<Rule>,

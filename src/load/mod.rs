@@ -2,7 +2,6 @@
 
 mod att;
 mod code;
-mod compression;
 mod folder;
 mod runs;
 mod source;

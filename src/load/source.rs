@@ -8,9 +8,8 @@ use std::sync::atomic::Ordering;
 use anyhow::{Context, Result, bail};
 use bytes::Bytes;
 use rgp_decoder::code;
-use rgp_decoder::container::{Capture, Error};
+use rgp_decoder::container::{Capture, Compression, Error};
 
-use super::compression::Compression;
 use super::runs::Run;
 use super::{Phase, Progress};
 use crate::paths::{FileId, display_path};

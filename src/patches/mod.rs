@@ -1,5 +1,7 @@
 //! The token rules that hardware has not confirmed: the built-in ones, and the user's.
 
+#[cfg(test)]
+mod built_in;
 mod file;
 #[cfg(test)]
 mod tests;

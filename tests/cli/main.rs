@@ -17,6 +17,7 @@ mod hostile;
 mod input;
 mod interface;
 mod learning;
+mod library;
 mod markdown;
 mod no_code;
 mod no_timing;

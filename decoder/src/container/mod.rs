@@ -5,6 +5,7 @@
 mod b00p;
 mod blob;
 mod capture;
+mod compression;
 mod counter;
 mod derived;
 mod fields;
@@ -18,6 +19,7 @@ pub use capture::{
     Api, ApiKind, Calibration, Capture, Chunk, CodeRecord, Correlation, Cpu, Created, Format,
     LoaderEvent, MarkerOperation, Stream, UserMarkers,
 };
+pub use compression::Compression;
 pub use counter::{Counter, CounterKind, Unit};
 pub use gpu::Gpu;
 pub use queue::{Queue, QueueEvent, QueueEventKind, QueueKind};

@@ -1,9 +1,10 @@
 //! The caches must change no result.
 
 use super::cache::DISABLED;
+use crate::Rule;
+use crate::testing::Decoded;
 use crate::testing::surprise::{Deviation, Surprise, Surprised, Written};
 use crate::testing::workload::Workload;
-use crate::testing::{Decoded, export_rules};
 use crate::trace::{Record, Slab, Wave};
 
 /// Everything about each wave but where it is stored.
@@ -40,8 +41,8 @@ fn random_streams_are_placed_alike_with_and_without_the_caches() {
             sometimes("s_mov", Deviation::After(Written::Kind(9))),
         ];
         let file = Surprised::new(&workload.scenario().decode(), &surprises, &mut roll).file;
-        let cached = Decoded::new(file.clone(), &export_rules());
-        let plain = uncached.install(|| Decoded::new(file, &export_rules()));
+        let cached = Decoded::new(file.clone(), &Rule::built_in());
+        let plain = uncached.install(|| Decoded::new(file, &Rule::built_in()));
         assert_eq!(waves(&cached), waves(&plain), "seed {seed}");
         assert!(cached.trace.evidence.counts().eq(plain.trace.evidence.counts()), "seed {seed}");
     }

@@ -1,12 +1,12 @@
 //! The files of a modelled `rocprofv3 --att` run.
 
+use super::Decoded;
 use super::assembler::assemble;
 use super::elf::{Elf, Shader};
 use super::script::{Script, Symbols};
-use super::{Decoded, export_rules};
 use crate::code::Program;
 use crate::container::Capture;
-use crate::{AttStream, Generation, Progress, Target};
+use crate::{AttStream, Generation, Progress, Rule, Target};
 
 /// Where the first code object is loaded. Each of the others follows a mebibyte later.
 const BASE: u64 = 0x7943_6900_0000;
@@ -112,7 +112,7 @@ impl AttRun {
         let elf = |id, is_entered| self.code_object(id).filter(|_| is_entered).map(Into::into);
         let capture = Capture::from_att(self.streams.clone(), Some(self.target), elf).ok()?;
         let program = Program::from_capture(&capture);
-        let trace = crate::decode(&capture, &program, &export_rules(), &Progress::default());
+        let trace = crate::decode(&capture, &program, &Rule::built_in(), &Progress::default());
         Some(Decoded { capture, program, trace })
     }
 

@@ -9,11 +9,11 @@ use super::elf::{Elf, Shader};
 use super::surprise::{Deviation, Surprise, Surprised, Written};
 use super::tokens::Encoder;
 use super::workload::{OPCODES, Workload};
-use super::{AttRun, Decoded, Scenario, export_rules};
+use super::{AttRun, Decoded, Scenario};
 use crate::code::Program;
 use crate::container::Capture;
 use crate::trace::{Confidence, Status, Verdict};
-use crate::{AttStream, Generation, HwStage, Progress, Target, WaveSize, isa};
+use crate::{AttStream, Generation, HwStage, Progress, Rule, Target, WaveSize, isa};
 
 /// A parser's name, a function that runs it, and one that makes valid inputs.
 pub type Exercise = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
@@ -73,7 +73,7 @@ fn rdf_seeds() -> Vec<Vec<u8>> {
 pub fn container(bytes: &[u8]) {
     let Ok(capture) = Capture::parse(bytes.to_vec().into()) else { return };
     let program = Program::from_capture(&capture);
-    let trace = crate::decode(&capture, &program, &export_rules(), &Progress::default());
+    let trace = crate::decode(&capture, &program, &Rule::built_in(), &Progress::default());
     list(&program);
     check(&Decoded { capture, program, trace });
 }
@@ -123,7 +123,7 @@ pub fn tokens(bytes: &[u8]) {
     let scenario = CODE[usize::from(selector) % CODE.len()].get_or_init(|| code(target(selector)));
     // A second engine that saw less makes the events differ.
     let builder = scenario.builder().stream(0, stream).stream(1, &stream[..stream.len() * 3 / 4]);
-    check(&Decoded::new(builder.b00p(), &export_rules()));
+    check(&Decoded::new(builder.b00p(), &Rule::built_in()));
 }
 
 fn marker_seeds() -> Vec<Vec<u8>> {
@@ -346,7 +346,7 @@ pub fn learner(bytes: &[u8]) {
         workload.without("stage-markers");
     }
     let file = Surprised::new(&workload.scenario().decode(), &surprises, &mut roll).file;
-    check(&Decoded::new(file, &export_rules()));
+    check(&Decoded::new(file, &Rule::built_in()));
 }
 
 fn assert_printable(text: &str) {

@@ -16,4 +16,4 @@ pub mod tokens;
 pub mod workload;
 
 pub use att::AttRun;
-pub use scenario::{Decoded, Scenario, export_rules};
+pub use scenario::{Decoded, Scenario};

@@ -6,11 +6,8 @@ use super::elf::{Elf, Shader};
 use super::script::{Script, Symbols};
 use crate::code::Program;
 use crate::container::Capture;
-use crate::isa::Class;
-use crate::trace::{Token, Trace};
-use crate::{
-    ApiStage, Effect, Emission, Generation, HwStage, Options, Progress, Rule, Subject, Target,
-};
+use crate::trace::Trace;
+use crate::{ApiStage, HwStage, Options, Progress, Rule, Target};
 
 /// A modelled capture.
 ///
@@ -122,25 +119,10 @@ impl Scenario {
         self.builder.b00p()
     }
 
-    /// With the rules that exports need.
+    /// With the built-in rules.
     pub fn decode(&self) -> Decoded {
-        Decoded::new(self.bytes(), &export_rules())
+        Decoded::new(self.bytes(), &Rule::built_in())
     }
-}
-
-/// What the application's built-in patches say about exports.
-pub fn export_rules() -> Vec<Rule> {
-    let (gfx9, rdna) = Generation::ALL.split_at(1);
-    let export =
-        vec![Emission::Token(Token::Export), Emission::Token(Token::Immediate), Emission::Nothing];
-    vec![
-        Rule {
-            generations: Generation::ALL.into(),
-            effect: Effect::Emits(Subject::Class(Class::Export), export),
-        },
-        Rule { generations: rdna.into(), effect: Effect::NoInstruction((22..=27).collect()) },
-        Rule { generations: gfx9.into(), effect: Effect::NoInstruction(vec![10, 11]) },
-    ]
 }
 
 #[derive(Debug)]

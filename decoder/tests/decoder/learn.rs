@@ -6,7 +6,7 @@ use rgp_decoder::testing::surprise::Deviation::{After, As, Silent, Timed, Twice}
 use rgp_decoder::testing::surprise::Written::{Immediate, Kind};
 use rgp_decoder::testing::surprise::{Surprise, Surprised};
 use rgp_decoder::testing::workload::{OPCODES, Workload};
-use rgp_decoder::testing::{Decoded, Scenario, exercise, export_rules};
+use rgp_decoder::testing::{Decoded, Scenario, exercise};
 use rgp_decoder::trace::{Confidence, Token, Verdict};
 use rgp_decoder::{Effect, Emission, Generation, Options, Rule, Subject, WaveSize};
 
@@ -14,7 +14,7 @@ use crate::timing::RDNA;
 
 pub fn options(strict: bool, patches: Vec<Rule>) -> Options {
     let mut options = Options::default();
-    (options.rules, options.patches, options.strict) = (export_rules(), patches, strict);
+    (options.rules, options.patches, options.strict) = (Rule::built_in(), patches, strict);
     options
 }
 
@@ -27,7 +27,7 @@ pub fn surprised(target: &str, seed: u64, surprises: &[Surprise]) -> (Surprised,
         clean.trace.learned.is_empty() && clean.trace.waves.iter().all(|it| it.unresolved == 0)
     );
     let surprised = Surprised::new(&clean, surprises, &mut roll);
-    let decoded = Decoded::new(surprised.file.clone(), &export_rules());
+    let decoded = Decoded::new(surprised.file.clone(), &Rule::built_in());
     exercise::check(&decoded);
     (surprised, decoded)
 }
@@ -293,7 +293,7 @@ fn rules_are_learned_when_no_marker_says_which_draw_a_wave_belongs_to() {
     workload.without("stage-markers");
     let twice = ["v_", "ds_", "buffer_"].map(|opcodes| Surprise::always(opcodes, Twice));
     let surprised = Surprised::new(&workload.scenario().decode(), &twice, &mut |_| 0);
-    let decoded = Decoded::new(surprised.file.clone(), &export_rules());
+    let decoded = Decoded::new(surprised.file.clone(), &Rule::built_in());
     assert_eq!(surprised.score(&decoded).percent(), 100.0, "{:?}", effects(&decoded));
 }
 
@@ -330,6 +330,6 @@ fn random_tokens_teach_no_rules_although_discarding_them_would_make_a_few_waves_
         let mut roll = |below| random.u32(..below);
         let clean = Workload::new("gfx1100", [30, 3, 16], &mut roll).scenario().decode();
         let file = Surprised::new(&clean, &surprises, &mut roll).file;
-        assert_eq!(effects(&Decoded::new(file, &export_rules())), [], "seed {seed}");
+        assert_eq!(effects(&Decoded::new(file, &Rule::built_in())), [], "seed {seed}");
     }
 }

@@ -264,7 +264,7 @@ fn a_search_finds_a_shader_among_thousands_when_no_register_names_it() {
         1 << 32,
         2000,
     );
-    let decoded = Decoded::new(builder.b00p(), &rgp_decoder::testing::export_rules());
+    let decoded = Decoded::new(builder.b00p(), &Rule::built_in());
     let wave = &decoded.trace.waves[0];
     assert_eq!(
         (wave.decided_by, wave.confidence, wave.resolved),

@@ -4,37 +4,16 @@ use std::collections::BTreeSet;
 
 use rgp_decoder::code::{FunctionId, Program};
 use rgp_decoder::container::Capture;
+use rgp_decoder::testing::Decoded;
 use rgp_decoder::testing::container::CaptureBuilder;
-use rgp_decoder::testing::{Decoded, export_rules};
-use rgp_decoder::trace::{Confidence, Token, Wave};
-use rgp_decoder::{Effect, Emission, ProblemKind, Rule, Subject};
+use rgp_decoder::trace::{Confidence, Wave};
+use rgp_decoder::{ProblemKind, Rule};
 
 use crate::common::corpus;
 
-fn rules() -> Vec<Rule> {
-    use rgp_decoder::isa::Class::*;
-    let mut rules = export_rules();
-    let generations = rules[1].generations.clone();
-    for (class, token) in [
-        (Valu, Token::Valu),
-        (Interp, Token::Valu),
-        (Vmem, Token::Vmem),
-        (Lds, Token::Lds),
-        (LdsParam, Token::Lds),
-        (Smem, Token::Smem),
-    ] {
-        let emissions = [token, Token::Immediate].map(Emission::Token).into();
-        rules.push(Rule {
-            generations: generations.clone(),
-            effect: Effect::Emits(Subject::Class(class), emissions),
-        });
-    }
-    rules
-}
-
 fn scene() -> (Vec<u8>, Decoded) {
     let file = std::fs::read(corpus("modelled/scene-gfx1100.rgp")).unwrap();
-    (file.clone(), Decoded::new(file, &rules()))
+    (file.clone(), Decoded::new(file, &Rule::built_in()))
 }
 
 fn shaders_that_ran(decoded: &Decoded) -> BTreeSet<FunctionId> {
@@ -66,7 +45,7 @@ fn no_wave_of_a_stale_shader_is_exact() {
         for start in (0..file.len()).filter(|&start| file[start..].starts_with(code)) {
             stale[start + offset..][..4].copy_from_slice(&V_MOV_B32);
         }
-        let decoded = Decoded::new(stale, &rules());
+        let decoded = Decoded::new(stale, &Rule::built_in());
         let is_it = |id| decoded.program.function(id).address == function.address;
         let own = clean
             .trace
@@ -99,8 +78,10 @@ fn no_wave_is_exact_on_other_code_when_two_load_addresses_are_swapped() {
             let events = &mut capture.loader_events;
             (events[first].base, events[second].base) = (events[second].base, events[first].base);
         };
-        let decoded =
-            Decoded::new(CaptureBuilder::rewrite(&clean.capture).edit(swap).b00p(), &rules());
+        let decoded = Decoded::new(
+            CaptureBuilder::rewrite(&clean.capture).edit(swap).b00p(),
+            &Rule::built_in(),
+        );
         for (before, after) in clean.trace.waves.iter().zip(&decoded.trace.waves) {
             let is_right = code(&clean.program, before) == code(&decoded.program, after);
             assert!(

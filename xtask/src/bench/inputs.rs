@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
+use rgp_decoder::Rule;
 use rgp_decoder::code::Program;
 use rgp_decoder::container::Capture;
+use rgp_decoder::testing::Decoded;
 use rgp_decoder::testing::container::CaptureBuilder;
-use rgp_decoder::testing::{Decoded, export_rules};
 
 /// Only a path: a process that holds gigabytes is slow to start another.
 pub struct Input {
@@ -54,7 +55,7 @@ impl Input {
         /// The first bit of the kind in an INST token, whose last seven bits it is.
         const KIND: usize = 13;
         let Decoded { capture, trace, .. } =
-            Decoded::new(std::fs::read(&self.path)?, &export_rules());
+            Decoded::new(std::fs::read(&self.path)?, &Rule::built_in());
         let mut payloads: Vec<_> = self.streams()?.iter().map(|bytes| bytes.to_vec()).collect();
         for stream in &trace.streams {
             for token in rgp_decoder::tokens(&capture, stream).filter(|token| token.name == "INST")

@@ -1,15 +1,22 @@
+//! Whole files that were packed with gzip or zstd.
+
 use std::io::{self, BufRead, Read};
 
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-#[derive(Clone, Copy)]
-pub(super) enum Compression {
+/// How a whole file is packed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Compression {
+    /// One gzip member, or several in a row.
     Gzip,
+    /// One zstd frame, or several in a row.
     Zstd,
 }
 
 impl Compression {
+    /// By a file's first four bytes. `None` if it is not packed.
     pub fn of(bytes: &[u8]) -> Option<Self> {
         match bytes {
             [0x1f, 0x8b, ..] => Some(Self::Gzip),
@@ -19,10 +26,12 @@ impl Compression {
         }
     }
 
+    /// `gzip` or `zstd`.
     pub fn name(self) -> &'static str {
         ["gzip", "zstd"][self as usize]
     }
 
+    /// A reader of the contents. Of a damaged file it gives what it can, and then an error.
     pub fn decompress<'a>(self, input: impl BufRead + 'a) -> Box<dyn Read + 'a> {
         match self {
             Self::Gzip => Box::new(flate2::bufread::MultiGzDecoder::new(input)),
