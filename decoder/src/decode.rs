@@ -5,9 +5,9 @@ use rayon::prelude::*;
 
 use crate::code::Program;
 use crate::container::{ApiKind, Capture};
-use crate::sequence::{Code, Lesson, Rules, Streams, learn};
+use crate::sequence::{Code, Lesson, Recognized, Rules, Streams, learn, recognize};
 use crate::sqtt::draws::{self, Commands};
-use crate::trace::{Trace, Wave, large_vec};
+use crate::trace::{Confidence, Trace, Wave, large_vec};
 use crate::{Generation, Options, Problem, Progress, Rule, att, diagnose, sqtt};
 
 /// Reads a capture's token streams and places every record on its instruction.
@@ -29,6 +29,55 @@ pub fn decode_with(
     options: &Options,
     progress: &Progress,
 ) -> Trace {
+    decode_and_learn(capture, program, options, progress, None)
+}
+
+/// As [`decode_with`], for a program that has a [dump](Program::attach_dump).
+///
+/// Where waves ran code that the capture lacks, and a shader of the dump fits their tokens, that is
+/// added to the program at their address, which changes its ids. Those waves are at best inferred.
+pub fn decode_with_dump(
+    capture: &Capture,
+    program: &mut Program,
+    options: &Options,
+    progress: &Progress,
+) -> Trace {
+    let mut found = Found::default();
+    let mut trace = decode_and_learn(capture, program, options, progress, Some(&mut found));
+    if !found.code.is_empty() {
+        // Code that is itself inferred cannot clear a neighbouring wave of doubt.
+        let mut least =
+            Vec::from_iter(std::mem::take(&mut trace).waves.iter().map(|it| it.confidence));
+        for Recognized { waves, is_ambiguous, .. } in &found.code {
+            let doubt = if *is_ambiguous { Confidence::Ambiguous } else { Confidence::Inferred };
+            waves.iter().for_each(|&wave| least[wave] = least[wave].max(doubt));
+        }
+        program.place_dumped(found.code.iter().map(|it| (it.position, it.address)));
+        trace = decode_with(capture, program, options, progress);
+        for (wave, least) in trace.waves.iter_mut().zip(least) {
+            let object = wave.shader.map(|id| program.object(program.function(id).object));
+            let own = object.filter(|it| it.is_from_dump()).map(|_| Confidence::Inferred);
+            wave.confidence = wave.confidence.max(least).max(own.unwrap_or(least));
+        }
+    }
+    trace.problems.append(&mut found.problems);
+    trace
+}
+
+/// What a dump has of the code that a capture lacks.
+#[derive(Default)]
+struct Found {
+    code: Vec<Recognized>,
+    problems: Vec<Problem>,
+}
+
+fn decode_and_learn(
+    capture: &Capture,
+    program: &Program,
+    options: &Options,
+    progress: &Progress,
+    mut found: Option<&mut Found>,
+) -> Trace {
     let mut problems = Vec::new();
     let of_code = program.target().map(|target| target.generation());
     let Some((generation, mut raw)) = sqtt::split(capture, of_code, &mut problems) else {
@@ -38,7 +87,8 @@ pub fn decode_with(
     loop {
         let trace = Trace { problems: problems.clone(), ..Trace::default() };
         let rules = Rules { options, learned: &learned };
-        match decode_once((capture, program), (generation, &mut raw), rules, progress, trace) {
+        let (streams, out) = ((generation, &mut raw[..]), (trace, found.as_deref_mut()));
+        match decode_once((capture, program), streams, rules, progress, out) {
             Ok(trace) => return trace,
             Err(lessons) => learned = lessons,
         }
@@ -52,7 +102,7 @@ fn decode_once(
     (generation, raw): (Generation, &mut [sqtt::RawStream]),
     rules: Rules,
     progress: &Progress,
-    mut trace: Trace,
+    (mut trace, found): (Trace, Option<&mut Found>),
 ) -> Result<Trace, Vec<Lesson>> {
     let kinds = rules.kinds(generation);
     let entries: HashSet<u32> =
@@ -84,6 +134,9 @@ fn decode_once(
     }
     let mut attributions = streams.finish(&code, &mut trace);
     attributions.iter_mut().for_each(|it| it.contexts = Vec::new());
+    if let Some(found) = found {
+        found.code = recognize(&recordings, &code, &mut found.problems);
+    }
 
     recordings.par_iter_mut().for_each(|recording| {
         diagnose::locate_mismatches(capture, recording);

@@ -21,7 +21,7 @@ mod text;
 pub mod trace;
 
 pub use att::AttStream;
-pub use decode::{decode, decode_with};
+pub use decode::{decode, decode_with, decode_with_dump};
 pub use open::{OpenError, Opened, open};
 pub(crate) use per_stage::PerStage;
 pub use problem::{Problem, ProblemKind};

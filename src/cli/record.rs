@@ -16,6 +16,7 @@ use crate::output;
 use crate::patches::Patches;
 use crate::paths::display_path;
 use crate::record::{Mode, News, Outcome, Plan, Recorder};
+use crate::report::command::dump_command;
 use crate::session::Start;
 use crate::tui::{self, Capturing};
 
@@ -30,6 +31,7 @@ const PATIENCE: Duration = Duration::from_secs(15);
 #[command(after_help = "Examples:
   rgp-tui record -- ./game --level 3       # C captures a frame, D compares the last two
   rgp-tui record --frame 100 -o before.rgp -- ./game
+  rgp-tui record --dump-shaders --source-dir shaders -- ./game
   rgp-tui record --per-submit -o runs/ -- ./matmul
   rgp-tui /tmp --trigger /tmp/trigger      # for a game that Steam starts")]
 pub struct Args {
@@ -46,6 +48,10 @@ pub struct Args {
     /// Hide VK_EXT_shader_object from the program, since RADV records no code for it
     #[arg(long)]
     no_shader_objects: bool,
+    /// Have RADV print its shaders into the log, which gives the captures names, source lines and
+    /// the code of shader objects
+    #[arg(long, conflicts_with = "shader_dump")]
+    dump_shaders: bool,
     /// The capture's file, or a folder for numbered captures
     #[arg(short, long, value_name = "PATH", help_heading = "Output")]
     output: Option<PathBuf>,
@@ -72,7 +78,7 @@ pub fn run(mut args: Args) -> Result<()> {
             ));
         }
     };
-    let request = args.decoding.request(Source::Demo);
+    let mut request = args.decoding.request(Source::Demo);
     // A faulty patch file must not pass for a fault of each capture.
     Patches::load(&request.patch_files, false)?;
     let is_interrupted = Arc::new(AtomicBool::new(false));
@@ -83,11 +89,15 @@ pub fn run(mut args: Args) -> Result<()> {
         arguments: args.command,
         mode,
         without_shader_objects: args.no_shader_objects,
+        dumps_shaders: args.dump_shaders,
         output: args.output,
         log: args.log,
         overwrite: args.force,
         request: request.clone(),
     })?;
+    if args.dump_shaders {
+        request.shader_dump = Some(recorder.log().into());
+    }
 
     let watched = if mode == Mode::OnDemand {
         let folder = request.with_path(recorder.folder().into());
@@ -101,6 +111,10 @@ pub fn run(mut args: Args) -> Result<()> {
         Ok(outcome.saved.iter().try_for_each(|path| writeln!(out, "{}", display_path(path)))?)
     });
     report(&recorder, mode, &outcome);
+    if let Some(capture) = outcome.saved.last().filter(|_| args.dump_shaders) {
+        let command = dump_command(capture, recorder.log());
+        exit::say("note", format_args!("for names and source lines, open it with `{command}`"));
+    }
     watched.and(printed)?;
     match (outcome.failure, mode, outcome.saved.first()) {
         (Some(failure), ..) => bail!(failure),

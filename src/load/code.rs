@@ -1,14 +1,14 @@
 //! The code of a session that does not come from a capture: a compiler's output, or a shader dump.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
 use rgp_decoder::code::{Error, NoSource, Program, ShaderDump};
+use rgp_decoder::decode_with_dump;
 
-use super::{Progress, source};
+use super::{Phase, Progress, source};
 use crate::analysis::code::source::{DUMP_STEPS, advice};
 use crate::paths::{FileId, display_path};
 use crate::session::Session;
@@ -52,8 +52,10 @@ impl Dump {
     pub fn attach(&self, session: &mut Session, with_trace: bool, progress: &Progress) {
         let program = Arc::get_mut(&mut session.program).expect("a loading session is not shared");
         program.attach_dump(&self.shaders);
-        if with_trace {
-            super::add_trace(session, progress);
+        if let Some(capture) = session.capture.as_ref().filter(|_| with_trace) {
+            progress.enter(Phase::Decoding);
+            let options = session.patches.options();
+            session.trace = decode_with_dump(capture, program, &options, &progress.decoder).into();
         }
         session.run_files = session.files().iter().chain(&self.file).cloned().collect();
         session.file_warnings.extend(self.warnings(&session.program));
@@ -65,31 +67,17 @@ impl Dump {
         all.map(|warning| format!("{}: {warning}", self.name)).collect()
     }
 
-    /// Why it gives no lines at all, or lacks some of the shaders.
+    /// Why it gives no lines at all. It always lacks some shaders, since RADV does not print its own.
     fn shortfall(&self, program: &Program) -> Option<String> {
-        let mut counts = BTreeMap::<_, usize>::new();
-        program
-            .shaders()
-            .for_each(|(id, _)| *counts.entry(program.why_dump_lacks(id)).or_default() += 1);
-        let (all, dumped) = (counts.values().sum::<usize>(), self.shaders.shaders().len());
-        let lacking = counts.remove(&Some(NoSource::NotInDump)).unwrap_or(0);
-        if dumped == 0 {
-            Some(format!("it holds no shader; {DUMP_STEPS}"))
-        } else if counts.is_empty() {
-            Some(format!(
-                "none of its {dumped} shaders is in the capture; it must come from the run that was \
+        let reasons: Option<Vec<_>> =
+            program.shaders().map(|it| program.why_dump_lacks(it.0)).collect();
+        Some(match (self.shaders.shaders().len(), reasons?.into_iter().max()) {
+            (0, _) => format!("it holds no shader; {DUMP_STEPS}"),
+            (count, None | Some(NoSource::NotInDump)) => format!(
+                "none of its {count} shaders is in the capture; it must come from the run that was \
                  captured, since RADV_DEBUG=nirdebuginfo changes the code"
-            ))
-        } else if !counts.contains_key(&None) {
-            // The driver's own shaders never have lines, so the furthest that any came is the reason.
-            Some(format!("no shader gets source lines: {}", advice((*counts.last_key_value()?.0)?)))
-        } else {
-            (lacking > 0).then(|| {
-                format!(
-                    "it lacks {lacking} of the {all} shaders, which get no source lines; RADV prints \
-                     neither its own shaders nor those that come from a cache"
-                )
-            })
-        }
+            ),
+            (_, Some(nearest)) => format!("no shader gets source lines: {}", advice(nearest)),
+        })
     }
 }

@@ -39,11 +39,13 @@ pub fn variables(
             "{PER_SUBMIT} is set, so RADV would save every submission; unset it, or give --per-submit"
         )));
     }
-    let with_item = |name: &'static str, item: &str| match inherited(name) {
-        Some(list) if list.to_string_lossy().split([',', ' ']).any(|it| it == item) => (name, list),
-        Some(list) => (name, [list, item.into()].join(",".as_ref())),
-        None => (name, item.into()),
+    let with_items = |name: &'static str, items: &[&str]| {
+        let list = inherited(name);
+        let text = list.as_deref().unwrap_or_default().to_string_lossy().into_owned();
+        let new = items.iter().filter(|&&item| text.split([',', ' ']).all(|it| it != item));
+        (name, Vec::from_iter(list.into_iter().chain(new.map(OsString::from))).join(",".as_ref()))
     };
+    let with_item = |name, item: &str| with_items(name, &[item]);
     let unless_set = |name: &'static str, value: OsString| (name, inherited(name).unwrap_or(value));
     let by_flag = |name: &'static str, value: String| {
         if inherited(name).is_some_and(|old| old != *value) {
@@ -64,8 +66,17 @@ pub fn variables(
     if plan.mode != Mode::PerSubmit {
         variables.push(with_item("AMD_DEBUG", "sqtt"));
     }
+    let mut radv_debug = Vec::new();
     if plan.without_shader_objects {
-        variables.extend([with_item("RADV_DEBUG", "noeso"), with_item("ZINK_DEBUG", "noshobj")]);
+        radv_debug.push("noeso");
+        variables.push(with_item("ZINK_DEBUG", "noshobj"));
     }
+    if plan.dumps_shaders {
+        // A shader from a cache is not compiled, and so not printed. `nocache` covers the program's
+        // own pipeline caches too.
+        radv_debug.extend(["nirdebuginfo", "shaders", "nocache"]);
+        variables.push(by_flag("MESA_SHADER_CACHE_DISABLE", "true".into()));
+    }
+    variables.extend((!radv_debug.is_empty()).then(|| with_items("RADV_DEBUG", &radv_debug)));
     Ok(variables)
 }

@@ -74,13 +74,18 @@ pub struct Log {
 }
 
 impl Log {
-    pub fn create(plan: &Plan) -> Result<Self> {
+    /// A shader dump belongs with the captures, so unless it is named it goes into their `folder`.
+    pub fn create(plan: &Plan, folder: &Path) -> Result<Self> {
         let created = SystemTime::now();
         let Some(path) = plan.log.clone() else {
-            let prefix = format!("rgp-tui-{}-", plan.stem());
-            let log = tempfile::Builder::new().prefix(&prefix).suffix(".log").tempfile();
+            let (prefix, folder) = match plan.dumps_shaders {
+                true => (format!("{}-shaders-", plan.stem()), folder.to_owned()),
+                false => (format!("rgp-tui-{}-", plan.stem()), std::env::temp_dir()),
+            };
+            let log = tempfile::Builder::new().prefix(&prefix).suffix(".log").tempfile_in(&folder);
             let (file, path) = log.context("cannot make a log; name one with --log")?.into_parts();
-            return Ok(Self { file, path: path.to_path_buf(), unnamed: Some(path), created });
+            let named = folder.join(path.file_name().unwrap_or_default());
+            return Ok(Self { file, path: named, unnamed: Some(path), created });
         };
         let name = display_path(&path);
         let is_stream = output::check(&path, plan.overwrite, &[])?.is_none();
@@ -88,29 +93,41 @@ impl Log {
             !is_stream || plan.mode != Mode::OnDemand,
             "{name} is no ordinary file, and could be the viewer's screen; name a file with --log"
         );
+        ensure!(
+            !is_stream || !plan.dumps_shaders,
+            "{name} is no ordinary file, so the shaders could not be read back; name a file with --log"
+        );
         let file =
             if is_stream { File::options().append(true).open(&path) } else { File::create(&path) };
         let file = file.with_context(|| format!("cannot write {name}"))?;
         Ok(Self { file, path, unnamed: None, created })
     }
 
-    /// Reads `output` on a thread of its own, to its end. Returns the log's path first.
-    pub fn follow(self, output: PipeReader) -> (PathBuf, Arc<Mutex<Signs>>, Receiver<Claim>) {
-        let Self { mut file, path, unnamed, created } = self;
+    /// Reads each of `outputs` on a thread of its own, to its end. Returns the log's path first.
+    pub fn follow(self, outputs: Vec<PipeReader>) -> (PathBuf, Arc<Mutex<Signs>>, Receiver<Claim>) {
+        let Self { file, path, unnamed, created } = self;
         _ = unnamed.map(TempPath::keep);
         let (signs, (claims, claimed)) = (Arc::<Mutex<Signs>>::default(), mpsc::channel());
         let seen = Arc::clone(&signs);
-        std::thread::spawn(move || {
+        let copy = move |output: PipeReader, file: &Mutex<File>, seen: &Mutex<Signs>| {
             let (mut output, mut line) = (BufReader::new(output), Vec::new());
             while let Ok(1..) = output.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut line) {
                 if let Some(path) = announced(&line) {
                     _ = claims.send(claim(&path, created - CLOCK_SLACK));
                 }
                 // A full disk costs the log, but must not hold the program up.
-                _ = file.write_all(&line);
+                _ = file.lock().unwrap().write_all(&line);
                 seen.lock().unwrap().read(&line);
                 line.clear();
             }
+        };
+        std::thread::spawn(move || {
+            let file = Mutex::new(file);
+            std::thread::scope(|scope| {
+                for output in outputs {
+                    scope.spawn(|| copy(output, &file, &seen));
+                }
+            });
             seen.lock().unwrap().is_closed = true;
         });
         (path, signs, claimed)

@@ -53,7 +53,7 @@ impl Recorder {
         let trigger = trigger.unwrap_or_else(|| trigger_folder.path().join("trigger"));
         let variables = environment::variables(&plan, &trigger, inherited)?;
         let destination = Destination::new(&plan)?;
-        let log = Log::create(&plan)?;
+        let log = Log::create(&plan, destination.folder())?;
         let (program, output) = Program::start(&plan, variables)?;
 
         let folder = destination.folder().to_owned();

@@ -21,6 +21,8 @@ pub struct Plan {
     pub arguments: Vec<OsString>,
     pub mode: Mode,
     pub without_shader_objects: bool,
+    /// RADV prints its shaders, so that the log is a shader dump.
+    pub dumps_shaders: bool,
     /// A file or a folder.
     pub output: Option<PathBuf>,
     pub log: Option<PathBuf>,

@@ -22,11 +22,17 @@ static LEADER: AtomicU32 = AtomicU32::new(0);
 pub struct Program(Child);
 
 impl Program {
-    /// Its standard output and standard error both go into the pipe.
-    pub fn start(plan: &Plan, variables: Variables) -> Result<(Self, PipeReader)> {
-        let (output, writer) = io::pipe()?;
+    /// Its standard output and standard error both go into one pipe, which keeps their order. But a
+    /// flushed buffer of the first would land inside a line of a shader dump, so then each has its own.
+    pub fn start(plan: &Plan, variables: Variables) -> Result<(Self, Vec<PipeReader>)> {
+        let (reader, stderr) = io::pipe()?;
+        let (second, stdout) = match plan.dumps_shaders {
+            true => io::pipe().map(|(reader, writer)| (Some(reader), writer))?,
+            false => (None, stderr.try_clone()?),
+        };
+        let output = [reader].into_iter().chain(second).collect();
         let mut command = Command::new(&plan.program);
-        command.args(&plan.arguments).envs(variables).stdout(writer.try_clone()?).stderr(writer);
+        command.args(&plan.arguments).envs(variables).stdout(stdout).stderr(stderr);
         if plan.mode == Mode::OnDemand || io::stdin().is_terminal() {
             command.stdin(Stdio::null());
         }

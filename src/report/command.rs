@@ -37,6 +37,11 @@ pub fn diff_command([before, after]: [&Session; 2], shader: Option<&str>) -> Str
     words.join(" ")
 }
 
+/// Opens a capture with its shader dump.
+pub fn dump_command(capture: &Path, dump: &Path) -> String {
+    format!("rgp-tui {} --shader-dump {}", path(capture), path(dump))
+}
+
 fn flags(session: &Session, pass: Option<&str>, shader: Option<&str>) -> Vec<String> {
     let decoding = session.decoding_flags.iter().map(|(flag, value)| match value {
         Some(value) => format!("{flag} {}", path(value)),

@@ -28,4 +28,5 @@ mod record;
 mod reports;
 mod rocprofv3;
 mod selection;
+mod shader_dump;
 mod verify;

@@ -194,3 +194,25 @@ fn missing_shader_objects_bring_the_flag_up_until_it_is_given() {
     let run = run(&machine, "--frame 1 --no-shader-objects", &capture);
     assert!(run.code == 0 && !run.stderr.contains("--no-shader-objects"), "{}", run.stderr);
 }
+
+#[test]
+fn dumped_shaders_are_kept_beside_the_capture_in_whole_lines() {
+    use rgp_decoder::testing::dump::{Dumped, GLOW};
+    let machine = Machine::default();
+    let mut command = record(
+        &machine,
+        "--frame 1 --dump-shaders --no-shader-objects -o a.rgp",
+        &machine.program(&[crate::shader_dump::capture()]),
+    );
+    command.env("SHADERS", machine.game.file("shaders", Dumped::new(GLOW).text));
+    let run = Run::of(command.env("RADV_DEBUG", "shaders,nodcc"), b"");
+    assert!(!run.stderr.contains("warning"), "{}", run.stderr);
+    let environment = fs::read_to_string(machine.tmp.path("environment")).unwrap();
+    assert!(environment.contains("RADV_DEBUG=shaders,nodcc,noeso,nirdebuginfo,nocache\n"));
+
+    let [capture, log] = &machine.home.names()[..] else { panic!("{:?}", machine.home.names()) };
+    run.says(0, &format!("rgp-tui a.rgp --shader-dump ./{log}"));
+    let [capture, log] = [capture, log].map(|name| machine.home.path(name));
+    let rows = crate::common::run(["annotate", &capture, "--shader-dump", &log, "--csv"]).csv();
+    assert_eq!(rows[4]["source_line"], "6");
+}

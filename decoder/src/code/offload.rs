@@ -65,6 +65,7 @@ impl Offload {
             _ if !offload.gpus.is_empty() => Err(Error::OtherGpus(offload.gpus.join(", "))),
             (_, Some(damage)) => Err(Error::DamagedBundle(damage)),
             _ if offload.has_intermediate_code => Err(Error::NotLinked),
+            _ if is_cut(file) => Err(Error::NotElf),
             _ if is_elf(file) => Err(Error::NotAmdgpu),
             _ => Err(Error::NoGpuCode),
         }
@@ -216,6 +217,11 @@ const TOO_LARGE: &str = "it is too large when decompressed; unpack it with clang
 fn gpu_of(elf: &[u8]) -> Option<u8> {
     let header = goblin::elf::Elf::parse_header(elf).ok()?;
     (header.e_machine == goblin::elf::header::EM_AMDGPU).then_some(header.e_flags as u8)
+}
+
+/// Whether an ELF's sections start past its end.
+fn is_cut(file: &[u8]) -> bool {
+    goblin::elf::Elf::parse_header(file).is_ok_and(|header| header.e_shoff > file.len() as u64)
 }
 
 /// The name and the contents of each section of a 64-bit ELF.

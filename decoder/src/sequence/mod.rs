@@ -26,6 +26,7 @@ mod place;
 mod placement;
 mod probe;
 mod propose;
+mod recognize;
 mod repair;
 mod rules;
 mod search;
@@ -40,6 +41,7 @@ mod walk;
 mod window;
 
 pub(crate) use learn::learn;
+pub(crate) use recognize::{Recognized, recognize};
 pub(crate) use rules::{Lesson, Rules};
 pub(crate) use steps::Code;
 pub(crate) use streams::Streams;

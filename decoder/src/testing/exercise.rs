@@ -5,12 +5,14 @@ use std::sync::OnceLock;
 
 use super::assembler::assemble;
 use super::container::Rdf;
+use super::dump::{self, Dumped};
 use super::elf::{Elf, Shader};
+use super::offload::{bundle, compressed_bundle, hip_program};
 use super::surprise::{Deviation, Surprise, Surprised, Written};
 use super::tokens::Encoder;
 use super::workload::{OPCODES, Workload};
 use super::{AttRun, Decoded, Scenario};
-use crate::code::Program;
+use crate::code::{Program, ShaderDump};
 use crate::container::Capture;
 use crate::trace::{Confidence, Status, Verdict};
 use crate::{AttStream, Generation, HwStage, Progress, Rule, Target, WaveSize, isa};
@@ -18,10 +20,12 @@ use crate::{AttStream, Generation, HwStage, Progress, Rule, Target, WaveSize, is
 /// A parser's name, a function that runs it, and one that makes valid inputs.
 pub type Exercise = (&'static str, fn(&[u8]), fn() -> Vec<Vec<u8>>);
 
-pub const ALL: [Exercise; 10] = [
+pub const ALL: [Exercise; 12] = [
     ("b00p", container, || scenarios().map(|scenario| scenario.bytes()).collect()),
     ("rdf", container, rdf_seeds),
     ("code_object", code_object, code_object_seeds),
+    ("offload", offload, offload_seeds),
+    ("shader_dump", shader_dump, shader_dump_seeds),
     ("tokens", tokens, token_seeds),
     ("markers", markers, marker_seeds),
     ("att", att, att_seeds),
@@ -96,6 +100,42 @@ pub fn code_object(bytes: &[u8]) {
     }
 }
 
+fn offload_seeds() -> Vec<Vec<u8>> {
+    let elf = |it| Elf::hsa(it).with(Shader::kernel("k", &assemble(it, "s_endpgm"))).build();
+    let plain = bundle(&[("hip--gfx900", &elf(target(0))), ("hip--gfx1100", &elf(target(4)))]);
+    let mut seeds =
+        Vec::from_iter((1..=3).map(|version| compressed_bundle(&plain, version, version > 1)));
+    seeds.push(plain);
+    seeds.push(hip_program(&seeds));
+    seeds
+}
+
+pub fn offload(bytes: &[u8]) {
+    match Program::from_binary(bytes.to_vec().into(), (bytes.len() % 2 == 1).then_some("all")) {
+        Ok(program) => list(&program),
+        Err(error) => assert_printable(&error.to_string()),
+    }
+}
+
+fn shader_dump_seeds() -> Vec<Vec<u8>> {
+    let [glow, fur] = [dump::GLOW, dump::FUR].map(|template| Dumped::new(template).text);
+    [glow.replace("After RA", "After Spilling"), glow + &fur].map(String::into_bytes).into()
+}
+
+/// Attaches the dump to code that is made from its own first shaders.
+pub fn shader_dump(bytes: &[u8]) {
+    let dump = ShaderDump::parse(bytes.to_vec().into());
+    for shader in dump.shaders().iter().take(4) {
+        (shader.nir() + &shader.aco_ir()).lines().for_each(assert_printable);
+        let padding = 0xbf9f_0000_u32.to_le_bytes();
+        let code = [&shader.code[..], &padding, &shader.constant_data].concat();
+        let elf = Elf::mesa(dump::target()).with(Shader::ps(&code)).build();
+        let mut program = Program::from_elf(elf.into()).expect("a dumped shader has code");
+        program.attach_dump(&dump);
+        list(&program);
+    }
+}
+
 fn list(program: &Program) {
     let mut text = String::new();
     for (id, function) in program.iter().take(16) {
@@ -108,7 +148,7 @@ fn list(program: &Program) {
         for index in 0..listing.len().min(64) {
             listing.write_text(index, &mut text);
             assert_eq!(program.resolve(program.line(id, index)), Some((id, index)));
-            program.source_line(id, index);
+            program.source_line(id, index).inspect(|line| assert_printable(line.path));
         }
     }
 }

@@ -5,9 +5,11 @@
 pub mod assembler;
 mod att;
 pub mod container;
+pub mod dump;
 pub mod elf;
 pub mod exercise;
 pub mod llvm;
+pub mod offload;
 mod put;
 mod scenario;
 mod script;

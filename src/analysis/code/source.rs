@@ -16,12 +16,11 @@ pub fn advice(why: NoSource) -> String {
             "its line tables are compressed, and are damaged or too large; build it without -gz"
         }
         NoSource::NotInDump => {
-            "the shader dump lacks its code; the dump must come from the run that was captured, with \
-             MESA_SHADER_CACHE_DISABLE=true"
+            "the shader dump lacks its code, as it does the driver's own; it must come from the run \
+             that was captured, with MESA_SHADER_CACHE_DISABLE=true"
         }
         NoSource::OldMesa => {
-            "its dump is of Mesa 25.0 or older, which writes no source lines; use a later Mesa, \
-             such as 26.2"
+            "its dump is of Mesa 25.0 or older, which writes no source lines; use a later one"
         }
         NoSource::NoNirDebugInfo => {
             "its dump has no debug info; capture again under RADV_DEBUG=nirdebuginfo,shaders, with a \

@@ -148,7 +148,10 @@ fn row(
         stage: key.stage(program),
         hw_stage,
         api_stages: key.api_stages(program).to_vec(),
-        label: name.or_else(|| label(trace, uses)).map(str::to_owned),
+        label: name.or_else(|| label(trace, uses)).map(|name| match function {
+            Some(it) if program.has_several_gpus() => format!("{name} ({})", it.target.name()),
+            _ => name.to_owned(),
+        }),
         labels: None,
         pipeline_hash: function.and_then(|function| function.pipeline_hash),
         waves: totals.waves.len() as u64,

@@ -42,16 +42,17 @@ pub(super) struct Ir {
     pub instructions: Vec<Instruction>,
     pub comments: Vec<Comment>,
     pub paths: Vec<String>,
-    /// It was printed after scheduling and register allocation, as under `RADV_DEBUG=shaders`.
-    /// `VK_KHR_pipeline_executable_properties` gives an earlier state.
-    pub has_registers: bool,
+    /// It was printed before scheduling and register allocation, as for
+    /// `VK_KHR_pipeline_executable_properties`. `RADV_DEBUG=shaders` prints it after both.
+    pub is_unscheduled: bool,
 }
 
 impl Ir {
     pub fn parse(section: &[u8]) -> Self {
         let (mut ir, mut paths) = (Self::default(), HashMap::default());
         let (mut block, mut last_comment) = (0, None);
-        ir.has_registers = text::lines(section).next().is_some_and(|it| it.contains("After RA"));
+        let title = text::lines(section).next().unwrap_or_default();
+        ir.is_unscheduled = title.ends_with("After Spilling:");
         for line in text::lines(section) {
             if let Some(label) = text::block_label(&line) {
                 (block, last_comment) = (label, None);
@@ -70,7 +71,8 @@ impl Ir {
 
     /// From `FILE:LINE:COLUMN`.
     fn location(&mut self, place: &str, paths: &mut HashMap<String, u32>) -> Option<Location> {
-        let (path, line) = place.rsplit_once(':')?.0.rsplit_once(':')?;
+        let (place, _) = place.rsplit_once(':').filter(|it| it.1.parse::<u32>().is_ok())?;
+        let (path, line) = place.rsplit_once(':')?;
         let line = line.parse().ok().filter(|&line| line > 0 && !matches!(path, "" | "(null)"))?;
         if !paths.contains_key(path) && paths.len() < MAX_FILES {
             paths.insert(path.to_owned(), self.paths.len() as u32);
@@ -98,7 +100,7 @@ fn instruction(block: u32, line: &str, comment: Option<usize>) -> Instruction {
     operation.reads.extend(temporaries(operands).flat_map(|it| registers_of(it.1)));
     // The temporary 0 stands for a register that holds no value, such as EXEC.
     let numbers = |text| temporaries(text).map(|it| it.0).filter(|&it| it != 0).collect();
-    let sets_exec = operation.kind == Kind::Other && results.contains(":exec");
+    let sets_exec = operation.kind != Kind::Compare && results.contains(":exec");
     Instruction {
         operation,
         results: numbers(results),

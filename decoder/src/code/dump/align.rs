@@ -33,10 +33,10 @@ pub(super) fn origins(
         from: origins,
         to: vec![None; assembly.len()],
     };
-    if ir.has_registers {
-        pairing.by_registers();
-    } else {
+    if ir.is_unscheduled {
         pairing.by_data_flow([producers_in_ir(ir), producers_in_assembly(assembly)]);
+    } else {
+        pairing.by_registers();
     }
     let real = aco.iter().zip(&pairing.is_paired[0]).filter(|it| !it.0.is_pseudo());
     let (found, all) = real.fold((0, 0), |(found, all), it| (found + usize::from(*it.1), all + 1));

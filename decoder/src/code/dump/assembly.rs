@@ -102,7 +102,9 @@ pub(super) fn parse(section: &[u8]) -> Vec<Placed> {
                 let text = String::from_utf8_lossy(text);
                 let half =
                     |text| Placed { operation: operation(block, text), bytes: bytes.clone() };
-                placed.extend(text.splitn(2, " :: ").map(half));
+                // Where other output has broken a pair's line, its first half is unknown.
+                let is_half = text.contains("v_dual_") && !text.contains(" :: ");
+                placed.extend(text.splitn(2, " :: ").chain(is_half.then_some("")).map(half));
             }
             Some(Row::Repeat(count)) => offset += std::mem::take(&mut last_size) * u64::from(count),
             _ => {}

@@ -28,14 +28,18 @@ impl Origin {
     }
 }
 
-/// One for each instruction of `ir`.
-pub(super) fn origins(ir: &Ir, nir: &[nir::Instruction]) -> Vec<Option<Origin>> {
-    let mut origins = if ir.has_registers {
-        by_value(ir, nir)
-    } else {
+/// One for each instruction of `ir`. See [`Numbering::new`] for `is_interrupted`.
+pub(super) fn origins(
+    ir: &Ir,
+    nir: &[nir::Instruction],
+    is_interrupted: bool,
+) -> Vec<Option<Origin>> {
+    let mut origins = if ir.is_unscheduled {
         // Nothing has been scheduled yet, so each instruction is below its own comment.
         let location = |comment: usize| ir.comments[comment].location;
         ir.instructions.iter().map(|it| it.comment.and_then(location).map(Origin::exact)).collect()
+    } else {
+        by_value(ir, nir, &Numbering::new(nir, ir, is_interrupted))
     };
     follow_to_users(ir, &mut origins);
     origins
@@ -49,8 +53,7 @@ struct Unpaired {
     nir: Vec<usize>,
 }
 
-fn by_value(ir: &Ir, nir: &[nir::Instruction]) -> Vec<Option<Origin>> {
-    let numbering = Numbering::new(nir, ir);
+fn by_value(ir: &Ir, nir: &[nir::Instruction], numbering: &Numbering) -> Vec<Option<Origin>> {
     let mut origins = vec![None; ir.instructions.len()];
     let mut is_paired = vec![false; nir.len()];
     let mut unpaired = HashMap::<(u32, Kind), Unpaired>::default();
@@ -60,31 +63,31 @@ fn by_value(ir: &Ir, nir: &[nir::Instruction]) -> Vec<Option<Origin>> {
         let mut is_own = false;
         if let Some(&source) = source.filter(|_| !is_copy(&instruction.operation.stem)) {
             // A load or a transcendental can take over the value of the instruction that used it.
-            is_own = matches!(
-                (kind, nir[source].kind),
-                (Kind::Other, _) | (Kind::Load(_), Kind::Load(_))
-            ) || kind == nir[source].kind;
-            is_paired[source] |= is_own;
+            is_own = match (kind, nir[source].kind) {
+                (Kind::Other | Kind::Compare, _) | (Kind::Load(_), Kind::Load(_)) => true,
+                (ours, theirs) => ours == theirs,
+            };
+            // A compare's result becomes a lane mask in a second instruction, which gets the value.
+            is_paired[source] |=
+                is_own && (kind == Kind::Compare) == (nir[source].kind == Kind::Compare);
+            let is_certain = numbering.is_certain[nir[source].stage];
             let location = numbering.comments[source].and_then(|it| ir.comments[it].location);
-            origins[index] = location.map(|location| Origin { location, is_approximate: !is_own });
+            origins[index] = location
+                .map(|location| Origin { location, is_approximate: !is_own || !is_certain });
         }
         if !is_own && kind != Kind::Other {
             unpaired.entry((block, kind)).or_default().aco.push(index);
         }
     }
-    // A NIR instruction with no certain comment has no line, and might be any of those left over.
-    let mut unplaced = foldhash::HashSet::default();
     for (index, instruction) in nir.iter().enumerate().filter(|(index, _)| !is_paired[*index]) {
-        match numbering.comments[index] {
-            Some(comment) => {
-                let group = unpaired.get_mut(&(ir.comments[comment].block, instruction.kind));
-                group.into_iter().for_each(|group| group.nir.push(comment));
-            }
-            None => _ = unplaced.insert(instruction.kind),
+        if let Some(comment) = numbering.comments[index]
+            && let Some(group) = unpaired.get_mut(&(ir.comments[comment].block, instruction.kind))
+        {
+            group.nir.push(comment);
         }
     }
     for ((_, kind), group) in unpaired {
-        pair_by_order(kind, group, unplaced.contains(&kind), ir, &mut origins);
+        pair_by_order(kind, group, ir, &mut origins);
     }
     origins
 }
@@ -100,7 +103,6 @@ fn is_copy(stem: &str) -> bool {
 fn pair_by_order(
     kind: Kind,
     Unpaired { mut aco, nir }: Unpaired,
-    has_unplaced: bool,
     ir: &Ir,
     origins: &mut [Option<Origin>],
 ) {
@@ -110,17 +112,21 @@ fn pair_by_order(
     let location = |&comment: &usize| ir.comments[comment].location;
     let is_one_line = nir.windows(2).all(|pair| location(&pair[0]) == location(&pair[1]));
     let is_one_each = aco.len() == nir.len();
-    // ACO splits and merges other loads, so their numbers can agree by chance. It also spills.
+    // ACO splits and merges other loads, so their numbers can agree by chance. It also spills, and
+    // lowers some operations to compares and transcendentals.
     let is_order_sure = kind.is_effect() || kind == Kind::Load(Space::Image);
-    let is_spill = matches!(kind, Kind::Load(Space::Scratch) | Kind::Store(Space::Scratch));
-    let is_sure = match is_one_each {
-        true => is_one_line || is_order_sure,
-        false => is_one_line && !is_spill && !has_unplaced,
-    };
+    let may_be_acos_own = matches!(
+        kind,
+        Kind::Load(Space::Scratch)
+            | Kind::Store(Space::Scratch)
+            | Kind::Compare
+            | Kind::Transcendental(_)
+    );
+    let is_sure = is_one_each && (is_one_line || is_order_sure);
     for (position, &index) in aco.iter().enumerate() {
         let comment = match ir.instructions[index].comment {
             _ if is_one_each => nir.get(position),
-            _ if is_one_line => nir.first(),
+            _ if is_one_line && !may_be_acos_own => nir.first(),
             // The scheduler seldom moves a store, so the last comment of one is likely its own.
             Some(above) if kind.is_effect() => nir[..nir.partition_point(|&it| it <= above)].last(),
             _ => None,
@@ -138,7 +144,10 @@ fn follow_to_users(ir: &Ir, origins: &mut [Option<Origin>]) {
         let users = instruction.results.iter().filter_map(|it| wanted_by.get(it));
         let first_user = users.min_by_key(|it| it.0).map(|it| it.1.approximate());
         origins[index] = origins[index].or(first_user);
-        if let Some(origin) = origins[index] {
+        // What is done before a loop or a branch is not done for a line inside it.
+        if let Some(origin) =
+            origins[index].filter(|_| !instruction.operation.stem.ends_with("phi"))
+        {
             wanted_by.extend(instruction.operands.iter().map(|&it| (it, (index, origin))));
         }
     }

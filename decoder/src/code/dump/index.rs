@@ -11,8 +11,7 @@ use crate::code::source::LineTable;
 
 /// `s_code_end`, which Mesa puts between a shader's instructions and its constant data.
 const CODE_END: [u8; 4] = 0xbf9f_0000_u32.to_le_bytes();
-/// Of more sources than this that give the same code, no line is shown.
-const MAX_COMPARED: usize = 16;
+const PADDING_WORDS: usize = 5;
 
 /// The dumped shaders that have one and the same code. Different sources often compile alike, and
 /// nothing says which of them a pipeline was made from.
@@ -30,6 +29,12 @@ impl Sources {
         &self.shaders[0]
     }
 
+    /// As a capture would have it.
+    pub fn code(&self) -> Vec<u8> {
+        [&self.first().code[..], &CODE_END.repeat(PADDING_WORDS), &self.first().constant_data]
+            .concat()
+    }
+
     pub fn are_several(&self) -> bool {
         self.shaders.len() > 1
     }
@@ -41,9 +46,8 @@ impl Sources {
     /// The lines on which all of them agree, by offsets in the code.
     pub fn lines(&self) -> &LineTable {
         self.lines.get_or_init(|| {
-            let compared = self.shaders.iter().filter(|_| self.shaders.len() <= MAX_COMPARED);
             // One whose text is damaged says nothing, but one without debug info is another source.
-            let tables = compared.map(|shader| (lines::of(shader), shader.debug_info));
+            let tables = self.shaders.iter().map(|shader| (lines::of(shader), shader.debug_info));
             let tables =
                 tables.filter(|(table, info)| !table.is_empty() || *info != DebugInfo::Lines);
             tables.map(|it| it.0).reduce(LineTable::intersect).unwrap_or_default()
@@ -51,6 +55,7 @@ impl Sources {
     }
 }
 
+#[derive(Debug)]
 pub(in crate::code) struct Index {
     /// In the order of the dump.
     pub all: Vec<Arc<Sources>>,

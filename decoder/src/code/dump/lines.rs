@@ -2,7 +2,7 @@
 
 use super::attribute::{self, Origin};
 use super::shader::{DebugInfo, DumpedShader};
-use super::{aco, align, assembly, nir};
+use super::{aco, align, assembly, nir, text};
 use crate::code::source::{LineTable, Range};
 
 /// By offsets in the shader's code.
@@ -11,7 +11,7 @@ pub(super) fn of(shader: &DumpedShader) -> LineTable {
         return LineTable::default();
     }
     let ir = aco::Ir::parse(&shader.aco_ir);
-    let in_ir = attribute::origins(&ir, &nir::parse(&shader.nir));
+    let in_ir = attribute::origins(&ir, &nir::parse(&shader.nir), is_interrupted(shader));
     let placed = assembly::parse(&shader.assembly);
     let operations: Vec<_> = placed.iter().map(|it| &it.operation).collect();
     let halves: Vec<_> = placed.iter().zip(align::origins(&operations, &ir, &in_ir)).collect();
@@ -23,4 +23,13 @@ pub(super) fn of(shader: &DumpedShader) -> LineTable {
     };
     let ranges = halves.chunk_by(|a, b| a.0.bytes == b.0.bytes).filter_map(range).collect();
     LineTable::new(ir.paths, ranges)
+}
+
+/// Whether other output lies within the NIR's functions or the ACO IR.
+fn is_interrupted(shader: &DumpedShader) -> bool {
+    const OWN: [&str; 9] = [" ", "\t", "}", "impl ", "decl_", "After ", "ACO ", "BB", "/*"];
+    let nir =
+        shader.nir.iter().flat_map(|it| text::lines(it).skip_while(|it| !it.starts_with("impl ")));
+    let mut lines = nir.chain(text::lines(&shader.aco_ir));
+    lines.any(|line| !line.is_empty() && !OWN.iter().any(|own| line.starts_with(own)))
 }

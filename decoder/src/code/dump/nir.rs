@@ -79,6 +79,13 @@ fn kind(name: &str, code: &str) -> Kind {
         return Kind::Load(Space::Image);
     }
     let Some(intrinsic) = name.strip_prefix('@') else {
+        let compared = name.strip_prefix(['f', 'i', 'u']).unwrap_or(name);
+        if matches!(
+            compared,
+            "eq" | "equ" | "ne" | "neu" | "neo" | "lt" | "ltu" | "ge" | "geu" | "bitz" | "bitnz"
+        ) {
+            return Kind::Compare;
+        }
         let is_named = |it: &&str| name.strip_prefix('f').is_some_and(|name| name.starts_with(it));
         return TRANSCENDENTALS
             .into_iter()

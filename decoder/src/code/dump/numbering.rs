@@ -21,9 +21,9 @@ use super::aco::{Comment, Ir};
 use super::nir::Instruction;
 use super::operation::{Kind, Operation};
 
-/// The temporary of the first stage's first value (`first_temp_id` in Mesa).
+/// The temporary of the first stage's first value (`first_temp_id`), in every Mesa with source lines.
 const FIRST_TEMPORARY: i64 = 1;
-/// How many guesses at a later stage's first temporary are tested.
+/// How many guesses at a stage's first temporary are tested.
 const GUESSES: usize = 8;
 /// The fewest instructions that must bear such a guess out.
 const MIN_WITNESSES: usize = 3;
@@ -34,10 +34,13 @@ pub(super) struct Numbering {
     pub comments: Vec<Option<usize>>,
     /// The NIR instruction of a temporary.
     pub instructions: HashMap<u32, usize>,
+    /// For each stage, whether no miscount can have shifted its temporaries.
+    pub is_certain: Vec<bool>,
 }
 
 impl Numbering {
-    pub fn new(nir: &[Instruction], ir: &Ir) -> Self {
+    /// If the texts are interrupted by other output, a broken line may pass for an added phi.
+    pub fn new(nir: &[Instruction], ir: &Ir, is_interrupted: bool) -> Self {
         let positions = positions(nir, &ir.comments);
         let mut numbering = Self::default();
         numbering.comments.extend(positions.iter().map(|it| it.map(|it| it.comment)));
@@ -47,7 +50,13 @@ impl Numbering {
                     .filter(|_| nir[index].stage == stage && nir[index].has_value)
             });
             let values: Vec<_> = numbered.collect();
-            let Some(base) = base(stage, &values, nir, ir) else { continue };
+            let counted = (stage == 0).then(|| counted_base(&values, nir, ir)).flatten();
+            let base = base(counted, &values, nir, ir);
+            numbering.is_certain.push(match counted {
+                Some(counted) => counted == FIRST_TEMPORARY && base == Some(counted),
+                None => !is_interrupted,
+            });
+            let Some(base) = base else { continue };
             let temporary = |it: &Position| u32::try_from(it.value + base).ok();
             let pairs = values.iter().filter_map(|(index, it)| Some((temporary(it)?, *index)));
             numbering.instructions.extend(pairs);
@@ -106,11 +115,24 @@ fn positions(nir: &[Instruction], comments: &[Comment]) -> Vec<Option<Position>>
     positions
 }
 
+/// What [`base`] is for the first stage, whose temporaries end where those of the arguments start.
+fn counted_base(values: &[(usize, Position)], nir: &[Instruction], ir: &Ir) -> Option<i64> {
+    let last = nir.iter().rposition(|it| it.stage == 0 && it.has_value)?;
+    let end = values.last().filter(|it| it.0 == last)?.1.value + 1;
+    let arguments = ir.instructions.first().filter(|it| it.operation.stem == "p_startpgm")?;
+    Some(i64::from(*arguments.results.iter().min()?) - end)
+}
+
 /// What to add to a stage's value numbers to get its temporaries, if the instructions bear that out.
 ///
-/// A later stage's temporaries follow all that the stage before it needed. Many instructions are
-/// still right below their comments, and those suggest where.
-fn base(stage: usize, values: &[(usize, Position)], nir: &[Instruction], ir: &Ir) -> Option<i64> {
+/// A later stage's temporaries follow all that the stage before it needed, so they cannot be
+/// `counted`. But many instructions are still right below their comments, and those suggest a base.
+fn base(
+    counted: Option<i64>,
+    values: &[(usize, Position)],
+    nir: &[Instruction],
+    ir: &Ir,
+) -> Option<i64> {
     let by_value: HashMap<i64, &Instruction> =
         values.iter().map(|&(index, it)| (it.value, &nir[index])).collect();
     let real = || {
@@ -127,9 +149,6 @@ fn base(stage: usize, values: &[(usize, Position)], nir: &[Instruction], ir: &Ir
         })
     };
     let holds = |(yes, no): (usize, usize)| no <= 1 + yes / 4;
-    if stage == 0 {
-        return holds(test(FIRST_TEMPORARY)).then_some(FIRST_TEMPORARY);
-    }
     let by_comment: HashMap<usize, i64> =
         values.iter().map(|(_, it)| (it.comment, it.value)).collect();
     let mut votes = HashMap::<i64, usize>::default();
@@ -140,12 +159,13 @@ fn base(stage: usize, values: &[(usize, Position)], nir: &[Instruction], ir: &Ir
     }
     let mut guesses = Vec::from_iter(votes);
     guesses.sort_by_key(|&(base, votes)| (std::cmp::Reverse(votes), base));
-    let mut tested: Vec<_> = guesses.iter().take(GUESSES).map(|it| (test(it.0), it.0)).collect();
-    tested.sort();
-    let (best, base) = tested.pop()?;
-    let is_clear =
-        best.0 >= MIN_WITNESSES && tested.last().is_none_or(|second| second.0.0 < best.0);
-    (is_clear && holds(best)).then_some(base)
+    let guesses = guesses.iter().take(GUESSES).map(|it| it.0).filter(|&it| Some(it) != counted);
+    let mut tested: Vec<_> = guesses.chain(counted).map(|base| (test(base), base)).collect();
+    tested.retain(|it| holds(it.0));
+    tested.sort_by_key(|&((yes, _), base)| (yes, Some(base) == counted));
+    let ((witnesses, _), base) = tested.pop()?;
+    let is_clear = witnesses >= MIN_WITNESSES && tested.last().is_none_or(|it| it.0.0 < witnesses);
+    (is_clear || Some(base) == counted && witnesses > 0).then_some(base)
 }
 
 /// `None` if the names say nothing either way.
@@ -161,6 +181,7 @@ fn agrees(operation: &Operation, nir: &Instruction) -> Option<bool> {
             "lshr" | "lshrrev" => is_named(&["shr"]).then_some(true),
             _ => is_named(&[verb]).then_some(true),
         },
+        (Kind::Compare, Kind::Other) | (Kind::Other, Kind::Compare) => None,
         (ours, theirs) => Some(ours == theirs),
     }
 }

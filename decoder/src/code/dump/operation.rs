@@ -31,6 +31,7 @@ pub(super) enum Kind {
     Atomic(Space),
     Export,
     Barrier,
+    Compare,
     /// One of [`TRANSCENDENTALS`].
     Transcendental(&'static str),
     #[default]
@@ -131,6 +132,9 @@ fn stem_and_kind(mnemonic: &str) -> (String, Kind) {
         (_, "waitcnt") => "wait",
         _ => verb,
     };
+    if verb == "cmp" {
+        return (format!("{unit}_cmp"), Kind::Compare);
+    }
     let transcendental = TRANSCENDENTALS.into_iter().find(|&it| unit == "v" && it == verb);
     (format!("{unit}_{verb}"), transcendental.map_or(Kind::Other, Kind::Transcendental))
 }

@@ -166,7 +166,7 @@ impl Scanner {
         let is_in_ir = matches!(self.section, Section::Nir(..) | Section::Aco(_));
         self.close();
         let mut problems = Vec::new();
-        if self.broken > broken || is_in_ir && !self.shaders.is_empty() {
+        if self.broken > broken || is_in_ir {
             problems.push(Problem::new(
                 "it is cut short, so its last shader is left out; copy it again once the program \
                  has ended",

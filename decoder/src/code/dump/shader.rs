@@ -1,7 +1,7 @@
 use bytes::Bytes;
 
 use super::text;
-use crate::{ApiStage, HwStage, printable};
+use crate::{ApiStage, HwStage, WaveSize, printable};
 
 /// One program that a hardware stage runs, as RADV printed it.
 #[derive(Clone, Debug, Default)]
@@ -46,6 +46,18 @@ impl DumpedShader {
     /// The ACO compiler's IR, as printable text. Empty if the dump lacks it.
     pub fn aco_ir(&self) -> String {
         shown(&self.aco_ir)
+    }
+
+    /// Nothing states it, but the assembly spells a lane mask by its width.
+    pub(in crate::code) fn wave_size(&self) -> Option<WaveSize> {
+        let has = |words: &[&str]| {
+            words.iter().any(|word| memchr::memmem::find(&self.assembly, word.as_bytes()).is_some())
+        };
+        if has(&[" exec,", " exec ", " vcc,", " vcc "]) {
+            Some(WaveSize::Wave64)
+        } else {
+            has(&["exec_lo", "vcc_lo", "v_dual_"]).then_some(WaveSize::Wave32)
+        }
     }
 }
 

@@ -1,7 +1,8 @@
+mod dumped_code;
 mod sources;
 
 use super::address_index::AddressIndex;
-use super::dump::Sources;
+use super::dump::{Index, Sources};
 use super::launches;
 use super::module::Module;
 use super::offload::Offload;
@@ -35,9 +36,11 @@ pub struct Program {
     listings: Vec<OnceLock<Box<Listing>>>,
     /// By code record, so that the copies of an object share one.
     line_tables: Vec<OnceLock<LineTable>>,
+    dump: Option<Arc<Index>>,
     /// By function. Empty unless a dump is attached.
     dumped: Vec<Option<Arc<Sources>>>,
     other_gpus: Vec<String>,
+    has_several_gpus: bool,
     problems: Vec<Problem>,
 }
 
@@ -195,8 +198,16 @@ impl Program {
         if builder.program.functions.is_empty() {
             return Err(first_error.unwrap_or(Error::NoGpuCode));
         }
-        builder.program.other_gpus = offload.other_gpus();
+        let program = &mut builder.program;
+        program.other_gpus = offload.other_gpus();
+        program.has_several_gpus =
+            program.functions.windows(2).any(|it| it[0].target != it[1].target);
         Ok(builder.finish(offload.code_objects.len(), |_| true))
+    }
+
+    /// Whether [`Self::from_binary`] took the code of all GPUs, and there were several.
+    pub fn has_several_gpus(&self) -> bool {
+        self.has_several_gpus
     }
 
     /// The GPUs whose code [`Self::from_binary`] left out, since it chose another.

@@ -1,10 +1,13 @@
 //! Where a program's instructions came from: DWARF, or else a shader dump.
 
+use std::sync::Arc;
+
 use super::Program;
 use crate::Problem;
 use crate::code::dump::{DebugInfo, Index, Sources};
+use crate::code::elf::Elf;
 use crate::code::source::LineTable;
-use crate::code::{Family, FunctionId, ShaderDump, SourceLine};
+use crate::code::{Family, Function, FunctionId, ShaderDump, SourceLine};
 
 /// Why a function has no source lines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -34,19 +37,23 @@ impl Program {
     /// Gives each function whose code a dump has the name of its source file, and its lines.
     /// This replaces any dump that was attached before.
     pub fn attach_dump(&mut self, dump: &ShaderDump) {
-        let index = Index::new(dump.shaders());
-        let find = |function: &mut crate::code::Function| {
+        self.attach(Index::new(dump.shaders()).into());
+    }
+
+    pub(super) fn attach(&mut self, index: Arc<Index>) {
+        let find = |function: &mut Function| {
             let sources = index.all[index.find(function.code())?].clone();
             function.pipeline_name = sources.name.clone().or(function.pipeline_name.take());
             Some(sources)
         };
         self.dumped = self.functions.iter_mut().map(find).collect();
+        self.dump = Some(index);
     }
 
     /// Attaches the dump that a bare code object carries, if it does.
     pub(super) fn attach_own_dump(&mut self) {
         let [object] = &self.objects[..] else { return };
-        let Ok(elf) = crate::code::elf::Elf::parse(&object.elf) else { return };
+        let Ok(elf) = Elf::parse(&object.elf) else { return };
         let is_dump =
             |section: &&_| elf.section_name(section) == ShaderDump::ELF_SECTION.as_bytes();
         let Some(section) = elf.sections.iter().find(is_dump) else { return };
