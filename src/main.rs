@@ -3,6 +3,7 @@
 mod amd;
 mod analysis;
 mod cli;
+mod compile;
 mod exit;
 #[cfg(all(target_os = "linux", target_env = "gnu"))]
 mod heap;
@@ -24,6 +25,7 @@ fn main() -> ExitCode {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     heap::configure();
     amd::serve_if_asked();
+    compile::serve_if_asked();
     #[cfg(unix)]
     signals::install();
     let outcome = cli::run();

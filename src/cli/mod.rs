@@ -3,6 +3,7 @@
 mod annotate;
 mod args;
 mod cfg;
+mod compile;
 mod counters;
 mod diff;
 mod disasm;
@@ -34,6 +35,7 @@ const EXAMPLES: &str = "Examples:
   rgp-tui --demo                   # a modelled frame; ? lists the keys
   rgp-tui frame.rgp                # opens on the hottest instruction
   rgp-tui record -- ./game         # C captures a frame, D compares the last two
+  rgp-tui compile a.cl --gpu deck  # ISA and registers, with no GPU
   rgp-tui /tmp                     # pick one of a folder's captures
   ssh deck 'cat /tmp/frame.rgp' | rgp-tui -
   rgp-tui top frame.rgp --stage ps -n 20
@@ -60,6 +62,7 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     Record(record::Args),
+    Compile(compile::Args),
     Summary(summary::Args),
     Findings(findings::Args),
     Shaders(shaders::Args),
@@ -107,6 +110,7 @@ pub fn run() -> Result<()> {
     match cli.command {
         None => view::run(cli.view),
         Some(Command::Record(args)) => record::run(args),
+        Some(Command::Compile(args)) => compile::run(args),
         Some(Command::Summary(args)) => summary::run(args),
         Some(Command::Findings(args)) => findings::run(args),
         Some(Command::Shaders(args)) => shaders::run(args),

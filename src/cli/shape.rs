@@ -41,6 +41,10 @@ pub struct Shape {
 }
 
 impl Shape {
+    pub fn is_given(&self) -> bool {
+        self.sort.is_some() || self.limit.is_some() || self.columns.is_some()
+    }
+
     /// `brief` lists the columns that the text format has by default. For Markdown, `narrow` says
     /// which waves the table is about. Returns the table as it was written.
     pub fn write<'a>(

@@ -23,7 +23,7 @@ use anyhow::{Context, Result};
 use tempfile::TempDir;
 
 pub use plan::{Mode, Plan};
-pub use program::kill_program;
+pub use program::{kill_program, system};
 pub use supervisor::{News, Outcome};
 pub use trigger::Trigger;
 

@@ -86,7 +86,7 @@ pub fn kill_program() {
 
 #[cfg(target_os = "linux")]
 #[allow(unsafe_code, reason = "sessions and process groups are C interfaces")]
-mod system {
+pub mod system {
     use std::os::unix::process::{CommandExt, ExitStatusExt};
 
     use super::{Child, Command, ExitStatus, io};
@@ -137,7 +137,7 @@ mod system {
 
 /// Mesa's AMD drivers run on Linux. Elsewhere only the process that we started is known.
 #[cfg(not(target_os = "linux"))]
-mod system {
+pub mod system {
     use super::{Child, Command, ExitStatus};
 
     pub fn isolate(_: &mut Command) {}

@@ -5,6 +5,7 @@ pub mod annotate;
 pub mod cfg;
 pub mod columns;
 pub mod command;
+pub mod compiled;
 pub mod counters;
 mod counts;
 pub mod diff;

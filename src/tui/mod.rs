@@ -3,6 +3,7 @@
 mod action;
 mod capturing;
 mod carry_over;
+mod compiling;
 pub mod diff;
 mod event_loop;
 
@@ -35,8 +36,10 @@ pub use options::Options;
 #[cfg(unix)]
 pub use terminal::{raise_deferred_signal, restore as restore_terminal};
 
+use crate::compile::{Compiled, Plan};
 use crate::load::Request;
 use crate::session::Start;
+use compiling::Compiling;
 use event_loop::{EventLoop, open};
 use navigator::Navigator;
 
@@ -48,4 +51,18 @@ pub fn run(
     capturing: Option<Capturing>,
 ) -> Result<()> {
     Navigator::new(EventLoop::new(options)?, request, start, capturing).run()
+}
+
+/// Shows compiled code, and compiles it again when its source is saved. `request` is for the files
+/// that the user opens from there.
+pub fn run_compiled(
+    plan: Plan,
+    first: Compiled,
+    request: Request,
+    options: Options,
+    start: Start,
+) -> Result<()> {
+    let events = EventLoop::new(options)?;
+    let compiling = Compiling::start(plan, first, events.news_waker())?;
+    Navigator::new(events, request, start, None).compiling(compiling).run()
 }

@@ -13,11 +13,13 @@ use anyhow::{Context as _, Result, bail};
 use super::action::Tab;
 use super::capturing::Capturing;
 use super::carry_over::carry_over;
+use super::compiling::Compiling;
 use super::event_loop::{self, EventLoop};
 use super::shell::{Errand, Errands, Exit, Shell};
 use super::versions::{self, Loaded, Version};
-use super::view::Tone;
+use super::view::{Context, Tone};
 use super::{diff, views};
+use crate::analysis::waves::shaders::ShaderRow;
 use crate::load::{self, Change, Entry, Request, Watch, Writing};
 use crate::paths::{display_path, folder_of};
 use crate::record::News;
@@ -38,6 +40,7 @@ pub struct Navigator<'a> {
     request: Request,
     start: Start,
     capturing: Option<Capturing<'a>>,
+    compiling: Option<Compiling>,
     /// Where new captures are looked for: the folder that is listed, or else that of the open one.
     folder: Option<PathBuf>,
     watch: Option<Watch>,
@@ -67,6 +70,7 @@ impl<'a> Navigator<'a> {
             request,
             start,
             capturing,
+            compiling: None,
             folder,
             watch,
             list,
@@ -78,9 +82,15 @@ impl<'a> Navigator<'a> {
         }
     }
 
+    /// Shows this code in place of the request's file.
+    pub fn compiling(self, compiling: Compiling) -> Self {
+        Self { compiling: Some(compiling), ..self }
+    }
+
     /// Returns when the user quits, or if the first screen cannot be shown.
     pub fn run(mut self) -> Result<()> {
         let mut step = match self.request.folder() {
+            _ if self.compiling.is_some() => self.show_compiled(),
             Some(folder) => self.list_folder(folder.to_owned()),
             None => self.open_at_start(self.request.clone()),
         };
@@ -111,6 +121,15 @@ impl<'a> Navigator<'a> {
                 Exit::Open(path) => self.open_at_start(self.request.with_path(path)),
                 Exit::News => self.read_news(),
                 Exit::Errand(Errand::Capture) => self.ask_for_frame(),
+                Exit::Errand(Errand::Newest | Errand::Edit(None))
+                    if let Some(compiling) = &self.compiling =>
+                {
+                    compiling.compile_now();
+                    Ok(())
+                }
+                Exit::Errand(Errand::Compare(None)) if self.compiling.is_some() => {
+                    self.compare_compiled()
+                }
                 Exit::Errand(Errand::Newest) => self.open_newest(),
                 Exit::Errand(Errand::Edit(name)) => self.edit(name),
                 Exit::Errand(Errand::Compare(Some(name))) => self.compare_with(name),
@@ -142,6 +161,9 @@ impl<'a> Navigator<'a> {
             can_open: true,
             can_capture: capturing.is_some(),
             awaits_frame: capturing.is_some_and(Capturing::awaits_frame),
+            can_compile: self.compiling.is_some(),
+            is_compiling: self.compiling.as_ref().is_some_and(Compiling::is_busy),
+            is_outdated: self.compiling.as_ref().is_some_and(|it| it.failure.is_some()),
         };
         let (events, shell) = self.front();
         shell.errands = errands;
@@ -214,7 +236,11 @@ impl<'a> Navigator<'a> {
     /// Opens a capture at the place where the user was in the last one.
     fn reopen(&mut self, path: PathBuf) -> Result<()> {
         let loaded = self.read(self.request.with_path(path))?;
-        let mut cx = self.events.context(Arc::clone(&loaded.session));
+        let cx = self.events.context(Arc::clone(&loaded.session));
+        self.present_in_place(loaded, cx)
+    }
+
+    fn present_in_place(&mut self, loaded: Loaded, mut cx: Context) -> Result<()> {
         let (tab, note) = match &self.capture {
             Some((open, shell)) => {
                 let (tab, old) = (shell.tab(), shell.cx.selection.clone());
@@ -315,9 +341,18 @@ impl<'a> Navigator<'a> {
     }
 
     fn compare(&mut self, before: Arc<Session>, after: Loaded) -> Result<()> {
+        self.compare_only(before, after, |_| true)
+    }
+
+    fn compare_only(
+        &mut self,
+        before: Arc<Session>,
+        after: Loaded,
+        filter: impl Fn(&ShaderRow) -> bool + Send + 'static,
+    ) -> Result<()> {
         let sessions = [before, Arc::clone(&after.session)];
         let both = sessions.clone();
-        let compare = move || session::Comparison::new(both, None, |_| true);
+        let compare = move || session::Comparison::new(both, None, filter);
         let comparison = self.wait_for(&after.session.name, compare)?;
         let mut cx = self.events.context(Arc::clone(&after.session));
         let earlier = self.comparison.as_ref().map(|(_, earlier)| &earlier.cx.selection);
@@ -328,6 +363,48 @@ impl<'a> Navigator<'a> {
         Ok(())
     }
 
+    /// Shows the last code that compiled. An open comparison follows it.
+    fn show_compiled(&mut self) -> Result<()> {
+        let Some(compiling) = &self.compiling else { return Ok(()) };
+        let (loaded, (tone, message)) = (compiling.loaded(), compiling.message());
+        let mut cx = self.events.context(Arc::clone(&loaded.session));
+        cx.options.source_dir = compiling.latest.source_folders();
+        cx.options.compiled_from = compiling.sources.clone();
+        let compares = self.comparison.is_some() && compiling.before.is_some();
+        self.present_in_place(loaded, cx)?;
+        if compares {
+            self.compare_compiled()?;
+        }
+        self.shell().also_say(tone, message);
+        Ok(())
+    }
+
+    fn compare_compiled(&mut self) -> Result<()> {
+        let Some(compiling) = &self.compiling else { return Ok(()) };
+        let before = compiling.before.clone();
+        let before =
+            before.context("The code has not changed yet; edit the source, and save it")?;
+        let (after, unchanged) = (compiling.loaded(), compiling.unchanged_shaders());
+        self.compare_only(before, after, move |row| !unchanged.contains(&row.id))?;
+        // That neither side has timing is no news here.
+        self.shell().cx.message = None;
+        Ok(())
+    }
+
+    fn read_compilations(&mut self) -> Result<()> {
+        while let Some(compiling) = &mut self.compiling {
+            match compiling.receive() {
+                Some(true) => self.show_compiled()?,
+                Some(false) => {
+                    let message = compiling.message();
+                    self.shell().cx.message = Some(message);
+                }
+                None => break,
+            }
+        }
+        Ok(())
+    }
+
     fn ask_for_frame(&mut self) -> Result<()> {
         let wake = self.events.news_waker();
         self.capturing.as_mut().map_or(Ok(()), |capturing| capturing.ask(wake))
@@ -335,6 +412,7 @@ impl<'a> Navigator<'a> {
 
     /// Opens a frame that was asked for, and tells of everything else.
     fn read_news(&mut self) -> Result<()> {
+        self.read_compilations()?;
         let finished =
             self.watch.iter().flat_map(Watch::changes).filter_map(|change| match change {
                 Change::Finished(entry) => Some(entry),

@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use rgp_decoder::ApiStage;
+
 use super::theme::Background;
 
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -19,4 +21,7 @@ pub struct Options {
     /// A flag of `rgp-tui FILE` alone, since a comparison shows no source.
     #[arg(skip)]
     pub source_dir: Vec<PathBuf>,
+    /// The source files of code that has just been compiled, each with its stage if that is known.
+    #[arg(skip)]
+    pub compiled_from: Vec<(Option<ApiStage>, String)>,
 }

@@ -4,6 +4,10 @@
 mod common;
 
 mod cfg;
+#[cfg(target_os = "linux")]
+mod compile;
+#[cfg(target_os = "linux")]
+mod compile_for_real;
 mod counters;
 mod damage;
 mod diff;

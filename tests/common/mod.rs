@@ -3,6 +3,8 @@
 #![allow(dead_code, reason = "each test binary uses a different part")]
 
 #[cfg(target_os = "linux")]
+pub mod compilers;
+#[cfg(target_os = "linux")]
 pub mod recording;
 pub mod rocprofv3;
 pub mod terminal;

@@ -342,6 +342,8 @@ fn resources(about: Node, wave_size: Option<WaveSize>, family: Family) -> Resour
         sgprs: about.get(".sgpr_count").number(),
         lds_bytes: about.get(".lds_size").number(),
         scratch_bytes: scratch.max(about.get(".stack_frame_size_in_bytes").number()),
+        vgpr_spills: about.get(".vgpr_spill_count").number(),
+        sgpr_spills: about.get(".sgpr_spill_count").number(),
         workgroup_size: about.get(".threadgroup_dimensions").dimensions(),
         wgp_mode: about.get(".wgp_mode").flag(),
         registers_are_rounded: family == Family::Mesa,

@@ -111,7 +111,7 @@ fn warn_of(session: &Session, source: &Source) {
     }
 }
 
-#[derive(Args)]
+#[derive(Args, Default)]
 pub struct Decoding {
     /// Add token rules, which override the built-in ones; may be repeated
     #[arg(long, value_name = "FILE", help_heading = "Decoding")]

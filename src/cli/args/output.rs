@@ -77,6 +77,10 @@ pub struct Report {
 }
 
 impl Report {
+    pub fn new(format: Format, output: Output) -> Self {
+        Self { csv: format == Format::Csv, json: format == Format::Json, markdown: false, output }
+    }
+
     /// Markdown quotes the text.
     pub fn format(&self) -> Format {
         match (self.csv, self.json) {

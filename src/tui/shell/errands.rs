@@ -22,6 +22,10 @@ pub struct Errands {
     pub can_capture: bool,
     /// A frame has been asked for, and the keys that need it wait.
     pub awaits_frame: bool,
+    pub can_compile: bool,
+    pub is_compiling: bool,
+    /// The source has changed, and does not compile.
+    pub is_outdated: bool,
 }
 
 impl Shell {
@@ -41,6 +45,10 @@ impl Shell {
     pub(super) fn errand_hints(&self) -> &'static [(Action, &'static str)] {
         if self.errands.can_capture {
             &[(Action::Capture, "capture"), (Action::Compare, "diff")]
+        } else if self.errands.is_outdated {
+            &[(Action::Newest, "errors: this code is old")]
+        } else if self.errands.can_compile {
+            &[(Action::Compare, "diff")]
         } else {
             &[]
         }

@@ -137,6 +137,7 @@ impl Shell {
 
     fn doing(&self) -> Option<&'static str> {
         let frame = self.errands.awaits_frame.then_some("waiting for a frame");
+        let frame = frame.or(self.errands.is_compiling.then_some("compiling"));
         frame.or(self.cx.jobs.awaited()).or(self.task.as_ref().map(|task| task.doing))
     }
 

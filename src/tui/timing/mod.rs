@@ -76,6 +76,9 @@ impl Timing {
         if self.seen.is_none() {
             let has_source = function.is_some_and(|function| program.has_source(function));
             self.arrangement.with_source = has_source && !cx.options.source_dir.is_empty();
+            if !cx.options.compiled_from.is_empty() {
+                (self.arrangement.with_source, self.with_registers) = (true, true);
+            }
         }
         let (seen_set, seen_line) = self.seen.unzip();
         if seen_set.map(|seen| seen.0) != Some(set.0) {

@@ -243,7 +243,8 @@ impl Timing {
             Some(function) => why_no_source(&cx.session.program, function),
             None => Some("the capture lacks this code; --shader-dump may have it".into()),
         };
-        if let Some(why) = why.filter(|_| !self.arrangement.with_source) {
+        let has_text = !cx.options.compiled_from.is_empty();
+        if let Some(why) = why.filter(|_| !self.arrangement.with_source && !has_text) {
             return cx.complain(format!("No source: {why}"));
         }
         self.arrangement.with_source = !self.arrangement.with_source;

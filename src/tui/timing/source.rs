@@ -36,6 +36,8 @@ pub struct Source {
     costs: Option<Arc<Costs>>,
     /// The source line of the cursor, or of the nearest instruction that has one.
     place: Option<(String, u32)>,
+    /// No instruction has a line, so `place` is the top of the file that was just compiled.
+    is_untied: bool,
     /// The line numbers that were drawn, and where.
     drawn: Vec<(Rect, u32)>,
 }
@@ -46,6 +48,8 @@ impl Source {
         let mut nearest = (0..=index).rev().chain(index..scene.listing.len());
         let place = nearest.find_map(|index| cx.session.program.source_line(function, index));
         self.place = place.map(|place| (place.path.to_owned(), place.line));
+        self.is_untied = self.place.is_none();
+        self.place = self.place.take().or_else(|| compiled_file(scene).map(|path| (path, 1)));
         self.costs = scene.results.measurements.clone().and_then(|measured| {
             let (session, metric) = (Arc::clone(&cx.session), cx.selection.metric);
             let key = (wave_set(&cx.selection), scene.position.iteration.clone(), function, metric);
@@ -81,12 +85,15 @@ impl Source {
             return pane::notice(inner, buffer, &why.unwrap_or_default(), theme.dim);
         };
         let name = path.rsplit(['/', '\\']).next().unwrap_or_default();
-        let title = format!("{name} · share of {}", scene.cx.selection.metric.name());
+        let title = match self.is_untied {
+            true => format!("{name} · not tied to the ISA"),
+            false => format!("{name} · share of {}", scene.cx.selection.metric.name()),
+        };
         let mut inner = pane::frame(
             area,
             buffer,
             theme,
-            if scene.untimed.is_some() { name } else { &title },
+            if scene.untimed.is_some() && !self.is_untied { name } else { &title },
             false,
         );
         let costs = self.costs.as_ref().and_then(|costs| costs.get(path));
@@ -113,7 +120,14 @@ impl Source {
             }
         };
         let page = usize::from(inner.height);
-        let top = numbers.partition_point(|number| number < here).saturating_sub(page / 2);
+        let top = match self.is_untied {
+            // The text scrolls along with the listing, so that it can be read to its end.
+            true => {
+                numbers.len().saturating_sub(page - page.min(1)) * scene.position.row.index
+                    / scene.listing.len().max(1)
+            }
+            false => numbers.partition_point(|number| number < here).saturating_sub(page / 2),
+        };
         let digits = numbers.last().map_or(1, |last| last.to_string().len());
         let own = scene.cx.session.program.source_line(scene.function, scene.position.row.index);
         for (row, &number) in
@@ -151,4 +165,12 @@ impl Source {
             self.drawn.push((row, number));
         }
     }
+}
+
+/// The file of the function's last stage that has one, if `rgp-tui compile` has just compiled it.
+fn compiled_file(scene: &Scene) -> Option<String> {
+    let stages = &scene.cx.session.program.function(scene.function).api_stages;
+    let files = scene.cx.options.compiled_from.iter();
+    let own = files.filter(|(stage, _)| stage.is_none_or(|stage| stages.contains(&stage)));
+    own.max_by_key(|(stage, _)| *stage).map(|(_, path)| path.clone())
 }
