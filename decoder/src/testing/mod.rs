@@ -4,6 +4,7 @@
 
 pub mod assembler;
 mod att;
+mod branching;
 pub mod container;
 pub mod dump;
 pub mod elf;
@@ -18,4 +19,5 @@ pub mod tokens;
 pub mod workload;
 
 pub use att::AttRun;
+pub use branching::Branching;
 pub use scenario::{Decoded, Scenario};

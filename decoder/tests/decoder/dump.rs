@@ -5,7 +5,7 @@ use rgp_decoder::container::Capture;
 use rgp_decoder::testing::dump::{Dumped, FUR, GLOW, GLOW_TOKENS, lines, target};
 use rgp_decoder::testing::elf::{Elf, Shader};
 use rgp_decoder::testing::offload::elf_of_sections;
-use rgp_decoder::testing::{Decoded, Scenario, exercise, export_rules};
+use rgp_decoder::testing::{Decoded, Scenario, exercise};
 use rgp_decoder::trace::{Cause, Confidence};
 use rgp_decoder::{ApiStage, HwStage, Options, Progress, decode_with_dump};
 
@@ -207,7 +207,7 @@ fn decode(script: &str, text: &str) -> Decoded {
     let mut program = Program::from_capture(&capture);
     program.attach_dump(&parse(text));
     let mut options = Options::default();
-    options.rules = export_rules();
+    options.rules = rgp_decoder::Rule::built_in();
     let trace = decode_with_dump(&capture, &mut program, &options, &Progress::default());
     let decoded = Decoded { capture, program, trace };
     exercise::check(&decoded);

@@ -1,14 +1,14 @@
-//! The captures that are measured, and the larger ones made from them.
+//! The captures that are measured: the corpus's, larger ones made from them, and modelled ones.
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
-use rgp_decoder::Rule;
+use rgp_decoder::{HwStage, Rule};
 use rgp_decoder::code::Program;
 use rgp_decoder::container::Capture;
-use rgp_decoder::testing::Decoded;
 use rgp_decoder::testing::container::CaptureBuilder;
+use rgp_decoder::testing::{Branching, Decoded, Scenario};
 
 /// Only a path: a process that holds gigabytes is slow to start another.
 pub struct Input {
@@ -19,6 +19,33 @@ pub struct Input {
 impl Input {
     pub fn open(path: &Path) -> Result<Self> {
         Ok(Self { path: path.into(), size: path.metadata()?.len() })
+    }
+
+    /// Few pipelines, and waves that all differ.
+    pub fn varied(path: &Path) -> Result<Self> {
+        let size = Branching { stage: HwStage::Cs, pipelines: 500, commands: 2000, waves: 20 };
+        Self::branching(size, path)
+    }
+
+    /// Thousands of pipelines, all in use.
+    pub fn wide(path: &Path) -> Result<Self> {
+        let size = Branching { stage: HwStage::Ps, pipelines: 5000, commands: 5000, waves: 10 };
+        Self::branching(size, path)
+    }
+
+    fn branching(size: Branching, path: &Path) -> Result<Self> {
+        let mut random = fastrand::Rng::with_seed(1);
+        Self::write(&size.scenario(&mut |below| random.u32(..below)).builder(), path)
+    }
+
+    /// One wave of 4 million records, of which only the last few are outside its loop.
+    pub fn long_wave(path: &Path) -> Result<Self> {
+        let source = "top: v_add_f32 v1, v2, v3; v_mul_f32 v2, v1, v1; s_and_b32 s0, s1, s2
+            s_cbranch_scc1 top; v_rcp_f32 v0, v1; s_endpgm";
+        let trips = "+3 valu; +5 valu; +2 salu; +2 taken;".repeat(999_999);
+        let script = format!("dispatch a; start cs; {trips} valu*2 salu not-taken kind=11 end");
+        let scenario = Scenario::new("gfx1100").shader("a", HwStage::Cs, source).script(&script);
+        Self::write(&scenario.builder(), path)
     }
 
     fn capture(&self) -> Result<Capture> {
