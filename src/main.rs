@@ -2,6 +2,7 @@
 
 mod amd;
 mod analysis;
+mod cancel;
 mod cli;
 mod compile;
 mod exit;

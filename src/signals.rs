@@ -1,6 +1,7 @@
-//! Makes fatal signals end in a message and a sane terminal.
-#![allow(unsafe_code, reason = "signal handlers are a C interface")]
+//! Makes fatal signals, and running out of memory, end in a message and a sane terminal.
+#![allow(unsafe_code, reason = "signal handlers and the allocator are C interfaces")]
 
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -23,17 +24,62 @@ pub fn set_when_interrupted(flag: &Arc<AtomicBool>) -> std::io::Result<()> {
     signals.try_for_each(|signal| signal_hook::flag::register(signal, Arc::clone(flag)).map(drop))
 }
 
-/// Running out of memory aborts without a panic.
+#[global_allocator]
+static ALLOCATOR: Watched = Watched;
+static OUT_OF_MEMORY: AtomicBool = AtomicBool::new(false);
+
+/// The system's allocator. It notes a failure, because Rust then aborts without a panic.
+struct Watched;
+
+fn noted(block: *mut u8) -> *mut u8 {
+    if block.is_null() {
+        OUT_OF_MEMORY.store(true, Ordering::SeqCst);
+    }
+    block
+}
+
+// SAFETY: each call goes to the system's allocator unchanged, and so does its result.
+unsafe impl GlobalAlloc for Watched {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: the caller's promises are the same.
+        noted(unsafe { System.alloc(layout) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: as above.
+        noted(unsafe { System.alloc_zeroed(layout) })
+    }
+
+    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: as above.
+        noted(unsafe { System.realloc(block, layout, size) })
+    }
+
+    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
+        // SAFETY: as above.
+        unsafe { System.dealloc(block, layout) }
+    }
+}
+
 extern "C" fn aborted(signal: libc::c_int) {
+    if OUT_OF_MEMORY.load(Ordering::SeqCst) {
+        return fail(crate::exit::OUT_OF_MEMORY);
+    }
     crate::record::kill_program();
     crate::tui::restore_terminal();
     _ = signal_hook::low_level::emulate_default_handler(signal);
 }
 
-/// Reading a mapped page that its file no longer has raises SIGBUS, perhaps on several threads at once.
+/// Reading a mapped page that its file no longer has raises SIGBUS.
 extern "C" fn capture_shrank(_: libc::c_int) {
-    const MESSAGE: &str = "error: the capture shrank or became unreadable while it was open; \
-                           open it again once nothing is writing to it\n";
+    fail(
+        "the capture shrank or became unreadable while it was open; open it again once nothing is \
+         writing to it",
+    );
+}
+
+/// Ends the process from a signal handler, which may run on several threads at once.
+fn fail(message: &str) {
     static REPORTED: AtomicBool = AtomicBool::new(false);
     while REPORTED.swap(true, Ordering::SeqCst) {
         // SAFETY: `pause` has no preconditions. The first thread to get here ends the process.
@@ -41,9 +87,11 @@ extern "C" fn capture_shrank(_: libc::c_int) {
     }
     crate::record::kill_program();
     crate::tui::restore_terminal();
-    // SAFETY: the pointer and the length are those of a constant.
+    // SAFETY: each pointer comes with its own length.
     unsafe {
-        libc::write(libc::STDERR_FILENO, MESSAGE.as_ptr().cast(), MESSAGE.len());
+        for text in ["error: ", message, "\n"] {
+            libc::write(libc::STDERR_FILENO, text.as_ptr().cast(), text.len());
+        }
         libc::_exit(crate::exit::FAILED.into());
     }
 }

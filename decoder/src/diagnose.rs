@@ -114,11 +114,9 @@ pub(crate) fn report(capture: &Capture, recording: &TimedStream, problems: &mut 
         )));
     }
     if recording.out_of_memory {
-        let message = format!(
-            "{engine}: the trace after cycle {} is left out because it does not fit in memory",
-            stream.cycles
-        );
-        problems.push(Problem::at(payload.offset, message));
+        let message =
+            format!("{engine}: part of the trace does not fit in memory, and is left out");
+        problems.insert(0, Problem::of_kind(ProblemKind::OutOfMemory, message));
     }
     if stream.stalled_cycles > stream.cycles / 100 {
         let (shader_engine, cycles) = (stream.shader_engine, stream.stalled_cycles);

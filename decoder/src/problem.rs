@@ -37,6 +37,8 @@ pub enum ProblemKind {
     DrawOrder(HwStage),
     /// The recorded code of this shader does not fit the waves of its own draws.
     ShaderMisfit(FunctionId),
+    /// Memory ran out, so part of the trace is left out or has no lines.
+    OutOfMemory,
 }
 
 impl Problem {

@@ -3,6 +3,11 @@
 ///
 /// Every string that this crate hands out has been through here.
 pub fn printable(bytes: &[u8]) -> String {
+    if let Ok(text) = str::from_utf8(bytes)
+        && bytes.iter().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~'))
+    {
+        return text.to_owned();
+    }
     let text = bytes.split(|&byte| byte == 0).next().unwrap_or_default();
     String::from_utf8_lossy(text)
         .chars()

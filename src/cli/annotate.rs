@@ -58,10 +58,8 @@ pub fn run(args: Args) -> Result<()> {
     if args.report.markdown {
         return share(session, &shaders, &options, &args.waves, &args.report);
     }
-    let annotated =
-        shaders.iter().map(|(row, waves)| Annotated::new(session, row, waves, &options));
     let write = |out: &mut dyn std::io::Write| {
-        Ok(annotate::write(annotated, &options, args.report.format(), out)?)
+        Ok(annotate::write(session, &shaders, &options, args.report.format(), out)?)
     };
     args.report.output.write(session.files(), write)
 }

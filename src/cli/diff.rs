@@ -105,6 +105,7 @@ pub fn run(args: Args) -> Result<()> {
             };
             let sessions = [narrow(before)?, narrow(after)?];
             Comparison::new(sessions, shaders.shader.as_deref(), |row| shaders.has_stage(row))
+                .map(Comparison::examined)
         });
     }
     let [before, after] = &requests;

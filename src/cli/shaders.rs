@@ -43,6 +43,7 @@ pub fn run(args: Args) -> Result<()> {
         exit::warn(NO_SUCH_STAGE);
     }
     let format = args.report.format();
+    session.examine(rows.iter().map(|row| row.key));
     let table = (shaders::table(session, &rows), shaders::BRIEF);
     let table =
         args.shape.write(table, (session, &args.report), |it| args.shaders.narrow(it, &rows))?;

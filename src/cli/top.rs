@@ -3,7 +3,7 @@ use anyhow::Result;
 use super::args::{Input, Report, Waves};
 use super::progress;
 use crate::analysis::lines::Metric;
-use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::lines::hot::Wanted;
 use crate::exit;
 use crate::report::markdown::{Excerpt, Subject};
 use crate::report::table::Format;
@@ -37,26 +37,23 @@ pub struct Args {
 pub fn run(args: Args) -> Result<()> {
     let session = args.input.open_timed()?;
     let waves = args.waves.counted(session)?;
-    // The text has frame time only if it ranks by it.
-    let extra = if args.report.format() == Format::Text { args.metric } else { Metric::Frame };
-    let rank = || session.hot_lines(&waves, &[args.metric, extra], args.waves.scope());
-    let mut lines = progress::during(|| ("ranking", 0.0), rank);
     // The waves of a called function also ran its callers, whose lines were not asked for.
-    let program = &session.program;
-    if let [row] = args.waves.shaders.rows(session)?[..]
-        && let Some(called) = row.key.called_function(program)
-    {
-        let code = |id| program.function(id).code_hash;
-        lines.retain(|line| code(line.function) == code(called));
-    }
-    if args.limit > 0 {
-        lines.truncate(args.limit);
-    }
+    let function = match args.waves.shaders.rows(session)?[..] {
+        [row] => row.key.called_function(&session.program),
+        _ => None,
+    };
+    let limit = if args.limit > 0 { args.limit } else { usize::MAX };
+    let wanted = Wanted { metric: args.metric, limit, function };
+    // The text has only the metric that it ranks by.
+    let is_text = args.report.format() == Format::Text;
+    let others = if is_text { &[][..] } else { &[Metric::Stall, Metric::Frame] };
+    let rank = || session.hot_lines(&waves, wanted, others, args.waves.scope());
+    let lines = progress::during(|| ("ranking", 0.0), rank);
     if lines.iter().any(|line| line.ambiguous > 0) {
         exit::warn("some hits are of waves that fit other code too, as a column shows");
     }
-    let first = lines.first().map(|line| ShaderKey::Code(line.function));
-    let table = top::table(session, lines, args.metric, args.report.format());
+    let first = lines.first().map(top::shader);
+    let table = top::table(session, &lines, args.metric, args.report.format());
     if !args.report.markdown {
         return args.report.write(session, &table);
     }

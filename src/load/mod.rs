@@ -13,6 +13,7 @@ use std::sync::atomic::{AtomicU8, AtomicU64, Ordering};
 
 use anyhow::{Context, Result};
 use bytes::Bytes;
+use rgp_decoder::ProblemKind;
 use rgp_decoder::code::{Program, is_bundle, is_elf};
 use rgp_decoder::container::Capture;
 
@@ -199,6 +200,8 @@ fn finish(
         crate::amd::replace_waves(library, &mut session)?;
         session.library = Some(display_path(library));
     }
+    let ran_out = session.trace.problems.iter().any(|it| it.kind == ProblemKind::OutOfMemory);
+    anyhow::ensure!(!ran_out, crate::exit::OUT_OF_MEMORY);
     // Here it has a progress bar, and no thread that draws or that works for rayon waits for it.
     rayon::join(|| request.with_frame_time.then(|| session.frame_time()), || session.shaders());
     Ok(session)

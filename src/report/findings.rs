@@ -6,7 +6,9 @@ use rgp_decoder::printable;
 
 use super::columns::Columns;
 use super::frame;
+use crate::analysis::bound::FEWEST_WAVES;
 use crate::analysis::findings::Finding;
+use crate::analysis::waves::shaders::ShaderRow;
 use crate::session::Session;
 
 /// Of paragraphs.
@@ -61,10 +63,13 @@ pub fn write_text<'a>(
 
 /// What to say in place of an empty list.
 pub fn why_none(session: &Session) -> String {
-    let is_judged = |row| session.verdict(row).is_some_and(|verdict| verdict.is_sampled());
+    let is_judged = |row: &ShaderRow| {
+        row.totals.waves_counted >= FEWEST_WAVES as u64
+            && session.verdict(row.key).is_some_and(|verdict| verdict.is_sampled())
+    };
     match session.why_no_timing(None) {
         Some(why) => format!("No findings without timing: {why}."),
-        None if session.shaders().iter().any(|row| is_judged(row.key)) => {
+        None if session.shaders().iter().any(is_judged) => {
             "No findings: the trace shows none of the patterns that are looked for.".into()
         }
         None => "No findings: no shader has enough traced waves to be judged.".into(),

@@ -76,7 +76,9 @@ impl<'a> Flame<'a> {
         let parts = flame.parts();
         let scope = |pass| flame.selection.event.map_or(Scope::Pass(pass), Scope::Event);
         let scopes: Vec<_> = parts.iter().map(|&(pass, key)| (key, scope(pass))).collect();
-        for (&(pass, key), profile) in parts.iter().zip(session.profiles(&scopes)) {
+        for (&(pass, key), profile) in
+            parts.iter().zip(session.profiles(&scopes, |_, profile| profile))
+        {
             let pass = flame.name(Kind::Pass, &pass.name);
             flame.add_shader(&pass, key, &profile);
         }

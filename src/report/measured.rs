@@ -15,9 +15,12 @@ pub fn spread(measured: Option<&Measured>, metric: Metric) -> [Cell; SPREAD.len(
         .map(|statistic| cell(measured, metric, statistic))
 }
 
-/// A whole number, unless it is a mean or frame time.
 pub fn cell(measured: Option<&Measured>, metric: Metric, statistic: Statistic) -> Cell {
-    let value = measured.and_then(|measured| measured.value(metric, statistic));
+    of_value(measured.and_then(|measured| measured.value(metric, statistic)), metric, statistic)
+}
+
+/// A whole number, unless it is a mean or frame time.
+pub fn of_value(value: Option<f64>, metric: Metric, statistic: Statistic) -> Cell {
     match statistic {
         Statistic::PerHit | Statistic::PerWave => value.into(),
         _ if metric == Metric::Frame => value.into(),

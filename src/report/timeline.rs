@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use rgp_decoder::code::Listing;
 
-use super::table::Cell;
+use super::table::{Cell, push_csv};
 use super::waves::COLUMNS;
 use crate::analysis::code::category::Category;
 use crate::analysis::code::per_line::PerLine;
+use crate::cancel;
 use crate::session::Session;
 
 /// The columns of `waves` that come before a record's own, and after them.
@@ -51,6 +52,7 @@ pub fn write<'a>(
             rows.extend_from_slice(wave.status(&record).name().as_bytes());
             rows.extend_from_slice(end.as_bytes());
             if rows.len() >= CHUNK_BYTES {
+                cancel::check();
                 out.write_all(&rows)?;
                 rows.clear();
             }
@@ -73,5 +75,8 @@ fn line_cells(listing: &Listing, index: usize) -> String {
 }
 
 fn joined<const N: usize>(cells: [Cell; N]) -> String {
-    cells.each_ref().map(Cell::csv).join(",")
+    let mut line = String::new();
+    push_csv(&cells, &mut line);
+    line.pop();
+    line
 }

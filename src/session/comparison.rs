@@ -31,7 +31,7 @@ pub struct Comparison<S> {
 
 impl<S: Deref<Target = Session>> Comparison<S> {
     /// `query` and `filter` choose as in [`compare`]. They also leave out the events and passes
-    /// that use no chosen shader. This examines every traced wave.
+    /// that use no chosen shader.
     pub fn new(
         sessions: [S; 2],
         query: Option<&str>,
@@ -51,9 +51,20 @@ impl<S: Deref<Target = Session>> Comparison<S> {
         let after = both[AFTER];
         let counts_unknown = |key| query.is_none() && after.shader(key).is_some_and(&filter);
         let unjudged = Unjudged::new(&after.trace, after.launched(), &pairs, counts_unknown);
-        // Now, so that no thread that draws waits for the verdicts.
-        both.iter().for_each(|session| _ = session.findings());
         Ok(Self { sessions, pairs, elapsed, unjudged, overall })
+    }
+
+    /// With the verdicts of all pairs, so that no thread that draws waits for them.
+    pub fn examined(self) -> Self {
+        self.examine(self.pairs.iter());
+        self
+    }
+
+    /// Works out the verdicts of some pairs together, which is faster than one by one.
+    pub fn examine<'a>(&self, pairs: impl Iterator<Item = &'a Pair> + Clone) {
+        for side in [BEFORE, AFTER] {
+            self.sessions[side].examine(pairs.clone().filter_map(|pair| key(pair, side)));
+        }
     }
 
     pub fn sessions(&self) -> [&Session; 2] {

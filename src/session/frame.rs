@@ -12,7 +12,7 @@ use crate::analysis::frame::idle::{self, Gap};
 use crate::analysis::frame::passes::{Pass, Passes, Scope};
 use crate::analysis::frame::time::{self, FrameTime, Launched};
 use crate::analysis::lines::frame_time::LineTimes;
-use crate::analysis::lines::hot::{self, HotLine};
+use crate::analysis::lines::hot::{self, HotLine, Wanted};
 use crate::analysis::lines::{Figures, Metric};
 use crate::analysis::simd::activity::Activity;
 use crate::analysis::waves::sample::Sample;
@@ -65,7 +65,7 @@ impl Session {
     }
 
     /// The frame time of a shader, or of a called function's own lines. `None` if the trace ties
-    /// none to it although it may have some. For a function this examines every traced wave.
+    /// none to it although it may have some. For a function this examines its callers.
     pub fn frame_cycles(&self, row: &ShaderRow) -> Option<f64> {
         self.frame_time().cycles()?;
         let cycles = match self.is_called(row.key) {
@@ -131,8 +131,17 @@ impl Session {
         all
     }
 
-    /// The profile of each shader.
-    pub fn profiles(&self, shaders: &[(ShaderKey, Scope)]) -> Vec<Profile> {
+    /// What the traced waves of a shader show.
+    pub fn profile(&self, key: ShaderKey, scope: Scope) -> Profile {
+        self.profiles(&[(key, scope)], |_, profile| profile).remove(0)
+    }
+
+    /// What `keep` takes from the profile of each shader. Thousands of whole ones would fill memory.
+    pub fn profiles<T: Send>(
+        &self,
+        shaders: &[(ShaderKey, Scope)],
+        keep: impl Fn(ShaderKey, Profile) -> T + Sync,
+    ) -> Vec<T> {
         let waves: Vec<_> = shaders.iter().map(|&(key, scope)| self.waves_in(key, scope)).collect();
         let sample = Sample::new(&self.trace, &waves.concat());
         // Frame time is counted on one core, which leaves the others to the activity.
@@ -142,7 +151,7 @@ impl Session {
         );
         let profile = |(&(key, scope), waves): (&(ShaderKey, Scope), Vec<u32>)| {
             let launched = (&self.launched_by(key, scope)[..], capacity);
-            Profile::new((&self.program, &self.trace), &activity, &waves, launched)
+            keep(key, Profile::new((&self.program, &self.trace), &activity, &waves, launched))
         };
         shaders.par_iter().zip(waves).with_max_len(1).map(profile).collect()
     }
@@ -188,10 +197,21 @@ impl Session {
         figures.with_frame_time(&self.program, &self.line_times(waves, 0..usize::MAX, scope))
     }
 
-    /// The lines of `waves` that have any of the first of `metrics`, ranked by it.
-    pub fn hot_lines(&self, waves: &[u32], metrics: &[Metric], scope: Scope) -> Vec<HotLine> {
-        let figures = self.figures(waves, &[metrics, &[Metric::Stall]].concat(), scope);
-        hot::rank((&self.program, &self.trace), waves, &figures, metrics[0])
+    /// The lines of `waves`, ranked. Beside the wanted metric and latency, they have the `others`.
+    pub fn hot_lines(
+        &self,
+        waves: &[u32],
+        wanted: Wanted,
+        others: &[Metric],
+        scope: Scope,
+    ) -> Vec<HotLine> {
+        let metrics = [&[wanted.metric], others].concat();
+        if metrics.contains(&Metric::Frame) {
+            // Now, so that no thread that works for rayon waits for it.
+            self.frame_time();
+        }
+        let measure = |waves: &[u32]| self.figures(waves, &metrics, scope);
+        hot::rank((&self.program, &self.trace), (waves, self.breakdown()), wanted, measure)
     }
 
     /// The traced waves that started in a shader.

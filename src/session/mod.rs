@@ -59,7 +59,7 @@ pub struct Session {
     narrowed: Option<(Pass, Arc<Session>)>,
     breakdown: OnceLock<Breakdown>,
     rows: OnceLock<Rows>,
-    review: OnceLock<review::Review>,
+    review: review::Review,
     /// Places in [`FrameTime::launched`].
     launched_by_shader: OnceLock<HashMap<ShaderKey, Vec<usize>>>,
     // Only the session of the whole frame fills these.
@@ -93,7 +93,7 @@ impl Session {
             frame_time: OnceLock::new(),
             passes: OnceLock::new(),
             rows: OnceLock::new(),
-            review: OnceLock::new(),
+            review: Default::default(),
             clock: OnceLock::new(),
             events: OnceLock::new(),
             why_code_is_missing: OnceLock::new(),

@@ -1,6 +1,9 @@
-//! What a look at all of a session's traced waves gives: verdicts, findings, and totals by shader.
+//! What a look at a shader's traced waves gives: its verdict, its findings and its totals.
+//!
+//! A game has thousands of shaders, so each is examined only when it is asked about.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
+use std::sync::OnceLock;
 
 use rayon::prelude::*;
 use rgp_decoder::code::FunctionId;
@@ -15,25 +18,57 @@ use crate::analysis::waves::shaders::{ShaderKey, ShaderRow};
 
 #[derive(Default)]
 pub(super) struct Review {
-    verdicts: HashMap<ShaderKey, Verdict>,
+    /// One place for each of the session's shaders.
+    shaders: OnceLock<HashMap<ShaderKey, OnceLock<Examined>>>,
+    findings: OnceLock<Vec<Finding>>,
+}
+
+struct Examined {
+    verdict: Verdict,
     /// The frame time of each function's own lines.
-    functions: HashMap<FunctionId, f64>,
+    functions: Vec<(FunctionId, f64)>,
     findings: Vec<Finding>,
 }
 
 impl Session {
-    /// `None` for a called function. The first call examines every traced wave.
+    /// `None` for a called function. To ask about many, [examine](Self::examine) them first.
     pub fn verdict(&self, key: ShaderKey) -> Option<&Verdict> {
-        self.review().verdicts.get(&key)
+        Some(&self.examined(key)?.verdict)
     }
 
-    /// Those that concern most time first. The first call examines every traced wave.
+    /// Those that concern most time first. The first call examines the shaders that can have any.
     pub fn findings(&self) -> &[Finding] {
-        &self.review().findings
+        // A thread that waited in `get_or_init` for work that it has stolen itself would never end.
+        if let Some(findings) = self.review.findings.get() {
+            return findings;
+        }
+        let (keys, busy) = (self.shaders().iter().map(|row| row.key), self.busy_cycles());
+        // No finding on a shader concerns more time than the shader has.
+        let matters =
+            |&key: &_| !findings::is_negligible(self.shader_cycles(key, Scope::All), busy);
+        let keys = Vec::from_iter(keys.filter(matters));
+        self.examine(keys.iter().copied());
+        let of_shaders = keys.iter().filter_map(|&key| self.examined(key));
+        let mut all = Vec::from_iter(of_shaders.flat_map(|it| &it.findings).cloned());
+        let frame = self.frame_time();
+        all.extend(findings::launches(&self.trace, frame, self.launched()));
+        all.extend(findings::idle(&self.trace, self.passes(), frame, &self.gaps()));
+        findings::rank(&mut all, busy);
+        self.review.findings.get_or_init(|| all)
+    }
+
+    fn busy_cycles(&self) -> u64 {
+        self.frame_time().span.cycles() - self.frame_time().idle_cycles()
     }
 
     pub(super) fn function_cycles(&self, function: FunctionId) -> f64 {
-        self.review().functions.get(&function).copied().unwrap_or(0.0)
+        let waves = self.waves_of(ShaderKey::Code(function)).iter();
+        let callers: BTreeSet<_> =
+            waves.map(|&wave| ShaderKey::of(&self.trace.waves[wave as usize])).collect();
+        self.examine(callers.iter().copied());
+        let parts = callers.into_iter().filter_map(|key| self.examined(key));
+        let own = parts.flat_map(|it| &it.functions).filter(|part| part.0 == function);
+        own.fold(0.0, |sum, part| sum + part.1)
     }
 
     /// For each pass, the verdict on its costliest shader's waves in that pass.
@@ -47,9 +82,10 @@ impl Session {
         };
         let shared =
             times.iter().filter_map(|it| Some((runs_elsewhere(it)?, Scope::Pass(it.pass?))));
-        let mut profiles = self.profiles(&shared.collect::<Vec<_>>()).into_iter();
+        let mut verdicts = self.profiles(&Vec::from_iter(shared), |_, it| it.verdict).into_iter();
+        self.examine(times.iter().filter(|it| runs_elsewhere(it).is_none()).filter_map(subject));
         let verdict = |time| match runs_elsewhere(time) {
-            Some(_) => profiles.next().map(|profile| profile.verdict),
+            Some(_) => verdicts.next(),
             None => self.verdict(subject(time)?).cloned(),
         };
         times.iter().map(verdict).collect()
@@ -69,45 +105,60 @@ impl Session {
 
     fn measure_shares(&self, metric: Metric) -> HashMap<ShaderKey, f64> {
         let (mut totals, mut all) = (HashMap::<ShaderKey, f64>::new(), 0.0);
-        for row in self.shaders().iter().filter(|row| row.totals.waves_counted > 0) {
+        let measure = |row: &ShaderRow| {
             let figures = Figures::new(&self.program, &self.trace, &row.totals.waves, &[metric]);
-            totals.insert(row.key, figures.sum(metric));
-            all += figures.sum(metric);
-            for function in figures.functions().into_iter().map(|cost| cost.function) {
-                if self.is_called(ShaderKey::Code(function)) {
-                    *totals.entry(ShaderKey::Code(function)).or_default() +=
-                        figures.function_total(function, metric);
-                }
+            let functions = figures.by_function().map(|(function, _)| function);
+            let called = functions.filter(|&function| self.is_called(ShaderKey::Code(function)));
+            let called = called.map(|id| (ShaderKey::Code(id), figures.function_total(id, metric)));
+            ((row.key, figures.sum(metric)), Vec::from_iter(called))
+        };
+        let timed = self.shaders().par_iter().filter(|row| row.totals.waves_counted > 0);
+        for (own, called) in timed.map(measure).collect::<Vec<_>>() {
+            all += own.1;
+            for (key, total) in [own].into_iter().chain(called) {
+                *totals.entry(key).or_default() += total;
             }
         }
         totals.values_mut().for_each(|total| *total /= f64::max(all, 1.0));
         totals
     }
 
-    fn review(&self) -> &Review {
-        // A thread that waited in `get_or_init` for work that it has stolen itself would never end.
-        if let Some(review) = self.review.get() {
-            return review;
+    /// Works out the verdicts of some shaders together, which is faster than one by one.
+    pub fn examine(&self, keys: impl IntoIterator<Item = ShaderKey>) {
+        let is_new = |key: &_| self.place_of(*key).is_some_and(|place| place.get().is_none());
+        let new: BTreeSet<_> = keys.into_iter().filter(is_new).collect();
+        if new.is_empty() {
+            return;
         }
-        let shaders: Vec<_> = self.shaders().iter().map(|row| (row.key, Scope::All)).collect();
-        let profiles = self.profiles(&shaders);
-        let (code, frame) = ((&*self.program, &*self.trace), self.frame_time());
         let cache_bytes = self.gpu().and_then(|gpu| gpu.instruction_cache_bytes);
-        let examine = |(&(key, _), profile): (&(ShaderKey, Scope), &Profile)| {
-            findings::of_shader(&findings::Shader::new(code, key, profile, cache_bytes))
+        let busy = OnceLock::new();
+        let keep = |key, profile: Profile| {
+            let busy = *busy.get_or_init(|| self.busy_cycles());
+            let shader =
+                findings::Shader::new((&self.program, &self.trace), key, &profile, cache_bytes);
+            let matters = !findings::is_negligible(profile.cycles, busy);
+            let findings = if matters { findings::of_shader(&shader) } else { Vec::new() };
+            let functions = profile.times.functions().filter(|_| profile.cycles > 0.0);
+            let functions = functions
+                .map(|(id, lines)| (id, lines.iter().map(LineTime::cycles).sum()))
+                .collect();
+            let examined = Examined { verdict: profile.verdict, functions, findings };
+            _ = self.place_of(key).map(|place| place.set(examined));
         };
-        let findings = shaders.par_iter().zip(&profiles).flat_map_iter(examine).collect();
-        let mut review = Review { findings, ..Review::default() };
-        review.findings.extend(findings::launches(&self.trace, frame, self.launched()));
-        review.findings.extend(findings::idle(&self.trace, self.passes(), frame, &self.gaps()));
-        findings::rank(&mut review.findings, frame.span.cycles() - frame.idle_cycles());
-        for ((key, _), profile) in shaders.into_iter().zip(profiles) {
-            for (function, lines) in profile.times.functions().filter(|_| profile.cycles > 0.0) {
-                *review.functions.entry(function).or_default() +=
-                    lines.iter().map(LineTime::cycles).sum::<f64>();
-            }
-            review.verdicts.insert(key, profile.verdict);
-        }
-        self.review.get_or_init(|| review)
+        self.profiles(&Vec::from_iter(new.into_iter().map(|key| (key, Scope::All))), keep);
+    }
+
+    pub fn examine_all(&self) {
+        self.examine(self.shaders().iter().map(|row| row.key));
+    }
+
+    fn examined(&self, key: ShaderKey) -> Option<&Examined> {
+        self.examine([key]);
+        self.place_of(key)?.get()
+    }
+
+    fn place_of(&self, key: ShaderKey) -> Option<&OnceLock<Examined>> {
+        let places = || self.shaders().iter().map(|row| (row.key, OnceLock::new())).collect();
+        self.review.shaders.get_or_init(places).get(&key)
     }
 }

@@ -34,24 +34,21 @@ impl Input {
         }
     }
 
+    /// Whether the keys after it may be text, or answers to a question.
+    pub fn opens_prompt(self) -> bool {
+        use Action::*;
+        matches!(self.action(), Some(Search | Filter | Command | ExportWaves | ExportTable))
+    }
+
     /// Whether keys that wait their turn hold a `q` with nothing before it that could make it
     /// mean something else, or that should still happen.
     pub fn asks_to_quit(typed: &VecDeque<Self>) -> bool {
         use Action::*;
-        let decisive = |action: &Action| {
-            matches!(
-                action,
-                Quit | Search
-                    | Filter
-                    | Command
-                    | ExportWaves
-                    | ExportTable
-                    | Copy
-                    | CopyMarkdown
-                    | Help
-            )
+        let is_decisive = |input: &&Self| {
+            input.opens_prompt()
+                || matches!(input.action(), Some(Quit | Copy | CopyMarkdown | Help))
         };
-        typed.iter().filter_map(|input| input.action()).find(decisive) == Some(Quit)
+        typed.iter().find(is_decisive).and_then(|input| input.action()) == Some(Quit)
     }
 }
 

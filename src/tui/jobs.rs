@@ -1,23 +1,27 @@
 //! Work that is too long for the thread that draws.
 
-use std::cell::Cell;
-use std::sync::{Arc, OnceLock};
+use std::cell::{Cell, RefCell};
+use std::sync::{Arc, OnceLock, Weak};
+
+use crate::cancel::Switch;
 
 /// Starts jobs, and tells the event loop when one ends.
 pub struct Jobs {
     /// `None` runs each job on the spot.
     wake: Option<Arc<dyn Fn() + Send + Sync>>,
     awaited: Cell<Option<&'static str>>,
+    /// Those of the jobs that someone may still want.
+    running: RefCell<Vec<Weak<CancelOnDrop>>>,
 }
 
 impl Jobs {
     pub fn in_background(wake: impl Fn() + Send + Sync + 'static) -> Self {
-        Self { wake: Some(Arc::new(wake)), awaited: Cell::new(None) }
+        Self { wake: Some(Arc::new(wake)), ..Self::immediate() }
     }
 
     /// Runs each job on the spot.
     pub fn immediate() -> Self {
-        Self { wake: None, awaited: Cell::new(None) }
+        Self { wake: None, awaited: Cell::new(None), running: RefCell::default() }
     }
 
     /// Calling the result has the open view updated and drawn.
@@ -33,6 +37,11 @@ impl Jobs {
 
     pub(super) fn forget_awaited(&self) {
         self.awaited.set(None);
+    }
+
+    /// Stops every [`Job`]. One that is asked for again starts over.
+    pub(super) fn cancel_all(&self) {
+        self.running.take().iter().filter_map(Weak::upgrade).for_each(|job| job.0.cancel());
     }
 
     /// Runs work that must finish even if nobody waits for it, or that may block on a file.
@@ -55,15 +64,32 @@ impl Jobs {
     }
 }
 
+struct CancelOnDrop(Switch);
+
+impl Drop for CancelOnDrop {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
 /// A value that is worked out in the background from a key, and again when the key changes.
-/// A result for an old key is never seen, and work for one that has not started is skipped.
+/// A result for an old key is never seen, and the work for it is stopped.
 pub struct Job<K, T> {
-    current: Option<(K, Arc<OnceLock<Arc<T>>>)>,
+    /// It is kept until the next is there, so that Esc can return to it at once.
+    done: Option<(K, Arc<T>)>,
+    running: Option<Running<K, T>>,
+}
+
+struct Running<K, T> {
+    key: K,
+    /// `None` in it means that the work was cancelled.
+    result: Arc<OnceLock<Option<Arc<T>>>>,
+    switch: Arc<CancelOnDrop>,
 }
 
 impl<K, T> Default for Job<K, T> {
     fn default() -> Self {
-        Self { current: None }
+        Self { done: None, running: None }
     }
 }
 
@@ -77,22 +103,18 @@ impl<K: PartialEq, T: Send + Sync + 'static> Job<K, T> {
         key: K,
         work: impl FnOnce() -> T + Send + 'static,
     ) -> Option<Arc<T>> {
-        if self.current.as_ref().is_none_or(|(current, _)| *current != key) {
-            let slot = Arc::new(OnceLock::new());
-            let wanted = Arc::downgrade(&slot);
-            self.current = Some((key, slot));
-            let work = move || {
-                if let Some(slot) = wanted.upgrade() {
-                    _ = slot.set(Arc::new(work()));
-                }
-            };
-            match jobs.wake.clone() {
-                None => work(),
-                Some(wake) => rayon::spawn_fifo(move || {
-                    work();
-                    wake();
-                }),
-            }
+        self.running.take_if(|running| running.key != key || running.switch.0.is_cancelled());
+        if self.running.is_none() && self.value_for(&key).is_none() {
+            let switch = Arc::new(CancelOnDrop(Switch::default()));
+            let (own, is_immediate) = (switch.0.clone(), jobs.wake.is_none());
+            let run = move || if is_immediate { Some(work()) } else { own.run(work) }.map(Arc::new);
+            let mut all = jobs.running.borrow_mut();
+            all.retain(|job| job.strong_count() > 0);
+            all.push(Arc::downgrade(&switch));
+            self.running = Some(Running { key, result: jobs.run_to_end(run), switch });
+        }
+        if let Some(value) = self.running.as_ref().and(self.value()).cloned() {
+            self.done = self.running.take().map(|running| (running.key, value));
         }
         let value = self.value().cloned();
         if value.is_none() && jobs.awaited().is_none() {
@@ -116,7 +138,15 @@ impl<K: PartialEq, T: Send + Sync + 'static> Job<K, T> {
 
     /// The value for the last key asked for, if it is there.
     pub fn value(&self) -> Option<&Arc<T>> {
-        self.current.as_ref()?.1.get()
+        match &self.running {
+            Some(running) => running.result.get()?.as_ref(),
+            None => self.done.as_ref().map(|(_, value)| value),
+        }
+    }
+
+    /// The last value that [`Self::get`] gave, if it is for `key`.
+    pub fn value_for(&self, key: &K) -> Option<&Arc<T>> {
+        self.done.as_ref().filter(|(own, _)| own == key).map(|(_, value)| value)
     }
 }
 
@@ -138,5 +168,22 @@ mod tests {
         _ = release.send("old");
         woken.iter().take(2).for_each(drop);
         assert_eq!(job.get(&jobs, "new", 2, || unreachable!()).as_deref(), Some(&"new"));
+    }
+
+    #[test]
+    fn cancelled_work_stops_and_the_last_result_is_still_there() {
+        let (wake, woken) = mpsc::channel();
+        let jobs = Jobs::in_background(move || _ = wake.send(()));
+        let endless = || loop {
+            crate::cancel::check();
+        };
+        let mut job = Job::default();
+        job.get(&jobs, "", 1, || "first");
+        woken.recv().unwrap();
+        job.get(&jobs, "", 1, || unreachable!());
+        assert_eq!(job.get(&jobs, "", 2, endless), None);
+        jobs.cancel_all();
+        woken.recv().unwrap();
+        assert_eq!(job.get(&jobs, "", 1, || unreachable!()).as_deref(), Some(&"first"));
     }
 }

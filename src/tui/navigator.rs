@@ -352,7 +352,7 @@ impl<'a> Navigator<'a> {
     ) -> Result<()> {
         let sessions = [before, Arc::clone(&after.session)];
         let both = sessions.clone();
-        let compare = move || session::Comparison::new(both, None, filter);
+        let compare = move || Ok(session::Comparison::new(both, None, filter)?.examined());
         let comparison = self.wait_for(&after.session.name, compare)?;
         let mut cx = self.events.context(Arc::clone(&after.session));
         let earlier = self.comparison.as_ref().map(|(_, earlier)| &earlier.cx.selection);

@@ -19,7 +19,7 @@ use super::theme::Theme;
 use crate::analysis::frame::passes::Pass;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::report::markdown::Excerpt;
-use crate::report::table::Table;
+use crate::report::table::LazyTable;
 use crate::session::{Comparison, Session, Start};
 
 /// One screen between the tab bar and the key bar.
@@ -32,9 +32,9 @@ pub trait View {
     fn act(&mut self, action: Action, cx: &mut Context) -> bool;
 
     /// Whether an action needs no result of a running job. Others wait, so that keys typed
-    /// ahead do what they would have done later. Quitting never waits.
+    /// ahead do what they would have done later. Quitting never waits, and Esc cancels the job.
     fn acts_while_busy(&self, action: Action) -> bool {
-        matches!(action, Action::Show(_) | Action::Help)
+        matches!(action, Action::Show(_) | Action::Help | Action::Unit)
     }
 
     /// Whether it follows the selection's stage, metric and statistic, so that their keys apply.
@@ -120,16 +120,16 @@ pub enum Folds {
 pub struct Rows {
     /// Goes into the file name that is offered: `events` gives `CAPTURE-events.csv`.
     pub name: String,
-    pub build: Box<dyn FnOnce(Folds) -> Table + Send>,
+    pub build: Box<dyn FnOnce(Folds) -> LazyTable + Send>,
     pub at_cursor: Option<AtCursor>,
 }
 
 impl Rows {
-    pub fn new(
+    pub fn new<T: Into<LazyTable>>(
         name: impl Into<String>,
-        build: impl FnOnce(Folds) -> Table + Send + 'static,
+        build: impl FnOnce(Folds) -> T + Send + 'static,
     ) -> Self {
-        Self { name: name.into(), build: Box::new(build), at_cursor: None }
+        Self { name: name.into(), build: Box::new(|folds| build(folds).into()), at_cursor: None }
     }
 }
 

@@ -84,19 +84,42 @@ impl<'a> Chooser<'a> {
         tokens: WaveTokens,
     ) -> Result<Choice, Draws> {
         let proposals = self.proposer.proposals(context);
-        let Some(&(own, by)) = proposals.first() else {
+        if proposals.is_empty() {
             let draws = self.draws(context);
             return self.by_order(context, draws, tokens).ok_or(draws);
-        };
-        match self.follow(&own, tokens) {
-            Ok(fit) if !fit.misses_main => {
-                if let Some(position) = context.position {
-                    self.cursors[own.stage] = position;
-                }
-                Ok(self.as_named((own, by), fit, &proposals, context, self.draws(context), tokens))
-            }
-            _ => Err(self.draws(context)),
         }
+        self.if_named_fits(&proposals, context, tokens).ok_or_else(|| self.draws(context))
+    }
+
+    /// The first choice, if earlier waves have no bearing on it. Then waves can come in any order,
+    /// but [`Self::pass_over`] must stand in for them among the others.
+    pub fn independent_choice(
+        &mut self,
+        context: &LaunchContext,
+        tokens: WaveTokens,
+    ) -> Option<Choice> {
+        let needs_cursors = context.position.is_none() && context.origin.stage()? != HwStage::Cs;
+        let proposals = (!needs_cursors).then(|| self.proposer.proposals(context))?;
+        self.if_named_fits(&proposals, context, tokens)
+    }
+
+    /// Notes a wave that fits the shader that the trace names.
+    pub fn pass_over(&mut self, context: &LaunchContext) {
+        if let Some((stage, position)) = context.origin.stage().zip(context.position) {
+            self.cursors[stage] = position;
+        }
+    }
+
+    fn if_named_fits(
+        &mut self,
+        proposals: &Proposals,
+        context: &LaunchContext,
+        tokens: WaveTokens,
+    ) -> Option<Choice> {
+        let &(own, by) = proposals.first()?;
+        let fit = self.follow(&own, tokens).ok().filter(|fit| !fit.misses_main)?;
+        self.pass_over(context);
+        Some(self.as_named((own, by), fit, proposals, context, self.draws(context), tokens))
     }
 
     pub fn second_choice(

@@ -28,6 +28,7 @@ mod probe;
 mod propose;
 mod recognize;
 mod repair;
+mod rounds;
 mod rules;
 mod search;
 mod steps;

@@ -8,14 +8,14 @@ use super::propose::is_only_a_hint;
 use super::rules::RuleMask;
 use super::search::Search;
 use super::steps::Code;
-use super::tokens::WaveTokens;
+use super::tokens::{PathKey, WaveTokens};
 use super::unrecorded::{Gap, prolog_length};
 use super::window::Draws;
 use crate::code::Line;
-use crate::sqtt::TimedStream;
 use crate::sqtt::draws::{Commands, LaunchContext};
-use crate::trace::{Cause, Draft, Observation, OutOfMemory, Store, Verdict, Wave};
-use crate::{PerStage, Progress};
+use crate::sqtt::{Anchor, TimedStream, TimedWave};
+use crate::trace::{Cause, Draft, Evidence, LinePool, Mismatch, Observation, Store, Verdict, Wave};
+use crate::{HwStage, PerStage, Progress};
 
 /// Waves between two reports of progress.
 const PROGRESS_STEP: usize = 64;
@@ -35,53 +35,83 @@ pub(super) struct Findings {
     pub contradicted: PerStage<u64>,
 }
 
+impl Findings {
+    pub fn add(&mut self, more: Self) {
+        self.deferred.extend(more.deferred);
+        self.misfits.extend(more.misfits);
+        self.explained.extend(more.explained);
+        for stage in HwStage::ALL {
+            self.agreed[stage] += more.agreed[stage];
+            self.contradicted[stage] += more.contradicted[stage];
+        }
+    }
+}
+
+/// A stream's commands, and what they say about each of its waves.
+pub(super) type Launches<'a> = (&'a Commands, &'a [LaunchContext]);
+
+/// One thread's work on a stream.
 pub(super) struct Placer<'a> {
-    chooser: Chooser<'a>,
+    pub chooser: Chooser<'a>,
     commands: &'a Commands,
     contexts: &'a [LaunchContext],
+    /// Without the doubts.
     findings: Findings,
+    evidence: Evidence,
     /// For each set, the instructions that took each kind, and last those that took no token.
     pairings: Vec<[u64; 257]>,
+    pool: LinePool,
+    out_of_memory: bool,
+    /// Waves that are done, and not yet counted as progress.
+    pub unreported: usize,
     /// Room to work in.
     flags: Vec<bool>,
     lines: Vec<Line>,
     draft: Draft,
 }
 
+/// A wave's shader and path, before anything is written to the wave.
+struct Decision {
+    choice: Choice,
+    key: Option<PathKey>,
+    /// `None` if an earlier wave took the same path. The error is that of a wave that does not fit.
+    new: Result<Option<Box<Placement>>, Box<(Cause, Mismatch, Observation)>>,
+    last_jump: Option<Anchor>,
+    prolog: Option<u32>,
+}
+
 impl<'a> Placer<'a> {
     pub fn new(
         code: &'a Code<'a>,
-        (commands, contexts): (&'a Commands, &'a [LaunchContext]),
+        (commands, contexts): Launches<'a>,
         search: Search,
-        findings: Findings,
+        store: &mut Store,
     ) -> Self {
-        let (chooser, (flags, lines, draft)) =
-            (Chooser::new(code, commands, search), Default::default());
-        let pairings = vec![[0; _]; code.emissions.sets.len()];
-        Self { chooser, commands, contexts, findings, pairings, flags, lines, draft }
-    }
-
-    /// Places the waves that fit their first choice, and defers the others.
-    pub fn place_fitting(mut self, stream: &mut TimedStream, progress: &Progress) -> Findings {
-        self.findings.doubts = vec![Doubts::default(); stream.waves.len()];
-        for index in 0..stream.waves.len() {
-            self.place(stream, index, None);
-            if (index + 1) % PROGRESS_STEP == 0 {
-                progress.placed(PROGRESS_STEP);
-            }
+        let (findings, evidence, flags, lines, draft) = Default::default();
+        Self {
+            chooser: Chooser::new(code, commands, search),
+            commands,
+            contexts,
+            findings,
+            evidence,
+            pairings: vec![[0; _]; code.emissions.sets.len()],
+            pool: store.new_line_pool(),
+            out_of_memory: false,
+            unreported: 0,
+            flags,
+            lines,
+            draft,
         }
-        progress.placed(stream.waves.len() % PROGRESS_STEP);
-        self.finish(stream)
     }
 
-    pub fn place_deferred(mut self, stream: &mut TimedStream) -> Findings {
-        for (index, draws) in std::mem::take(&mut self.findings.deferred) {
-            self.place(stream, index, Some(draws));
+    pub fn report(&mut self, is_done: bool, progress: &Progress) {
+        self.unreported += usize::from(is_done);
+        if self.unreported == PROGRESS_STEP {
+            progress.placed(std::mem::take(&mut self.unreported));
         }
-        self.finish(stream)
     }
 
-    fn finish(self, stream: &mut TimedStream) -> Findings {
+    pub fn finish(self, stream: &mut TimedStream, findings: &mut Findings) {
         let code = self.chooser.walker.code;
         for (set, counts) in code.emissions.sets.iter().zip(&self.pairings) {
             for (kind, &count) in counts.iter().enumerate().filter(|entry| *entry.1 > 0) {
@@ -91,47 +121,71 @@ impl<'a> Placer<'a> {
                     .add(Observation::InstructionToken { class: set.class, token }, count);
             }
         }
-        self.findings
+        stream.evidence.merge(self.evidence);
+        stream.stream.store.keep_lines(self.pool);
+        stream.out_of_memory |= self.out_of_memory;
+        findings.add(self.findings);
     }
 
-    /// `deferred` is given for a second choice.
-    fn place(&mut self, stream: &mut TimedStream, index: usize, deferred: Option<Draws>) {
+    /// Places a wave if that depends on no other and changes no record. Else returns `None`.
+    pub fn place_independent(
+        &mut self,
+        index: usize,
+        timed: &mut TimedWave,
+        records: (&Store, &[u32; 256]),
+    ) -> Option<Doubts> {
+        let has_flags = self.chooser.walker.code.emissions.has_second_tokens();
+        let tokens = WaveTokens::new(timed, records, has_flags.then_some(&mut self.flags));
+        let is_lost = timed.wave.verdict == Verdict::Lost;
+        let choice = (!is_lost)
+            .then(|| self.chooser.independent_choice(&self.contexts[index], tokens))??;
+        let decision = Decision::new(choice, timed, tokens, &self.chooser);
+        if matches!(&decision.new, Ok(Some(placement)) if !placement.edits.is_empty()) {
+            return None;
+        }
+        Some(self.apply(decision, index, timed, None).unwrap_or_default())
+    }
+
+    /// `deferred` is given for a second choice. Returns the doubts of a wave that got lines.
+    pub fn place(
+        &mut self,
+        stream: &mut TimedStream,
+        index: usize,
+        deferred: Option<Draws>,
+    ) -> Option<Doubts> {
         let (code, context) = (self.chooser.walker.code, &self.contexts[index]);
         if stream.waves[index].wave.verdict == Verdict::Lost {
-            return self.name_lost(&mut stream.waves[index].wave, context);
+            self.name_lost(&mut stream.waves[index].wave, context);
+            return None;
         }
         let flags = code.emissions.has_second_tokens().then_some(&mut self.flags);
         let tokens = WaveTokens::of(stream, index, flags);
         let choice = match deferred {
             Some(draws) => self.chooser.second_choice(context, draws, tokens),
-            None => match self.chooser.first_choice(context, tokens) {
-                Ok(choice) => choice,
-                Err(draws) => return self.findings.deferred.push((index, draws)),
-            },
+            None => (self.chooser.first_choice(context, tokens))
+                .map_err(|draws| self.findings.deferred.push((index, draws)))
+                .ok()?,
         };
-        let key = choice.candidate.and_then(|candidate| tokens.key(&candidate.entry));
-        let has_unknown_tokens = stream.waves[index].has_unknown_tokens;
-        let (records, last_jump) = (tokens.kinds.len(), tokens.anchors.last().copied());
-        let prolog = last_jump.and_then(|_| prolog_length(tokens, code.kinds));
-        let mut new = match choice.outcome {
-            Ok(_) if self.chooser.placed.get(key).is_some() => Ok(None),
-            Ok(fit) => {
-                let alignment = self.chooser.walker.alignment_of(&fit);
-                let fit = (fit, choice.doubts.repaired);
-                Ok(Some(Box::new(Placement::new(fit, alignment, tokens, code))))
-            }
-            Err(stop) => {
-                Err(Box::new(placement::failure(stop, has_unknown_tokens, tokens.kinds, code)))
-            }
-        };
-        let follows_queue = self.judge_queue(&choice, context);
+        let decision = Decision::new(choice, &stream.waves[index], tokens, &self.chooser);
         if deferred.is_some() {
-            self.note_misfit(&choice, context);
+            self.note_misfit(&decision.choice, context);
         }
+        self.apply(decision, index, &mut stream.waves[index], Some(&mut stream.stream.store))
+    }
 
-        let skipped = stream.waves[index].skipped().iter();
+    /// Writes a decision to its wave. Only one with edits needs the `store`.
+    fn apply(
+        &mut self,
+        Decision { choice, key, mut new, last_jump, prolog }: Decision,
+        index: usize,
+        timed: &mut TimedWave,
+        store: Option<&mut Store>,
+    ) -> Option<Doubts> {
+        let (code, context) = (self.chooser.walker.code, &self.contexts[index]);
+        let follows_queue = self.judge_queue(&choice, context);
+        let skipped = timed.skipped().iter();
         let skipping_rules = skipped.fold(0, |all, token| all | code.rules.that_ignore(token.kind));
-        let (wave, store) = (&mut stream.waves[index].wave, &mut stream.stream.store);
+        let (wave, has_unknown_tokens) = (&mut timed.wave, timed.has_unknown_tokens);
         self.name(wave, &choice, context);
         let placement = match &mut new {
             Ok(Some(placement)) => &**placement,
@@ -140,22 +194,29 @@ impl<'a> Placer<'a> {
                 let (cause, mismatch, observation) = *new.err().expect("it failed");
                 (wave.verdict, wave.cause) = (Verdict::Failed, Some(cause));
                 wave.mismatch = Some(Box::new(mismatch));
-                return stream.evidence.add(observation, 1);
+                self.evidence.add(observation, 1);
+                return None;
             }
         };
-        if !placement.edits.is_empty()
-            && let Err(OutOfMemory) =
-                placement.edits.apply_to_records(wave, (store, code.kinds), &mut self.draft)
-        {
-            (wave.verdict, wave.cause) = (Verdict::Failed, Some(Cause::SearchLimit));
-            return;
-        }
-        let lines = placement.lines.unwrap_or_else(|| {
-            let lines = &self.chooser.walker.alignment_of(&placement.fit).lines[..records];
-            store_lines(placement, lines, &mut self.lines, store)
+        let (records, edits) = (wave.slab.len(), &placement.edits);
+        let edited = store.filter(|_| !edits.is_empty()).map_or(Ok(()), |store| {
+            edits.apply_to_records(wave, (store, code.kinds), &mut self.draft)
         });
+        let store_lines = || {
+            let mut lines = &self.chooser.walker.alignment_of(&placement.fit).lines[..records];
+            if !edits.is_empty() {
+                edits.apply_to_lines(lines, &mut self.lines);
+                lines = &self.lines;
+            }
+            self.pool.add(lines)
+        };
+        let Ok(lines) = edited.and_then(|()| placement.lines.map_or_else(store_lines, Ok)) else {
+            (wave.verdict, wave.cause) = (Verdict::Failed, Some(Cause::SearchLimit));
+            self.out_of_memory = true;
+            return None;
+        };
         let needed_rules = placement.needed_rules | skipping_rules;
-        self.findings.doubts[index] = Doubts {
+        let doubts = Doubts {
             follows_queue,
             guessed_path: placement.fit.guessed,
             incomplete: has_unknown_tokens || wave.verdict == Verdict::Truncated,
@@ -179,6 +240,7 @@ impl<'a> Placer<'a> {
             let size = placement.size();
             self.chooser.placed.insert(key, placement, size);
         }
+        Some(doubts)
     }
 
     /// A lost wave has no lines, but the trace may still say whose it is.
@@ -235,17 +297,26 @@ impl<'a> Placer<'a> {
     }
 }
 
-fn store_lines(
-    placement: &Placement,
-    lines: &[Line],
-    edited: &mut Vec<Line>,
-    store: &mut Store,
-) -> crate::trace::LinesId {
-    if placement.edits.is_empty() {
-        return store.add_lines(lines);
+impl Decision {
+    fn new(choice: Choice, timed: &TimedWave, tokens: WaveTokens, chooser: &Chooser) -> Self {
+        let code = chooser.walker.code;
+        let key = choice.candidate.and_then(|candidate| tokens.key(&candidate.entry));
+        let last_jump = tokens.anchors.last().copied();
+        let prolog = last_jump.and_then(|_| prolog_length(tokens, code.kinds));
+        let new = match choice.outcome {
+            Ok(_) if chooser.placed.get(key).is_some() => Ok(None),
+            Ok(fit) => {
+                let alignment = chooser.walker.alignment_of(&fit);
+                let fit = (fit, choice.doubts.repaired);
+                Ok(Some(Box::new(Placement::new(fit, alignment, tokens, code))))
+            }
+            Err(stop) => {
+                let has_unknown_tokens = timed.has_unknown_tokens;
+                Err(Box::new(placement::failure(stop, has_unknown_tokens, tokens.kinds, code)))
+            }
+        };
+        Self { choice, key, new, last_jump, prolog }
     }
-    placement.edits.apply_to_lines(lines, edited);
-    store.add_lines(edited)
 }
 
 /// Sets a placed wave's counts, and takes any records without a line for surplus tokens.

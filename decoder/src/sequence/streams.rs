@@ -4,14 +4,18 @@ use rayon::prelude::*;
 
 use super::confidence::{CaptureDoubts, confidence};
 use super::misfits::{self, Noise};
-use super::place::{Findings, Placer};
+use super::place::Findings;
 use super::probe::{self, StageVotes};
+use super::rounds;
 use super::search::Search;
 use super::steps::Code;
 use crate::sqtt::TimedStream;
 use crate::sqtt::draws::{Attributions, Commands, Origins};
 use crate::trace::{Confidence, Trace, Verdict};
 use crate::{LearnedRule, PerStage, Problem, ProblemKind, Progress};
+
+/// Each thread stores the paths that it finds, so more of them would cost much memory.
+const MAX_THREADS_PER_STREAM: usize = 8;
 
 /// The streams between the two rounds of placing. All but `origins` are by stream.
 pub(crate) struct Streams<'a> {
@@ -45,10 +49,14 @@ impl<'a> Streams<'a> {
             trace.problems.push(Problem::of_kind(ProblemKind::StageBits, message));
             streams.attribute();
         }
+        let waves: usize = streams.timed.iter().map(|timed| timed.waves.len()).sum();
         let each = streams.timed.par_iter_mut().zip(commands).zip(&streams.attributions);
-        let place = |((timed, commands), attributions): ((_, _), &Attributions)| {
-            let (launches, search) = ((commands, &attributions.contexts[..]), Search::new(1, 0));
-            Placer::new(code, launches, search, Findings::default()).place_fitting(timed, progress)
+        let place = |((timed, commands), it): ((&mut TimedStream, _), &Attributions)| {
+            // Each stream gets threads for its part of the waves. Often only one has any.
+            let part = timed.waves.len() as f64 / waves.max(1) as f64;
+            let threads = (part * rayon::current_num_threads() as f64).round() as usize;
+            let threads = threads.min(MAX_THREADS_PER_STREAM);
+            rounds::place_fitting(timed, (commands, &it.contexts), code, threads, progress)
         };
         streams.findings = each.with_max_len(1).map(place).collect();
         streams
@@ -65,8 +73,7 @@ impl<'a> Streams<'a> {
                         timed.waves.iter().map(|timed| timed.wave.slab.len() as u64).sum();
                     let (launches, search) =
                         ((commands, &it.contexts[..]), Search::new(count, records));
-                    *found = Placer::new(code, launches, search, std::mem::take(found))
-                        .place_deferred(timed);
+                    rounds::place_deferred(timed, launches, code, search, found);
                 }
                 timed.stream.store.trim();
             },

@@ -1,4 +1,4 @@
-//! The caches must change no result.
+//! Neither the caches nor the number of threads may change a result.
 
 use super::cache::DISABLED;
 use crate::Rule;
@@ -17,10 +17,11 @@ fn waves(Decoded { trace, .. }: &Decoded) -> Vec<(String, Vec<Record>, Vec<u32>)
 }
 
 #[test]
-fn random_streams_are_placed_alike_with_and_without_the_caches() {
+fn random_streams_are_placed_alike_by_many_threads_with_caches_and_by_one_without() {
     let disable = |_| DISABLED.set(true);
     let uncached =
         rayon::ThreadPoolBuilder::new().num_threads(1).start_handler(disable).build().unwrap();
+    let many = rayon::ThreadPoolBuilder::new().num_threads(5).build().unwrap();
     for seed in 0..24 {
         let mut random = fastrand::Rng::with_seed(seed);
         let mut roll = |below| random.u32(..below);
@@ -41,7 +42,7 @@ fn random_streams_are_placed_alike_with_and_without_the_caches() {
             sometimes("s_mov", Deviation::After(Written::Kind(9))),
         ];
         let file = Surprised::new(&workload.scenario().decode(), &surprises, &mut roll).file;
-        let cached = Decoded::new(file.clone(), &Rule::built_in());
+        let cached = many.install(|| Decoded::new(file.clone(), &Rule::built_in()));
         let plain = uncached.install(|| Decoded::new(file, &Rule::built_in()));
         assert_eq!(waves(&cached), waves(&plain), "seed {seed}");
         assert!(cached.trace.evidence.counts().eq(plain.trace.evidence.counts()), "seed {seed}");

@@ -3,8 +3,8 @@
 use crate::WaveSize;
 use crate::sqtt::draws::{CodeOffset, EntryPoint};
 use crate::sqtt::kinds::pseudo;
-use crate::sqtt::{Anchor, TimedStream};
-use crate::trace::{KindsId, Verdict};
+use crate::sqtt::{Anchor, TimedStream, TimedWave};
+use crate::trace::{KindsId, Store, Verdict};
 
 #[derive(Clone, Copy)]
 pub(super) struct WaveTokens<'a> {
@@ -35,9 +35,17 @@ pub(super) type PathKey = (CodeOffset, TokensId);
 
 impl<'a> WaveTokens<'a> {
     /// Those of a stream's wave with this index. With a buffer for them, it has flags.
-    #[inline]
     pub fn of(stream: &'a TimedStream, index: usize, flags: Option<&'a mut Vec<bool>>) -> Self {
-        let (timed, store) = (&stream.waves[index], &stream.stream.store);
+        Self::new(&stream.waves[index], (&stream.stream.store, &stream.unflagged_cycles), flags)
+    }
+
+    /// The same, from the parts of a stream.
+    #[inline]
+    pub fn new(
+        timed: &'a TimedWave,
+        (store, unflagged_cycles): (&'a Store, &[u32; 256]),
+        flags: Option<&'a mut Vec<bool>>,
+    ) -> Self {
         let (wave, anchors) = (&timed.wave, timed.anchors());
         let kinds = store.kinds(&wave.slab);
         let ends = wave.verdict == Verdict::Complete || kinds.last() == Some(&pseudo::END);
@@ -45,7 +53,7 @@ impl<'a> WaveTokens<'a> {
             let executions = store.records(wave).executions(0..kinds.len()).zip(kinds);
             flags.clear();
             flags.extend(executions.map(|(it, &kind)| {
-                it.duration.saturating_sub(it.stall) > stream.unflagged_cycles[usize::from(kind)]
+                it.duration.saturating_sub(it.stall) > unflagged_cycles[usize::from(kind)]
             }));
             let seed = wave.wave_size.lanes().into();
             (&flags[..], xxhash_rust::xxh3::xxh3_64_with_seed(bytemuck::cast_slice(flags), seed))

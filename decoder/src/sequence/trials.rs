@@ -1,11 +1,11 @@
 //! Tries a wave on shaders other than the chosen one, without keeping their lines.
 
 use std::cmp::Reverse;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use super::cache::PathCache;
 use super::confidence::Rivals;
-use super::in_flight::{DrawShaders, FitCache};
+use super::in_flight::DrawShaders;
 use super::path::Start;
 use super::propose::{Proposals, is_only_a_hint};
 use super::steps::Code;
@@ -34,8 +34,7 @@ pub(super) struct Trials<'a> {
     pub walker: Walker<'a>,
     /// The shader that a path is in, or where it stops.
     pub outcomes: PathCache<Result<Option<FunctionId>, Stop>>,
-    rivals: PathCache<Rc<FitCache>>,
-    shaders: Rc<DrawShaders>,
+    shaders: Arc<DrawShaders>,
     commands: &'a Commands,
     windows: PerStage<Window>,
     window_of_no_stage: Window,
@@ -43,9 +42,9 @@ pub(super) struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     pub fn new(code: &'a Code<'a>, commands: &'a Commands) -> Self {
-        let (outcomes, rivals, windows, window_of_no_stage) = Default::default();
-        let (walker, shaders) = (Walker::new(code), Rc::new(DrawShaders::new(commands)));
-        Self { walker, outcomes, rivals, shaders, commands, windows, window_of_no_stage }
+        let (outcomes, windows, window_of_no_stage) = Default::default();
+        let (walker, shaders) = (Walker::new(code), Arc::new(DrawShaders::new(commands)));
+        Self { walker, outcomes, shaders, commands, windows, window_of_no_stage }
     }
 
     /// The one stage whose shaders in flight fit a wave, whatever its launcher bits say.
@@ -120,14 +119,9 @@ impl<'a> Trials<'a> {
         chosen: (&Candidate, FunctionId),
         tokens: WaveTokens,
     ) -> bool {
-        let (commands, key) = (self.commands, tokens.key(&chosen.0.entry));
-        let known = self.rivals.get(key).cloned().unwrap_or_else(|| {
-            let known = Rc::new(FitCache::new());
-            self.rivals.insert(key, known.clone(), size_of::<FitCache>() / 64);
-            known
-        });
         let shaders = self.shaders.clone();
-        shaders.any_fits((commands, &draws), &known, |rival| self.fits_too(&rival, chosen, tokens))
+        let mut rivals = shaders.candidates(self.commands, &draws);
+        rivals.any(|rival| self.fits_too(&rival, chosen, tokens))
     }
 
     /// Whether a rival fits, and is another shader than the chosen one.

@@ -16,14 +16,16 @@ mod rdna;
 mod recorder;
 pub(crate) mod rocm;
 mod timeline;
+mod wave_log;
 
 use foldhash::HashSet;
 
 pub(crate) use clock_check::correct_clocks;
 pub(crate) use gfx9::STEP as GFX9_STEP;
 pub(crate) use raw_stream::{BLOCK, RawStream, RocmHeader, split};
-pub(crate) use recorder::{TimedStream, TimedWave};
+pub(crate) use recorder::TimedStream;
 pub(crate) use timeline::Anchor;
+pub(crate) use wave_log::TimedWave;
 
 use crate::container::Capture;
 use crate::trace::{Corrections, Stream, Variant};

@@ -8,11 +8,10 @@ use super::kinds::Kinds;
 use super::marker::Assembler;
 use super::pairing;
 use super::rocm;
-use super::timeline::{Anchor, Anchors, SkippedToken, Timeline};
-use crate::WaveSize;
+use super::wave_log::{TimedWave, WaveLog};
 use crate::trace::{
-    Cause, Confidence, Evidence, Fault, FaultKind, LaunchLog, LaunchWriter, Observation,
-    OutOfMemory, Slab, SlotTable, Store, Stream, Unpaired, Variant, Verdict, Wave, large_vec,
+    Cause, Evidence, Fault, FaultKind, LaunchLog, LaunchWriter, Observation, OutOfMemory,
+    SlotTable, Store, Stream, Unpaired, Variant, Verdict,
 };
 
 const MAX_FAULTS: usize = 1000;
@@ -21,13 +20,6 @@ const MAX_FAULTS: usize = 1000;
 const USERDATA_2: u16 = 0xc342;
 const USERDATA_3: u16 = 0xc343;
 const USERDATA_7: u16 = 0xc347;
-
-// The fewest bytes of a stream that each of these is expected to take. They only size the first
-// allocations: room that is never touched costs nothing, and growing would leave copies behind.
-const BYTES_PER_RECORD: usize = 2;
-const BYTES_PER_LAUNCH: usize = 6;
-const BYTES_PER_COMMAND: usize = 128;
-const BYTES_PER_TRACED_WAVE: usize = 256;
 
 /// A stream with its waves timed, but not yet placed.
 pub(crate) struct TimedStream {
@@ -42,61 +34,11 @@ pub(crate) struct TimedStream {
     /// longer had the flag. `u32::MAX` for the kinds, and on the generations, that have no flag.
     pub unflagged_cycles: Box<[u32; 256]>,
     pub evidence: Evidence,
-    /// The stream was read only as far as memory allowed.
+    /// The stream was read or placed only as far as memory allowed.
     pub out_of_memory: bool,
     /// Only for a stream of ROCm's.
     pub rocm: Option<Box<rocm::Reader>>,
     pub(super) clock_log: ClockLog,
-}
-
-/// A traced wave with its records timed, but not yet placed.
-pub(crate) struct TimedWave {
-    /// Its verdict is `Lost`, `Truncated` or else `Complete`, until the walk finds otherwise.
-    pub wave: Wave,
-    /// Index into the stream's launches.
-    pub launch: u32,
-    /// Few waves jump, or have tokens that make no record.
-    extras: Option<Box<Extras>>,
-    pub has_unknown_tokens: bool,
-}
-
-#[derive(Default)]
-struct Extras {
-    anchors: Anchors,
-    skipped: Vec<SkippedToken>,
-}
-
-impl TimedWave {
-    pub fn anchors(&self) -> &[Anchor] {
-        self.extras.as_ref().map_or(&[], |extras| &extras.anchors.list)
-    }
-
-    /// In order of time.
-    pub fn skipped(&self) -> &[SkippedToken] {
-        self.extras.as_ref().map_or(&[], |extras| &extras.skipped)
-    }
-}
-
-/// A wave on the traced SIMD that has not ended.
-#[derive(Clone, Copy, Debug)]
-pub(super) struct LiveWave {
-    pub start: u64,
-    pub launch: u32,
-    pub simd: u8,
-    pub slot: u8,
-    pub wave_size: WaveSize,
-    pub lanes: u8,
-    /// Why its records cannot be trusted.
-    pub lost: Option<Cause>,
-    /// It came back from a context switch, so the trace lacks its beginning.
-    pub restored: bool,
-}
-
-impl LiveWave {
-    /// The first cause stays.
-    pub fn lose(&mut self, cause: Cause) {
-        self.lost.get_or_insert(cause);
-    }
 }
 
 /// Builds a [`TimedStream`] from what a scan reports.
@@ -140,15 +82,13 @@ impl<'a> Recorder<'a> {
             generation: kinds.generation,
             variant,
             corrections: raw.corrections.clone(),
-            launches: LaunchLog::expecting(raw.range.len() / BYTES_PER_LAUNCH),
-            store: Store::new(raw.range.len() / BYTES_PER_RECORD, kinds.tokens),
+            launches: LaunchLog::default(),
+            store: Store::new(kinds.tokens),
         };
         let timed = TimedStream {
             stream,
-            waves: large_vec((raw.range.len() / BYTES_PER_TRACED_WAVE).min(1 << 16)),
-            command_tokens: CommandTokens(Vec::with_capacity(
-                (raw.range.len() / BYTES_PER_COMMAND).min(1 << 17),
-            )),
+            waves: Vec::new(),
+            command_tokens: CommandTokens::default(),
             checkpoints: Vec::new(),
             hides_barrier_waits: false,
             unflagged_cycles: Box::new([u32::MAX; _]),
@@ -184,80 +124,6 @@ impl<'a> Recorder<'a> {
     /// The position in the stream of a token at this cycle that follows all launches so far.
     pub fn now(&self, cycle: u64) -> At {
         At { cycle, launches: self.timed.stream.launches.len() as u32 }
-    }
-
-    /// Stores a traced wave, unless it has no records.
-    pub fn keep(
-        &mut self,
-        mut live: LiveWave,
-        end: Option<u64>,
-        timeline: &Timeline,
-    ) -> Result<(), OutOfMemory> {
-        self.timed.stream.waves_on_traced_simd += 1;
-        let Some(last) = timeline.records.last() else { return Ok(()) };
-        let lifetime = end.map_or(last.end().into(), |end| end - live.start);
-        // Only a damaged clock gives a wave such a life.
-        if live.lost.is_none() && !(last.time.into()..Timeline::MAX_CYCLES).contains(&lifetime) {
-            live.lose(Cause::ImpossibleTime);
-            let steps = &self.timed.clock_log.steps;
-            let during = &steps[steps.partition_point(|step| step.from < live.start)..];
-            let longest = during.iter().max_by_key(|step| step.cycles);
-            let (cycle, offset) = longest.map_or((live.start, 0), |step| (step.from, step.offset));
-            self.fault(FaultKind::ImpossibleTime, cycle + 1, offset);
-        }
-        let (TimedStream { stream, waves, .. }, lost) = (&mut self.timed, live.lost.is_some());
-        stream.has_instruction_tokens = true;
-        let verdict = match end {
-            _ if lost => Verdict::Lost,
-            Some(_) if !timeline.suspended && !live.restored => Verdict::Complete,
-            _ => Verdict::Truncated,
-        };
-        let mut slab = Slab::default();
-        let spare = timeline.barrier_signals;
-        stream.store.write(&mut slab, &timeline.records, spare)?;
-        slab.set_lane_changes(&timeline.lane_changes);
-        let context_switches = timeline.context_switches;
-        let wave = Wave {
-            stream: 0,
-            simd: live.simd,
-            slot: live.slot,
-            start: live.start,
-            end: end.filter(|_| !lost),
-            wave_size: live.wave_size,
-            lanes: live.lanes,
-            stage: None,
-            shader: None,
-            entry: None,
-            event: None,
-            event_is_certain: false,
-            verdict,
-            confidence: Confidence::Inferred,
-            cause: live.lost,
-            decided_by: None,
-            mismatch: None,
-            repairs: Box::default(),
-            resolved: 0,
-            unresolved: slab.len() as u32 - context_switches,
-            context_switches,
-            slab,
-        };
-        let Timeline { ref anchors, ref skipped, has_unknown_tokens, .. } = *timeline;
-        let extras = (!anchors.list.is_empty() || !skipped.is_empty())
-            .then(|| Box::new(Extras { anchors: anchors.clone(), skipped: skipped.clone() }));
-        // Only the few waves that were alive at a wave's end can be put before it.
-        let later = waves.iter().rev().take_while(|other| other.launch > live.launch).count();
-        let timed = TimedWave { wave, launch: live.launch, extras, has_unknown_tokens };
-        waves.insert(waves.len() - later, timed);
-        Ok(())
-    }
-
-    /// The address of a wave's last jump can arrive after its end.
-    pub fn late_address(&mut self, launch: u32, address: Option<u64>) {
-        let waves = &mut self.timed.waves;
-        if let Ok(index) = waves.binary_search_by_key(&launch, |timed| timed.launch) {
-            let TimedWave { wave, extras, .. } = &mut waves[index];
-            extras.get_or_insert_default().anchors.resolve(wave.slab.len(), address);
-        }
     }
 
     pub fn command_token(&mut self, at: At, queue: QueueId, token: CommandToken) {
@@ -401,7 +267,32 @@ impl<'a> Recorder<'a> {
         stream.launches.unpaired = findings.doubtful;
     }
 
-    pub fn finish(mut self, clock: u64, outcome: Result<(), OutOfMemory>) -> TimedStream {
+    /// How many long steps of the clock there have been, for [`WaveLog::keep`].
+    pub fn long_steps(&self) -> usize {
+        self.timed.clock_log.steps.len()
+    }
+
+    /// Takes the traced waves, and blames each impossible life on the longest step during it.
+    fn add_waves(&mut self, WaveLog { waves, store, count, impossible }: WaveLog) {
+        for (start, long_steps) in impossible {
+            let steps = &self.timed.clock_log.steps[..long_steps];
+            let during = &steps[steps.partition_point(|step| step.from < start)..];
+            let longest = during.iter().max_by_key(|step| step.cycles);
+            let (cycle, offset) = longest.map_or((start, 0), |step| (step.from, step.offset));
+            self.fault(FaultKind::ImpossibleTime, cycle + 1, offset);
+        }
+        let stream = &mut self.timed.stream;
+        stream.has_instruction_tokens |= !waves.is_empty();
+        (stream.store, stream.waves_on_traced_simd, self.timed.waves) = (store, count, waves);
+    }
+
+    pub fn finish(
+        mut self,
+        waves: WaveLog,
+        clock: u64,
+        outcome: Result<(), OutOfMemory>,
+    ) -> TimedStream {
+        self.add_waves(waves);
         self.stall(clock, false);
         self.check_pairs();
         let mut timed = self.timed;

@@ -74,7 +74,8 @@ impl Branching {
                 code.extend(skipped);
             }
             let source: String = code.iter().chain(&end).map(|word| format!(" {word}")).collect();
-            scenario = scenario.shader(&format!("s{number}"), self.stage, &format!(".long{source}"));
+            scenario =
+                scenario.shader(&format!("s{number}"), self.stage, &format!(".long{source}"));
         }
 
         let mut script = String::new();
@@ -82,7 +83,12 @@ impl Branching {
             let call = if self.stage == HwStage::Cs { "dispatch " } else { "draw ps=" };
             _ = write!(script, "{call}s{number};");
             for first in (0..self.waves).step_by(SLOTS) {
-                self.run_together(&shaders[number], SLOTS.min(self.waves - first), roll, &mut script);
+                self.run_together(
+                    &shaders[number],
+                    SLOTS.min(self.waves - first),
+                    roll,
+                    &mut script,
+                );
             }
             script += "drain;";
         }

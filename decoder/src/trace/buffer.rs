@@ -1,9 +1,14 @@
 //! Storage for the bulk of a trace.
 
 use bytemuck::Pod;
-use memmap2::{MmapMut, MmapOptions};
+use memmap2::MmapMut;
 
 const HUGE_PAGE: usize = 2 << 20;
+/// A buffer's first size, and a whole number of pages whatever their size.
+const LEAST_BYTES: usize = 1 << 16;
+/// A buffer doubles up to this size. Then it grows by a quarter, so that it reserves little more
+/// than it uses, which counts under `ulimit -v`.
+const DOUBLES_UP_TO: usize = 32 << 20;
 
 /// The system refused the memory that a stream needs.
 #[derive(Clone, Copy, Debug)]
@@ -15,24 +20,16 @@ pub(crate) struct OutOfMemory;
 pub(crate) struct Buffer<T> {
     map: Option<MmapMut>,
     len: usize,
-    /// Elements to make room for at the first use. Room that is never touched costs nothing.
-    expected: usize,
-    /// Bytes at the start that stay in small pages.
-    #[cfg_attr(not(target_os = "linux"), allow(dead_code))]
-    small: usize,
     element: std::marker::PhantomData<T>,
 }
 
+impl<T> Default for Buffer<T> {
+    fn default() -> Self {
+        Self { map: None, len: 0, element: std::marker::PhantomData }
+    }
+}
+
 impl<T: Pod> Buffer<T> {
-    pub(crate) fn expecting(expected: usize) -> Self {
-        Self { map: None, len: 0, expected, small: 0, element: std::marker::PhantomData }
-    }
-
-    /// For contents that are usually too little to be worth clearing a huge page.
-    pub(crate) fn expecting_at_most(expected: usize) -> Self {
-        Self { small: 1 << 20, ..Self::expecting(expected) }
-    }
-
     pub(crate) fn len(&self) -> usize {
         self.len
     }
@@ -40,53 +37,48 @@ impl<T: Pod> Buffer<T> {
     /// Returns all elements. The new ones have no particular value.
     #[inline]
     pub(crate) fn resize(&mut self, len: usize) -> Result<&mut [T], OutOfMemory> {
-        self.reserve(len)?;
+        let bytes = len * size_of::<T>();
+        if bytes > self.map.as_ref().map_or(0, |map| map.len()) {
+            let spare = bytes.min(DOUBLES_UP_TO).max(bytes / 4);
+            self.set_capacity(bytes + spare).or(Err(OutOfMemory))?;
+        }
         self.len = len;
         Ok(self.as_mut_slice())
     }
 
-    /// Makes room for `len` elements in all.
-    #[inline]
-    pub(crate) fn reserve(&mut self, len: usize) -> Result<(), OutOfMemory> {
-        if len * size_of::<T>() > self.map.as_ref().map_or(0, |map| map.len()) {
-            self.remap(self.expected.max(2 * len))?;
+    /// Gives back the room that is not used.
+    pub(crate) fn trim(&mut self) {
+        if self.map.is_some() {
+            // If this fails, the buffer is as it was.
+            _ = self.remap((self.len * size_of::<T>()).max(1).next_multiple_of(LEAST_BYTES));
         }
-        Ok(())
     }
 
     #[cold]
-    fn remap(&mut self, capacity: usize) -> Result<(), OutOfMemory> {
-        let bytes = capacity * size_of::<T>();
-        let is_large = bytes >= 4 * HUGE_PAGE;
+    fn set_capacity(&mut self, bytes: usize) -> std::io::Result<()> {
+        let is_large = bytes >= 2 * HUGE_PAGE;
         // Linux starts a whole number of huge pages at the start of one.
-        let bytes = if is_large { bytes.next_multiple_of(HUGE_PAGE) } else { bytes };
-        let mut map =
-            MmapOptions::new().len(bytes).no_reserve_swap().map_anon().or(Err(OutOfMemory))?;
+        self.remap(bytes.next_multiple_of(if is_large { HUGE_PAGE } else { LEAST_BYTES }))?;
         #[cfg(target_os = "linux")]
-        if is_large {
+        if let Some(map) = self.map.as_ref().filter(|_| is_large) {
             // Only advice: a kernel without huge pages gives small ones.
-            _ = map.advise_range(memmap2::Advice::HugePage, self.small, bytes - self.small);
+            _ = map.advise(memmap2::Advice::HugePage);
         }
-        let old = bytemuck::cast_slice(self.as_slice());
-        map[..old.len()].copy_from_slice(old);
-        self.map = Some(map);
         Ok(())
     }
 
-    /// Gives back the unused part of the last huge page.
+    /// `bytes` must hold the elements. Linux moves their pages, and other systems copy them.
     #[allow(unsafe_code, reason = "the memory map")]
-    pub(crate) fn trim(&mut self) {
+    fn remap(&mut self, bytes: usize) -> std::io::Result<()> {
         #[cfg(target_os = "linux")]
         if let Some(map) = &mut self.map {
-            // This is a whole number of pages, whatever their size.
-            let used = (self.len * size_of::<T>()).next_multiple_of(1 << 16);
-            let advice = memmap2::UncheckedAdvice::DontNeed;
-            if let Some(unused) = map.len().checked_sub(used) {
-                // SAFETY: nothing borrows the map, and these bytes hold no element, so the
-                // zeros that the system puts in their place change nothing.
-                _ = unsafe { map.unchecked_advise_range(advice, used, unused) };
-            }
+            // SAFETY: nothing borrows the map, and it has no file whose end it could pass.
+            return unsafe { map.remap(bytes, memmap2::RemapOptions::new().may_move(true)) };
         }
+        let (mut map, old) = (MmapMut::map_anon(bytes)?, bytemuck::cast_slice(self.as_slice()));
+        map[..old.len()].copy_from_slice(old);
+        self.map = Some(map);
+        Ok(())
     }
 
     #[inline]
@@ -132,11 +124,16 @@ mod tests {
     }
 
     #[test]
-    fn growing_past_the_expected_size_keeps_the_contents() {
-        let mut buffer = Buffer::<u32>::expecting(2);
-        for value in 0..5000 {
-            buffer.resize(value as usize + 1).unwrap()[value as usize] = value;
+    fn growing_and_trimming_keep_the_contents_and_reserve_little() {
+        let (mut buffer, mut len) = (Buffer::<u8>::default(), 0);
+        for step in 1..=160 {
+            len += 1 << 20;
+            buffer.resize(len).unwrap()[len - 1] = step;
         }
-        assert!(buffer.as_slice().iter().copied().eq(0..5000));
+        let reserved = |buffer: &Buffer<u8>| buffer.map.as_ref().unwrap().len();
+        assert!(reserved(&buffer) <= len + len / 4 + HUGE_PAGE);
+        buffer.trim();
+        assert_eq!(reserved(&buffer), len);
+        assert!(buffer.as_slice().chunks(1 << 20).map(|it| it[it.len() - 1]).eq(1..=160));
     }
 }

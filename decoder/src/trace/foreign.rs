@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Cause, Confidence, DecidedBy, Draft, Slab, Store, Timed, Token, Trace, Verdict, Wave};
 use crate::code::{Line, Program};
-use crate::{GpuAddress, Problem, WaveSize};
+use crate::{GpuAddress, Problem, ProblemKind, WaveSize};
 
 /// A wave as another decoder reports it. Nothing in it is trusted.
 #[derive(Clone, Debug)]
@@ -32,6 +32,7 @@ impl Trace {
     /// The lines are not checked, so none is better than inferred.
     pub fn replace_waves(&mut self, program: &Program, mut waves: Vec<ForeignWave>) {
         self.learned.clear();
+        self.by_slot.take();
         let ours = std::mem::take(&mut self.waves).into_iter();
         let ours: HashMap<_, _> =
             ours.map(|it| ((it.stream, it.simd, it.slot, it.start), it)).collect();
@@ -44,16 +45,13 @@ impl Trace {
             .iter()
             .flat_map(|wave| &wave.records)
             .for_each(|it| tokens[it.token as usize] = it.token);
-        self.streams.iter_mut().for_each(|stream| stream.store = Store::new(1 << 16, tokens));
+        self.streams.iter_mut().for_each(|stream| stream.store = Store::new(tokens));
+        let mut pools = Vec::from_iter(self.streams.iter_mut().map(|it| it.store.new_line_pool()));
         let mut lines = HashMap::new();
         for theirs in waves {
             let (store, mut slab) =
                 (&mut self.streams[theirs.stream as usize].store, Slab::default());
-            if store.write(&mut slab, &timed(&theirs), 0).is_err() {
-                return self
-                    .problems
-                    .push(Problem::new("the library's waves do not fit in memory"));
-            }
+            let written = store.write(&mut slab, &timed(&theirs), 0);
             let own = ours.get(&(theirs.stream, theirs.simd, theirs.slot, theirs.start));
             let pipeline = own.and_then(|own| self.events[own.event? as usize].pipeline_hash);
             let mut placed = vec![Line::NONE; slab.len()];
@@ -65,10 +63,17 @@ impl Trace {
                     *line = *lines.entry((address, pipeline)).or_insert_with(found);
                 }
             }
+            let Ok(stored) = written.and_then(|()| pools[theirs.stream as usize].add(&placed))
+            else {
+                let message = "the library's waves do not fit in memory";
+                self.problems.insert(0, Problem::of_kind(ProblemKind::OutOfMemory, message));
+                break;
+            };
             let mut wave = adopt(&theirs, own, &placed, slab, program);
-            wave.slab.lines = (wave.resolved > 0).then(|| store.add_lines(&placed));
+            wave.slab.lines = (wave.resolved > 0).then_some(stored);
             self.waves.push(wave);
         }
+        self.streams.iter_mut().zip(pools).for_each(|(it, pool)| it.store.keep_lines(pool));
     }
 }
 

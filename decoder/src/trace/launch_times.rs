@@ -95,12 +95,14 @@ pub(crate) struct LaunchTimes {
     late_ends: foldhash::HashMap<u32, u64>,
 }
 
-impl LaunchTimes {
-    pub fn expecting(launches: usize) -> Self {
-        let (intervals, epochs) = (Buffer::expecting(launches), vec![Epoch { first: 0, clock: 0 }]);
-        Self { intervals, len: 0, epochs, late_ends: Default::default() }
+impl Default for LaunchTimes {
+    fn default() -> Self {
+        let epochs = vec![Epoch { first: 0, clock: 0 }];
+        Self { intervals: Buffer::default(), len: 0, epochs, late_ends: Default::default() }
     }
+}
 
+impl LaunchTimes {
     pub fn len(&self) -> usize {
         self.len as usize
     }
@@ -222,7 +224,7 @@ mod tests {
     fn launches_keep_their_times_across_epochs_and_lost_ends() {
         for seed in 0..200 {
             let mut random = fastrand::Rng::with_seed(seed);
-            let (mut times, mut table) = (LaunchTimes::expecting(4), SlotTable::default());
+            let (mut times, mut table) = (LaunchTimes::default(), SlotTable::default());
             let (mut expected, mut slots) = (Vec::<(u64, Option<u64>)>::new(), [None; 6]);
             let mut clock = 0;
             for _ in 0..200 {

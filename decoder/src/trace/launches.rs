@@ -72,7 +72,7 @@ pub(crate) struct SlotEvent {
 }
 
 /// The launches of one stream, in order of start.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 pub(crate) struct LaunchLog {
     times: LaunchTimes,
     /// The bits of each start token that say who launched the wave, in step with `times`.
@@ -84,11 +84,6 @@ pub(crate) struct LaunchLog {
 }
 
 impl LaunchLog {
-    pub fn expecting(launches: usize) -> Self {
-        let (times, launchers) = (LaunchTimes::expecting(launches), Buffer::expecting(launches));
-        Self { times, launchers, attributions: Vec::new(), unpaired: Vec::new() }
-    }
-
     pub fn len(&self) -> usize {
         self.times.len()
     }

@@ -13,6 +13,8 @@ mod stream;
 mod wave;
 
 use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::OnceLock;
 
 pub(crate) use buffer::{Buffer, OutOfMemory, large_vec};
 pub use event::{Barrier, CommandBuffer, Event, Label, LabelId, Moment, Queue};
@@ -22,7 +24,7 @@ pub(crate) use launch_times::{SlotTable, Unpaired, WAVE_SLOTS};
 pub use launches::Launch;
 pub(crate) use launches::{Attribution, LaunchLog, LaunchWriter, RESTORED, SlotEvent};
 pub use records::{Execution, LaneChange, Record, Records, Token, TokenKind};
-pub(crate) use store::{Draft, KindsId, LONG, LinesId, Slab, Store, Timed};
+pub(crate) use store::{Draft, KindsId, LONG, LinePool, LinesId, Slab, Store, Timed};
 pub use stream::{ClockSample, Fault, FaultKind, Stream};
 pub(crate) use stream::{Corrections, Variant};
 pub use wave::{Cause, Confidence, DecidedBy, Mismatch, Repair, RepairKind, Status, Verdict, Wave};
@@ -54,12 +56,38 @@ pub struct Trace {
     pub(crate) launched: BTreeMap<FunctionId, Option<u64>>,
     /// Stages with launches that could not be traced back to a shader.
     pub(crate) unattributed: PerStage<bool>,
+    /// The numbers of the waves, in order of stream, SIMD, slot and start.
+    pub(crate) by_slot: OnceLock<Vec<u32>>,
 }
 
 impl Trace {
     /// The timed records of one of this trace's waves.
     pub fn records<'a>(&'a self, wave: &'a Wave) -> Records<'a> {
         self.streams[wave.stream as usize].store.records(wave)
+    }
+
+    /// The numbers of the waves that may have been on a SIMD during `cycles` or at their end, in no
+    /// order. Of the waves whose end is unknown, some may have ended before.
+    pub fn waves_on_simd(&self, stream: u32, simd: u8, cycles: Range<u64>) -> Vec<u32> {
+        let wave = |number: &u32| &self.waves[*number as usize];
+        let slot_of = |number: &u32| (wave(number).stream, wave(number).simd, wave(number).slot);
+        let all = self.by_slot.get_or_init(|| {
+            let mut numbers = Vec::from_iter(0..self.waves.len() as u32);
+            numbers.sort_by_cached_key(slot_of);
+            numbers
+        });
+        let mut rest = &all[all.partition_point(|it| slot_of(it) < (stream, simd, 0))..];
+        let mut found = Vec::new();
+        while let Some(slot) = rest.first().map(slot_of).filter(|it| (it.0, it.1) == (stream, simd))
+        {
+            let waves;
+            (waves, rest) = rest.split_at(rest.partition_point(|it| slot_of(it) == slot));
+            // A slot holds one wave at a time, but a gfx9 wave may end just after the next starts.
+            let first = waves.partition_point(|it| wave(it).start < cycles.start).saturating_sub(2);
+            let started = waves[first..].iter().take_while(|it| wave(it).start <= cycles.end);
+            found.extend(started.filter(|it| wave(it).end.is_none_or(|end| end >= cycles.start)));
+        }
+        found
     }
 
     /// How many waves of a shader were launched on all SIMDs, if the trace tells.

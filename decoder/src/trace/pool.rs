@@ -5,23 +5,19 @@ use bytemuck::Pod;
 use super::{Buffer, OutOfMemory};
 
 #[derive(Debug)]
-pub(super) struct Pool<T> {
+pub(crate) struct Pool<T> {
     items: Buffer<T>,
     /// Where each column starts, by its hash and its length.
     known: foldhash::HashMap<[u32; 2], u32>,
 }
 
+impl<T> Default for Pool<T> {
+    fn default() -> Self {
+        Self { items: Buffer::default(), known: Default::default() }
+    }
+}
+
 impl<T: Pod + PartialEq> Pool<T> {
-    /// `most` is what it would hold if no two columns were alike.
-    pub fn expecting(most: usize) -> Self {
-        Self { items: Buffer::expecting_at_most(most), known: Default::default() }
-    }
-
-    /// After this, adding up to `len` items in all cannot fail.
-    pub fn reserve(&mut self, len: usize) -> Result<(), OutOfMemory> {
-        self.items.reserve(len)
-    }
-
     /// Returns where the column starts.
     pub fn add(&mut self, column: &[T]) -> Result<u32, OutOfMemory> {
         let hash = xxhash_rust::xxh3::xxh3_64(bytemuck::cast_slice(column));
@@ -54,7 +50,7 @@ mod tests {
 
     #[test]
     fn equal_columns_are_stored_once() {
-        let mut pool = Pool::<u8>::expecting(2);
+        let mut pool = Pool::<u8>::default();
         let columns: [&[u8]; 4] = [&[1, 2, 3], &[1, 2], &[1, 2, 3], &[4]];
         let starts = columns.map(|column| pool.add(column).unwrap());
         assert_eq!(starts, [0, 3, 0, 5]);

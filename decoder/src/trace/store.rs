@@ -106,7 +106,22 @@ pub(crate) struct KindsId(u32);
 
 /// A column of lines in a stream's [`Store`].
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct LinesId(std::num::NonZeroU32);
+pub(crate) struct LinesId {
+    pool: u16,
+    start: u32,
+}
+
+/// The lines that one thread has found. They become part of a [`Store`] when it is done.
+pub(crate) struct LinePool {
+    number: u16,
+    pool: Pool<Line>,
+}
+
+impl LinePool {
+    pub fn add(&mut self, lines: &[Line]) -> Result<LinesId, OutOfMemory> {
+        Ok(LinesId { pool: self.number, start: self.pool.add(lines)? })
+    }
+}
 
 /// Where one wave's columns lie in its stream's [`Store`].
 #[derive(Clone, Debug, Default)]
@@ -181,7 +196,7 @@ impl Slab {
 pub(crate) struct Store {
     words: Buffer<u32>,
     kinds: Pool<u8>,
-    lines: Pool<Line>,
+    lines: Vec<Pool<Line>>,
     /// As long as the longest wave.
     no_lines: Vec<Line>,
     tokens: [Token; 256],
@@ -189,14 +204,9 @@ pub(crate) struct Store {
 
 impl Store {
     /// `tokens` gives the meaning of each kind.
-    pub fn new(expected_records: usize, tokens: [Token; 256]) -> Self {
-        Self {
-            words: Buffer::expecting(2 * expected_records),
-            kinds: Pool::expecting(expected_records),
-            lines: Pool::expecting(expected_records),
-            no_lines: Vec::new(),
-            tokens,
-        }
+    pub fn new(tokens: [Token; 256]) -> Self {
+        let (words, kinds, lines, no_lines) = Default::default();
+        Self { words, kinds, lines, no_lines, tokens }
     }
 
     /// Gives back the room that is left after the times.
@@ -206,8 +216,8 @@ impl Store {
 
     /// Gives back what only writing needs.
     pub fn trim(&mut self) {
+        self.words.trim();
         self.kinds.trim();
-        self.lines.trim();
     }
 
     /// Replaces a slab's records, all unresolved. A new slab gets room for `spare` more.
@@ -216,7 +226,6 @@ impl Store {
         if len > slab.capacity as usize {
             let (first, capacity) = (self.words.len() / 2, len + spare as usize);
             u32::try_from(first + capacity).or(Err(OutOfMemory))?;
-            self.lines.reserve(first + capacity)?;
             self.words.resize(2 * (first + capacity))?;
             (slab.first, slab.capacity) = (first as u32, capacity as u32);
         }
@@ -231,10 +240,15 @@ impl Store {
         Ok(())
     }
 
-    /// Each slab has room for one column of lines.
-    pub fn add_lines(&mut self, lines: &[Line]) -> LinesId {
-        let start = self.lines.add(lines).expect("the room was made with the records");
-        LinesId(std::num::NonZeroU32::MIN.saturating_add(start))
+    /// No wave that has lines in it may be read until [`Self::keep_lines`].
+    pub fn new_line_pool(&mut self) -> LinePool {
+        self.lines.push(Pool::default());
+        LinePool { number: (self.lines.len() - 1) as u16, pool: Pool::default() }
+    }
+
+    pub fn keep_lines(&mut self, LinePool { number, mut pool }: LinePool) {
+        pool.trim();
+        self.lines[usize::from(number)] = pool;
     }
 
     #[inline]
@@ -246,7 +260,7 @@ impl Store {
     pub fn records<'a>(&'a self, wave: &'a Wave) -> Records<'a> {
         let (slab, len) = (&wave.slab, wave.slab.len());
         let (times, spans) = self.words.as_slice()[slab.words()].split_at(len);
-        let placed = slab.lines.map(|id| self.lines.get(id.0.get() - 1, len));
+        let placed = slab.lines.map(|id| self.lines[usize::from(id.pool)].get(id.start, len));
         Records {
             wave,
             times,

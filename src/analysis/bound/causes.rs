@@ -122,7 +122,8 @@ impl Causes {
         let instructions = &program.listing(function).instructions()[index..];
         let (class, mut causes) = (instructions[0].class(), Self::default());
         let mut add = |cause: Cause, cycles: f64| causes.0[cause as usize] += cycles;
-        add(Cause::of(&instructions[0]), time.part(Part::Executing));
+        let own = Cause::of(&instructions[0]);
+        add(own, time.part(Part::Executing));
 
         let mut held = time.part(Part::Held);
         let gaps = [time.part(Part::Gap), time.part(Part::LongGap)];
@@ -140,7 +141,7 @@ impl Causes {
             blamed += link.share;
         }
         // `v_interp` also stalls for its parameters.
-        let own = if class == Class::Interp { Cause::Other } else { Cause::of(&instructions[0]) };
+        let own = if class == Class::Interp { Cause::Other } else { own };
         add(own, held * (1.0 - blamed).max(0.0));
         causes
     }
@@ -170,7 +171,8 @@ fn gap_causes(trace: &Trace, instructions: &[Instruction]) -> [Cause; 2] {
     let own = &instructions[0];
     let mut later = instructions[1..].iter().map(Instruction::class);
     let next = later.find(|&class| class != Delay).unwrap_or(Unknown);
-    let is_slow = is_matrix(own) || own.mnemonic().is_some_and(|name| name.contains("_f64"));
+    let is_double = |name: &str| name.as_bytes().array_windows().any(|it| it == b"_f64");
+    let is_slow = || is_matrix(own) || own.mnemonic().is_some_and(is_double);
     let was_held_back = trace.streams.iter().any(|stream| stream.stalled_cycles > 0);
     let fetch = if was_held_back { Cause::Other } else { Cause::Fetch };
     match (own.class(), next) {
@@ -179,7 +181,7 @@ fn gap_causes(trace: &Trace, instructions: &[Instruction]) -> [Cause; 2] {
         (Barrier | BarrierWait, _) | (_, BarrierWait) => [Cause::Barrier; 2],
         (_, AluWait) => [Cause::Dependency; 2],
         (_, Interp | LdsParam | Export | Message | End) => [Cause::Other; 2],
-        (Valu, _) if is_slow => [Cause::Dependency; 2],
+        (Valu, _) if is_slow() => [Cause::Dependency; 2],
         (Valu | Salu, Valu | Salu | Branch | Jump) => [Cause::Dependency, fetch],
         (Valu | Salu | Interp | AluWait, _) => [Cause::Dependency, Cause::Other],
         _ => [Cause::Other; 2],

@@ -51,7 +51,7 @@ impl<T> LineMap<T> {
     {
         let functions =
             self.functions.into_par_iter().map(|FunctionLines { id, first, values }| {
-                FunctionLines { id, first, values: values.into_par_iter().map(&convert).collect() }
+                FunctionLines { id, first, values: values.into_iter().map(&convert).collect() }
             });
         LineMap { functions: functions.collect(), places: self.places, last: self.last }
     }

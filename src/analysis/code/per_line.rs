@@ -1,6 +1,6 @@
 //! A fact about each instruction, worked out once and found again at the cost of one comparison.
 
-use std::sync::OnceLock;
+use elsa::sync::FrozenMap;
 
 use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 
@@ -8,13 +8,12 @@ use rgp_decoder::code::{FunctionId, Line, Listing, Program};
 pub struct PerLine<'a, T> {
     program: &'a Program,
     fact: fn(&Listing, usize) -> T,
-    functions: Vec<OnceLock<Box<[T]>>>,
+    functions: FrozenMap<FunctionId, Vec<T>>,
 }
 
 impl<'a, T> PerLine<'a, T> {
     pub fn new(program: &'a Program, fact: fn(&Listing, usize) -> T) -> Self {
-        let functions = program.functions().iter().map(|_| OnceLock::new()).collect();
-        Self { program, fact, functions }
+        Self { program, fact, functions: FrozenMap::new() }
     }
 
     pub fn cursor(&self) -> Cursor<'_, T> {
@@ -53,9 +52,10 @@ impl<'a, T> Cursor<'a, T> {
         (self.function, self.facts) = (None, &[]);
         let PerLine { program, fact, functions } = self.all;
         let (function, index) = program.resolve(line)?;
-        self.facts = functions[function.index()].get_or_init(|| {
+        self.facts = functions.get(&function).unwrap_or_else(|| {
             let listing = program.listing(function);
-            (0..listing.len()).map(|index| fact(listing, index)).collect()
+            functions
+                .insert(function, (0..listing.len()).map(|index| fact(listing, index)).collect())
         });
         (self.function, self.first) = (Some(function), line.raw() - index as u32);
         self.facts.get(index)

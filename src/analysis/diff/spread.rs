@@ -1,6 +1,6 @@
 //! Whether one set of waves is slower than another by more than chance.
 
-use crate::analysis::lines::distribution::Tally;
+use crate::analysis::lines::distribution::Distribution;
 use statrs::distribution::{ContinuousCDF, StudentsT};
 use std::str::FromStr;
 
@@ -28,9 +28,7 @@ impl Sample {
     /// `None` if there are no waves.
     pub fn of(cycles: &[u64]) -> Option<Self> {
         let cycles = cycles.iter().map(|&cycles| u32::try_from(cycles).unwrap_or(u32::MAX));
-        let mut tally = Tally::default();
-        cycles.clone().for_each(|cycles| tally.add(cycles));
-        let (count, all) = (cycles.len(), tally.finish());
+        let (count, all) = (cycles.len(), Distribution::from_iter(cycles.clone()));
         let mean = all.mean()?;
         let squares: f64 = cycles.map(|cycles| (f64::from(cycles) - mean).powi(2)).sum();
         let deviation = (count > 1).then(|| (squares / (count - 1) as f64).sqrt());

@@ -40,8 +40,13 @@ pub fn of_shader(shader: &Shader) -> Vec<Finding> {
     rules.iter().flat_map(|rule| rule(shader)).collect()
 }
 
+/// Whether a finding that concerns `cycles` is left out.
+pub fn is_negligible(cycles: f64, busy_cycles: u64) -> bool {
+    cycles < LEAST_SHARE * busy_cycles as f64
+}
+
 /// Puts those that concern most time first, and drops the negligible.
 pub fn rank(findings: &mut Vec<Finding>, busy_cycles: u64) {
-    findings.retain(|finding| finding.cycles >= LEAST_SHARE * busy_cycles as f64);
+    findings.retain(|finding| !is_negligible(finding.cycles, busy_cycles));
     findings.sort_by(|a, b| b.cycles.total_cmp(&a.cycles).then(a.kind.cmp(&b.kind)));
 }

@@ -1,64 +1,74 @@
 //! Exact quantiles of cycle counts, most of which are small and equal.
 
-/// Values below this are counted rather than stored.
+use smallvec::SmallVec;
+
+/// Of many values, those below this are counted rather than stored.
 const SMALL: usize = 16;
+/// So many values need no allocation. Most lines of a game's frame have no more hits.
+const FEW: usize = 8;
 
-/// Values on their way to a [`Distribution`].
-#[derive(Clone, Default)]
-pub struct Tally {
-    small: [u32; SMALL],
-    large: Vec<u32>,
-}
-
-impl Tally {
-    #[inline]
-    pub fn add(&mut self, value: u32) {
-        match self.small.get_mut(value as usize) {
-            Some(count) => *count += 1,
-            None => self.large.push(value),
-        }
-    }
-
-    pub fn merge(&mut self, mut other: Self) {
-        self.small.iter_mut().zip(other.small).for_each(|(count, more)| *count += more);
-        self.large.append(&mut other.large);
-    }
-
-    /// With as many zeros as make `count` values.
-    pub fn padded_to(mut self, count: u32) -> Self {
-        self.small[0] += count - self.small.iter().sum::<u32>() - self.large.len() as u32;
-        self
-    }
-
-    pub fn finish(mut self) -> Distribution {
-        self.large.sort_unstable();
-        let small = (0..).zip(self.small).filter(|&(_, count)| count > 0);
-        let large = self.large.chunk_by(u32::eq).map(|run| (run[0], run.len() as u32));
-        Distribution::of_counts(small.chain(large).collect())
-    }
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Distribution {
-    /// Values in rising order, each with how often it occurred.
-    counts: Box<[(u32, u32)]>,
+    /// How often each small value occurred, if there are more than [`FEW`] values.
+    small: Option<Box<[u32; SMALL]>>,
+    /// All other values. They are in rising order once [`Self::finish`] has been called.
+    stored: SmallVec<[u32; FEW]>,
     count: u64,
     total: u64,
 }
 
 impl Distribution {
-    fn of_counts(counts: Box<[(u32, u32)]>) -> Self {
-        let count = counts.iter().map(|&(_, count)| u64::from(count)).sum();
-        let total = counts.iter().map(|&(value, count)| u64::from(value) * u64::from(count)).sum();
-        Self { counts, count, total }
+    /// Until [`Self::finish`] follows, only the count, the total and the mean are right.
+    #[inline]
+    pub fn add(&mut self, value: u32) {
+        self.count += 1;
+        self.total += u64::from(value);
+        if self.small.is_none() && self.stored.len() == FEW {
+            self.counts_of_small();
+        }
+        match self.small.as_mut().and_then(|small| small.get_mut(value as usize)) {
+            Some(count) => *count += 1,
+            None => self.stored.push(value),
+        }
     }
 
-    /// All the values of several distributions.
-    pub fn pool<'a>(parts: impl Iterator<Item = &'a Self>) -> Self {
-        let mut counts: Vec<_> = parts.flat_map(|part| &part.counts).copied().collect();
-        counts.sort();
-        let runs = counts.chunk_by(|a, b| a.0 == b.0);
-        Self::of_counts(runs.map(|run| (run[0].0, run.iter().map(|entry| entry.1).sum())).collect())
+    #[cold]
+    fn counts_of_small(&mut self) -> &mut [u32; SMALL] {
+        self.small.get_or_insert_with(|| {
+            let mut small = Box::new([0; SMALL]);
+            self.stored.retain(|value| small.get_mut(*value as usize).map(|it| *it += 1).is_none());
+            small
+        })
+    }
+
+    /// Adds all the values of another.
+    pub fn merge(&mut self, other: &Self) {
+        for (value, &count) in other.small.iter().flat_map(|small| small.iter().enumerate()) {
+            self.add_small(value, count);
+        }
+        other.stored.iter().for_each(|&value| self.add(value));
+    }
+
+    /// Adds as many zeros as make `count` values.
+    pub fn pad_to(&mut self, count: u32) {
+        self.add_small(0, count - self.count as u32);
+    }
+
+    fn add_small(&mut self, value: usize, count: u32) {
+        self.counts_of_small()[value] += count;
+        self.count += u64::from(count);
+        self.total += value as u64 * u64::from(count);
+    }
+
+    #[inline]
+    pub fn finish(&mut self) {
+        self.stored.sort_unstable();
+    }
+
+    /// Values in rising order, each with a number of its occurrences. A value may come again.
+    fn counts(&self) -> impl Iterator<Item = (u32, u32)> {
+        let small = self.small.iter().flat_map(|small| (0..).zip(**small));
+        small.filter(|&(_, count)| count > 0).chain(self.stored.iter().map(|&value| (value, 1)))
     }
 
     pub fn count(&self) -> u64 {
@@ -74,22 +84,21 @@ impl Distribution {
     }
 
     pub fn min(&self) -> Option<u32> {
-        self.counts.first().map(|&(value, _)| value)
+        self.quantile(0)
     }
 
     pub fn max(&self) -> Option<u32> {
-        self.counts.last().map(|&(value, _)| value)
+        self.quantile(100)
     }
 
     /// The smallest value that `percent` of all values do not exceed, so always one that occurred.
     pub fn quantile(&self, percent: u64) -> Option<u32> {
-        let rank = (self.count * percent).div_ceil(100);
-        let mut seen = 0;
-        let reached = self.counts.iter().find(|&&(_, count)| {
-            seen += u64::from(count);
-            seen >= rank
-        });
-        reached.map(|&(value, _)| value)
+        let mut below = (self.count * percent).div_ceil(100).saturating_sub(1);
+        for (value, &count) in (0..).zip(self.small.as_ref().map_or(&[][..], |small| &small[..])) {
+            let Some(rest) = below.checked_sub(count.into()) else { return Some(value) };
+            below = rest;
+        }
+        self.stored.get(below as usize).copied()
     }
 
     /// Counts in at most `bins` bins of equal width, from the minimum to the maximum.
@@ -98,16 +107,26 @@ impl Distribution {
         let width = (u64::from(max - min) + 1).div_ceil(bins.max(1) as u64);
         let bin = |value: u32| (u64::from(value - min) / width) as usize;
         let mut histogram = vec![0; bin(max) + 1];
-        self.counts.iter().for_each(|&(value, count)| histogram[bin(value)] += u64::from(count));
+        self.counts().for_each(|(value, count)| histogram[bin(value)] += u64::from(count));
         histogram
     }
 }
 
+impl PartialEq for Distribution {
+    fn eq(&self, other: &Self) -> bool {
+        let each = |(value, count): (u32, u32)| std::iter::repeat_n(value, count as usize);
+        self.counts().flat_map(each).eq(other.counts().flat_map(each))
+    }
+}
+
+impl Eq for Distribution {}
+
 impl FromIterator<u32> for Distribution {
     fn from_iter<I: IntoIterator<Item = u32>>(values: I) -> Self {
-        let mut tally = Tally::default();
-        values.into_iter().for_each(|value| tally.add(value));
-        tally.finish()
+        let mut all = Self::default();
+        values.into_iter().for_each(|value| all.add(value));
+        all.finish();
+        all
     }
 }
 
@@ -122,7 +141,9 @@ mod tests {
             let mut values: Vec<u32> = (0..length).map(|_| random.u32(..60)).collect();
             let (front, back) = values.split_at(length / 3);
             let parts = [front, back].map(|part| part.iter().copied().collect::<Distribution>());
-            let pooled = Distribution::pool(parts.iter());
+            let [mut pooled, back] = parts;
+            pooled.merge(&back);
+            pooled.finish();
             assert_eq!(pooled, values.iter().copied().collect());
 
             values.sort_unstable();

@@ -8,7 +8,7 @@ use rgp_decoder::trace::{Confidence, Status, Token, Trace, Wave};
 
 use super::frame_time::{LineTimes, Part};
 use super::meter::{Meter, Reading};
-use super::metric::{Measured, Metric, Statistic, Tallies};
+use super::metric::{Measured, Metric, Statistic};
 use crate::analysis::code::line_map::LineMap;
 use crate::analysis::simd::cover::Cover;
 use crate::analysis::waves::sample::Sample;
@@ -25,8 +25,8 @@ pub struct Figures {
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct LineFigures<M = Measured> {
-    pub measured: M,
+pub struct LineFigures {
+    pub measured: Measured,
     /// Hits on which a branch was taken.
     pub taken: u64,
     /// Hits by waves that fit other code just as well.
@@ -116,10 +116,10 @@ impl Figures {
     }
 
     fn with_totals(self) -> Self {
-        let totals = Metric::ALL.map(|metric| {
-            let lines = self.iter().map(|(.., line)| &line.measured).chain([&self.unplaced]);
-            lines.map(|line| line.total(metric)).sum()
-        });
+        let mut totals = [0.0; Metric::ALL.len()];
+        for line in self.iter().map(|(.., line)| &line.measured).chain([&self.unplaced]) {
+            totals.iter_mut().zip(Metric::ALL).for_each(|(sum, metric)| *sum += line.total(metric));
+        }
         Self { totals, ..self }
     }
 
@@ -134,6 +134,11 @@ impl Figures {
             let lines = lines.iter().enumerate();
             lines.filter_map(move |(index, line)| Some((function, index, line.as_deref()?)))
         })
+    }
+
+    /// Each function that has records, with a value for each index in its listing.
+    pub fn by_function(&self) -> impl Iterator<Item = (FunctionId, &[Option<Box<LineFigures>>])> {
+        self.lines.functions()
     }
 
     pub fn total(&self, line: Line, metric: Metric) -> f64 {
@@ -201,8 +206,8 @@ impl Figures {
 /// One thread's share of [`Figures`].
 #[derive(Default)]
 struct Gathered {
-    lines: LineMap<Option<Box<LineFigures<Tallies>>>>,
-    unplaced: Tallies,
+    lines: LineMap<Option<Box<LineFigures>>>,
+    unplaced: Measured,
 }
 
 impl Gathered {
@@ -243,11 +248,11 @@ impl Gathered {
     }
 
     fn merge(&mut self, other: Self) {
-        self.unplaced.merge(other.unplaced);
+        self.unplaced.merge(&other.unplaced);
         self.lines.merge(other.lines, |line, more| {
             let Some(more) = more else { return };
             let line = line.get_or_insert_default();
-            line.measured.merge(more.measured);
+            line.measured.merge(&more.measured);
             line.taken += more.taken;
             line.ambiguous += more.ambiguous;
             line.cover += more.cover;
@@ -257,15 +262,12 @@ impl Gathered {
     }
 
     fn finish(self, waves: u32) -> Figures {
-        let lines = self.lines.map(|line| {
-            let LineFigures { measured, taken, ambiguous, cover, executing, lane_sum, lane_hits } =
-                *line?;
-            let measured = measured.finish(waves);
-            let line =
-                LineFigures { measured, taken, ambiguous, cover, executing, lane_sum, lane_hits };
-            Some(Box::new(line))
+        let lines = self.lines.map(|mut line| {
+            line.iter_mut().for_each(|line| line.measured.finish(waves));
+            line
         });
-        let unplaced = self.unplaced.finish(waves);
+        let mut unplaced = self.unplaced;
+        unplaced.finish(waves);
         Figures { waves, unplaced, totals: Default::default(), lines }.with_totals()
     }
 }

@@ -12,6 +12,7 @@ use crate::analysis::simd::activity::{Activity, Cursor, UNITS, Unit};
 use crate::analysis::simd::busy;
 use crate::analysis::waves::sample::Sample;
 use crate::analysis::waves::states::{self, State};
+use crate::cancel;
 
 /// No dependency between ordinary ALU instructions holds a wave for this many cycles.
 pub const LONG_GAP_CYCLES: u64 = 64;
@@ -174,6 +175,7 @@ impl Weights {
         activity: &Activity,
         wanted: &Range<usize>,
     ) {
+        cancel::check();
         let mut simd = activity.of(busy::simd(wave)).cursor(wave.start);
         let opens_waits = states::tokens_open_waits(trace);
         let records = trace.records(wave);

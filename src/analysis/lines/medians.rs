@@ -3,7 +3,7 @@
 use rgp_decoder::code::{Line, Program};
 use rgp_decoder::trace::{Trace, Wave};
 
-use super::distribution::Tally;
+use super::distribution::Distribution;
 use super::meter::{Meter, Reading};
 use super::metric::Metric;
 use crate::analysis::code::line_map::LineMap;
@@ -24,7 +24,8 @@ impl Medians {
         let sample = Sample::new(trace, waves);
         let meter = Meter::new(program, trace, &sample, &[metric]);
         let gather = |waves: &[&Wave]| {
-            let (mut tallies, mut reading) = (LineMap::<Tally>::default(), Reading::default());
+            let (mut totals, mut reading) =
+                (LineMap::<Distribution>::default(), Reading::default());
             let mut values = Vec::new();
             for wave in waves {
                 meter.read(wave, &mut reading);
@@ -34,17 +35,21 @@ impl Medians {
                 );
                 values.sort_unstable_by_key(|&(line, _)| line);
                 for hits in values.chunk_by(|a, b| a.0 == b.0) {
-                    if let Some(tally) = tallies.entry(program, hits[0].0) {
-                        tally.add(hits.iter().fold(0, |sum, hit| hit.1.saturating_add(sum)));
+                    if let Some(line) = totals.entry(program, hits[0].0) {
+                        line.add(hits.iter().fold(0, |sum, hit| hit.1.saturating_add(sum)));
                     }
                 }
                 values.clear();
             }
-            tallies
+            totals
         };
         let waves = sample.waves.len() as u32;
-        let tallies = sample.fold(gather, |all, more| all.merge(more, Tally::merge));
-        let lines = tallies.map(|tally| tally.padded_to(waves).finish().quantile(50).unwrap_or(0));
+        let totals = sample.fold(gather, |all, more| all.merge(more, |own, more| own.merge(&more)));
+        let lines = totals.map(|mut line| {
+            line.pad_to(waves);
+            line.finish();
+            line.quantile(50).unwrap_or(0)
+        });
         Self { metric, waves, lines }
     }
 

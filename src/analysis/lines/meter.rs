@@ -7,6 +7,7 @@ use super::blame::Replayer;
 use super::metric::{Metric, Values};
 use crate::analysis::simd::cover::{Cover, Neighbours};
 use crate::analysis::waves::sample::Sample;
+use crate::cancel;
 
 /// Holds what the chosen metrics need to know beyond one wave. Threads share it.
 pub struct Meter<'a> {
@@ -46,6 +47,7 @@ impl<'a> Meter<'a> {
     }
 
     pub fn read(&self, wave: &Wave, reading: &mut Reading) {
+        cancel::check();
         let Reading { records, covers, blamed } = reading;
         records.clear();
         records.extend(self.trace.records(wave).iter());

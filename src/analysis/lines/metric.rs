@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use clap::ValueEnum;
 
-use super::distribution::{Distribution, Tally};
+use super::distribution::Distribution;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, ValueEnum)]
 pub enum Metric {
@@ -78,9 +78,32 @@ impl Statistic {
         Self::P95,
         Self::Maximum,
     ];
+    pub const PERCENTILES: [u64; 4] = [0, 50, 95, 100];
 
     pub fn name(self) -> &'static str {
         ["per hit", "per wave", "total", "minimum", "median", "p95", "maximum"][self as usize]
+    }
+
+    /// Of `count` values from `waves` waves. `quantile` takes one of [`Self::PERCENTILES`].
+    pub fn of(
+        self,
+        total: f64,
+        count: u64,
+        waves: u32,
+        quantile: impl FnOnce(u64) -> Option<u32>,
+    ) -> Option<f64> {
+        let [minimum, median, p95, maximum] = Self::PERCENTILES;
+        let percent = match self {
+            _ if count == 0 => return None,
+            Self::PerHit => return Some(total / count as f64),
+            Self::PerWave => return Some(total / f64::from(waves)),
+            Self::Total => return Some(total),
+            Self::Minimum => minimum,
+            Self::Median => median,
+            Self::P95 => p95,
+            Self::Maximum => maximum,
+        };
+        quantile(percent).map(f64::from)
     }
 }
 
@@ -99,12 +122,28 @@ pub struct Measured {
 }
 
 impl Measured {
-    /// The executions of several lines as if they were one line's.
-    pub fn pool(parts: &[&Self], waves: u32) -> Self {
-        let pool = |metric| Distribution::pool(parts.iter().map(|part| part.distribution(metric)));
-        let hits = parts.iter().map(|part| part.hits).sum();
-        let frame = parts.iter().filter_map(|part| part.frame).reduce(|a, b| a + b);
-        Self { hits, waves, distributions: Metric::PER_RECORD.map(pool), frame }
+    /// Until [`Self::finish`] follows, only the hits and the totals are right.
+    #[inline]
+    pub fn add(&mut self, values: Values) {
+        self.hits += 1;
+        for (distribution, value) in self.distributions.iter_mut().zip(values) {
+            if let Some(value) = value {
+                distribution.add(value);
+            }
+        }
+    }
+
+    /// Adds all the executions of another.
+    pub fn merge(&mut self, other: &Self) {
+        self.hits += other.hits;
+        self.frame = self.frame.into_iter().chain(other.frame).reduce(|a, b| a + b);
+        let pairs = self.distributions.iter_mut().zip(&other.distributions);
+        pairs.for_each(|(distribution, more)| distribution.merge(more));
+    }
+
+    pub fn finish(&mut self, waves: u32) {
+        self.waves = waves;
+        self.distributions.iter_mut().for_each(Distribution::finish);
     }
 
     /// Empty for a metric that was not asked for, and for frame time.
@@ -114,8 +153,10 @@ impl Measured {
     }
 
     /// In cycles, and 0 if it is unknown. Only frame time has fractions.
+    #[inline]
     pub fn total(&self, metric: Metric) -> f64 {
-        self.value(metric, Statistic::Total).unwrap_or(0.0)
+        let own = self.distributions.get(metric as usize);
+        own.map_or(self.frame.unwrap_or(0.0), |values| values.total() as f64)
     }
 
     /// In cycles. `None` if no execution has a known value.
@@ -125,48 +166,6 @@ impl Measured {
             Metric::Frame => (self.frame?, self.hits),
             _ => (values.total() as f64, values.count()),
         };
-        match statistic {
-            _ if count == 0 => None,
-            Statistic::PerHit => Some(total / count as f64),
-            Statistic::PerWave => Some(total / f64::from(self.waves)),
-            Statistic::Total => Some(total),
-            Statistic::Minimum => values.min().map(f64::from),
-            Statistic::Median => values.quantile(50).map(f64::from),
-            Statistic::P95 => values.quantile(95).map(f64::from),
-            Statistic::Maximum => values.max().map(f64::from),
-        }
-    }
-}
-
-/// Executions on their way to a [`Measured`].
-#[derive(Clone, Default)]
-pub struct Tallies {
-    hits: u64,
-    tallies: [Tally; Metric::PER_RECORD.len()],
-}
-
-impl Tallies {
-    #[inline]
-    pub fn add(&mut self, values: Values) {
-        self.hits += 1;
-        for (tally, value) in self.tallies.iter_mut().zip(values) {
-            if let Some(value) = value {
-                tally.add(value);
-            }
-        }
-    }
-
-    pub fn merge(&mut self, other: Self) {
-        self.hits += other.hits;
-        self.tallies.iter_mut().zip(other.tallies).for_each(|(tally, more)| tally.merge(more));
-    }
-
-    pub fn finish(self, waves: u32) -> Measured {
-        Measured {
-            hits: self.hits,
-            waves,
-            frame: None,
-            distributions: self.tallies.map(Tally::finish),
-        }
+        statistic.of(total, count, self.waves, |percent| values.quantile(percent))
     }
 }

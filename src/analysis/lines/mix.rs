@@ -8,6 +8,7 @@ use crate::analysis::code::per_line::PerLine;
 use crate::analysis::simd::busy;
 use crate::analysis::simd::matrix::MatrixLines;
 use crate::analysis::waves::sample::Sample;
+use crate::cancel;
 
 const UNITS: [Category; 5] =
     [Category::Valu, Category::Salu, Category::Vmem, Category::Smem, Category::Lds];
@@ -65,6 +66,7 @@ fn count(program: &Program, trace: &Trace, sample: &Sample) -> [u64; Category::A
     let gather = |waves: &[&Wave]| {
         let (mut counts, mut cursor) = ([0; Category::ALL.len()], categories.cursor());
         for wave in waves {
+            cancel::check();
             for record in trace.records(wave).iter() {
                 let category = cursor.get(record.line).copied();
                 let category = category.unwrap_or_else(|| Category::of(None, record.token));

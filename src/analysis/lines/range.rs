@@ -7,9 +7,10 @@ use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, Program};
 use rgp_decoder::trace::{Trace, Wave};
+use smallvec::SmallVec;
 
 use super::meter::{Meter, Reading};
-use super::metric::{Measured, Metric, Tallies, Values};
+use super::metric::{Measured, Metric, Values};
 use crate::analysis::waves::sample::Sample;
 
 /// A pass that has not ended yet.
@@ -31,7 +32,7 @@ pub fn passes(
     metrics: &[Metric],
 ) -> Vec<Measured> {
     let (listing, first_line) = (program.listing(function), program.line(function, 0));
-    let mut ranges_at = vec![Vec::new(); listing.len()];
+    let mut ranges_at = vec![SmallVec::<[usize; 2]>::new(); listing.len()];
     for (number, range) in ranges.iter().enumerate() {
         ranges_at.iter_mut().take(range.end).skip(range.start).for_each(|at| at.push(number));
     }
@@ -39,7 +40,7 @@ pub fn passes(
     let meter = Meter::new(program, trace, &sample, metrics);
 
     let gather = |waves: &[&Wave]| {
-        let mut tallies = vec![Tallies::default(); ranges.len()];
+        let mut measured = vec![Measured::default(); ranges.len()];
         let mut open = vec![None::<Pass>; ranges.len()];
         let (mut reading, mut entered) = (Reading::default(), Vec::new());
         for wave in waves {
@@ -64,23 +65,24 @@ pub fn passes(
                             *pass = Pass { sums: add(pass.sums, values), last_step: step };
                         }
                         pass => match pass.replace(Pass { sums: values, last_step: step }) {
-                            Some(ended) => tallies[number].add(ended.sums),
+                            Some(ended) => measured[number].add(ended.sums),
                             None => entered.push(number),
                         },
                     }
                 }
             }
             for number in entered.drain(..) {
-                open[number].take().into_iter().for_each(|pass| tallies[number].add(pass.sums));
+                open[number].take().into_iter().for_each(|pass| measured[number].add(pass.sums));
             }
         }
-        tallies
+        measured
     };
-    let mut tallies = sample.fold(gather, |all, more| {
-        all.iter_mut().zip(more).for_each(|(tallies, more)| tallies.merge(more));
+    let mut measured = sample.fold(gather, |all, more| {
+        all.iter_mut().zip(more).for_each(|(measured, more)| measured.merge(&more));
     });
-    tallies.resize_with(ranges.len(), Tallies::default);
-    tallies.into_iter().map(|tallies| tallies.finish(sample.waves.len() as u32)).collect()
+    measured.resize_with(ranges.len(), Measured::default);
+    measured.iter_mut().for_each(|it| it.finish(sample.waves.len() as u32));
+    measured
 }
 
 #[inline]

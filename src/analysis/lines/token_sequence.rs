@@ -9,7 +9,7 @@ use rgp_decoder::code::Program;
 use rgp_decoder::trace::{Cause, Token, Trace, Wave};
 
 use super::meter::{Meter, Reading};
-use super::metric::{Measured, Metric, Tallies};
+use super::metric::{Measured, Metric};
 use crate::analysis::decoding::unresolved::cause_of;
 use crate::analysis::waves::sample::Sample;
 
@@ -66,23 +66,23 @@ impl TokenSequence {
         let (first, count) = (sample.waves[0], sample.waves.len() as u32);
         let meter = Meter::new(program, trace, &sample, &METRICS);
         let length = trace.records(first).len();
-        let mut tallies = vec![Tallies::default(); length.min(MAX_STEPS)];
+        let mut steps = vec![Measured::default(); length.min(MAX_STEPS)];
         let (mut reading, mut latency) = (Reading::default(), 0);
         for wave in &sample.waves {
             meter.read(wave, &mut reading);
             latency +=
                 reading.records.iter().filter_map(|it| it.latency).map(u64::from).sum::<u64>();
-            for (index, tally) in tallies.iter_mut().enumerate() {
-                tally.add(meter.values(&reading, index));
+            for (index, step) in steps.iter_mut().enumerate() {
+                step.add(meter.values(&reading, index));
             }
         }
-        let step = |(number, tally): (usize, Tallies)| {
-            let measured = tally.finish(count);
+        let step = |(number, mut measured): (usize, Measured)| {
+            measured.finish(count);
             let cost = measured.total(Metric::Latency) / latency.max(1) as f64;
             Step { number, token: reading.records[number].token, measured, cost }
         };
         Some(Self {
-            steps: tallies.into_iter().enumerate().map(step).collect(),
+            steps: steps.into_iter().enumerate().map(step).collect(),
             length,
             waves: count,
             candidates: candidates.len(),

@@ -6,6 +6,9 @@ use std::ops::Range;
 use rayon::prelude::*;
 use rgp_decoder::trace::{Record, Trace, Wave};
 
+use crate::analysis::waves::sample;
+use crate::cancel;
+
 /// No instruction keeps a unit for longer. A record that says so is damaged.
 pub const MAX_BUSY_CYCLES: u32 = 256;
 
@@ -41,14 +44,18 @@ pub fn residence(trace: &Trace, waves: &[&Wave]) -> BTreeMap<Simd, Vec<Range<u64
 
 /// The waves that shared a SIMD with any of `waves`, and those themselves.
 pub fn beside<'a>(trace: &'a Trace, waves: &[&Wave]) -> Vec<&'a Wave> {
-    let residence = residence(trace, waves);
-    let is_beside = |wave: &&Wave| {
-        residence.get(&simd(wave)).is_some_and(|spans| {
-            let next = spans.get(spans.partition_point(|span| span.end < wave.start));
-            next.is_some_and(|next| next.start <= span(trace, wave).end)
-        })
-    };
-    trace.waves.iter().filter(is_beside).collect()
+    let mut numbers = Vec::new();
+    for ((stream, simd), spans) in residence(trace, waves) {
+        for cycles in spans {
+            let reaches = |&it: &u32| span(trace, &trace.waves[it as usize]).end >= cycles.start;
+            numbers.extend(
+                trace.waves_on_simd(stream, simd, cycles.clone()).into_iter().filter(reaches),
+            );
+        }
+    }
+    numbers.sort_unstable();
+    numbers.dedup();
+    numbers.into_iter().map(|number| &trace.waves[number as usize]).collect()
 }
 
 /// The 64 cycles from `64 * index` on, for each of `N` units. Words with no work are left out.
@@ -64,6 +71,14 @@ pub struct Word<const N: usize> {
 impl<const N: usize> Word<N> {
     pub fn empty(index: u64) -> Self {
         Self { index, any: [0; N], many: [0; N] }
+    }
+
+    /// Adds the work of other waves in the same cycles.
+    fn add(&mut self, other: &Self) {
+        for unit in 0..N {
+            self.many[unit] |= other.many[unit] | self.any[unit] & other.any[unit];
+            self.any[unit] |= other.any[unit];
+        }
     }
 }
 
@@ -124,25 +139,43 @@ pub fn work<'a, const N: usize>(
 ) -> BTreeMap<Simd, Vec<Word<N>>> {
     let mut simds = BTreeMap::<Simd, Vec<&Wave>>::new();
     waves.for_each(|wave| simds.entry(simd(wave)).or_default().push(wave));
-    let gather = |(simd, waves): (Simd, Vec<&Wave>)| {
-        let (mut words, mut own) = (Vec::<Word<N>>::new(), Vec::<Word<N>>::new());
-        let mut places = foldhash::HashMap::<u64, usize>::default();
+    let gather = |waves: &[&Wave]| {
+        let (mut words, mut own) = (Vec::<Word<N>>::new(), Vec::new());
         for wave in waves {
+            cancel::check();
             fill_work(&mut own, trace.records(wave).iter(), &unit_of);
-            for word in &own {
-                let place = *places.entry(word.index).or_insert_with(|| {
-                    words.push(Word::empty(word.index));
-                    words.len() - 1
-                });
-                let all = &mut words[place];
-                for unit in 0..N {
-                    all.many[unit] |= all.any[unit] & word.any[unit];
-                    all.any[unit] |= word.any[unit];
-                }
+            add_work(&mut words, &own);
+        }
+        words
+    };
+    let merge = |mut words: Vec<_>, later: Vec<_>| {
+        add_work(&mut words, &later);
+        words
+    };
+    let of_simd = |(simd, mut waves): (Simd, Vec<&Wave>)| {
+        waves.sort_by_key(|wave| wave.start);
+        (simd, sample::shares(&waves).map(gather).reduce_with(merge).unwrap_or_default())
+    };
+    simds.into_par_iter().map(of_simd).collect()
+}
+
+/// Both lists are in order of time. It is quick if `more` starts near the end of `words`.
+fn add_work<const N: usize>(words: &mut Vec<Word<N>>, more: &[Word<N>]) {
+    let Some(first) = more.first() else { return };
+    let mut place = words.partition_point(|word| word.index < first.index);
+    let (known, mut is_in_order) = (words.len(), true);
+    for word in more {
+        place += words[place..known].iter().take_while(|it| it.index < word.index).count();
+        match words[..known].get_mut(place) {
+            Some(own) if own.index == word.index => own.add(word),
+            later => {
+                is_in_order &= later.is_none();
+                words.push(*word);
             }
         }
-        words.sort_unstable_by_key(|word| word.index);
-        (simd, words)
-    };
-    simds.into_par_iter().map(gather).collect()
+    }
+    if !is_in_order {
+        let from = words[..known].partition_point(|word| word.index < first.index);
+        words[from..].sort_by_key(|word| word.index);
+    }
 }

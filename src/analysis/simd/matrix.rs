@@ -13,10 +13,14 @@ use rgp_decoder::{Generation, Target};
 
 use super::busy;
 
-const PREFIXES: [&str; 4] = ["v_mfma_", "v_smfmac_", "v_wmma_", "v_swmmac_"];
-
 pub fn is_matrix(instruction: &Instruction) -> bool {
-    instruction.mnemonic().is_some_and(|name| PREFIXES.iter().any(|it| name.starts_with(it)))
+    // Written out, so that each comparison is of a constant length: every line of a frame gets here.
+    instruction.mnemonic().is_some_and(|name| {
+        name.starts_with("v_mfma_")
+            || name.starts_with("v_smfmac_")
+            || name.starts_with("v_wmma_")
+            || name.starts_with("v_swmmac_")
+    })
 }
 
 /// The matrix instructions that some waves may have run, in order, each with its least cycles.

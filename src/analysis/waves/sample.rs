@@ -5,6 +5,8 @@ use rgp_decoder::trace::{Trace, Wave};
 
 /// Each share has its own accumulators, so more of them would cost more memory than they save time.
 const MAX_SHARES: usize = 8;
+/// Fewer records are not worth a thread, or its accumulators.
+const RECORDS_PER_SHARE: usize = 1 << 14;
 
 pub struct Sample<'a> {
     pub waves: Vec<&'a Wave>,
@@ -25,12 +27,17 @@ impl<'a> Sample<'a> {
         gather: impl Fn(&[&'a Wave]) -> T + Sync + Send,
         merge: impl Fn(&mut T, T),
     ) -> T {
-        let shares = rayon::current_num_threads().min(MAX_SHARES);
-        let size = self.waves.len().div_ceil(shares).max(1);
-        let parts: Vec<T> = self.waves.par_chunks(size).map(gather).collect();
+        let parts: Vec<T> = shares(&self.waves).map(gather).collect();
         let mut parts = parts.into_iter();
         let mut whole = parts.next().unwrap_or_default();
         parts.for_each(|part| merge(&mut whole, part));
         whole
     }
+}
+
+/// Divides waves among as many threads as are worth it, in order.
+pub fn shares<'a, 'w>(waves: &'a [&'w Wave]) -> rayon::slice::Chunks<'a, &'w Wave> {
+    let records: usize = waves.iter().map(|it| it.resolved as usize + it.unresolved as usize).sum();
+    let threads = rayon::current_num_threads().min(MAX_SHARES);
+    waves.par_chunks(waves.len().div_ceil((records / RECORDS_PER_SHARE).clamp(1, threads)).max(1))
 }

@@ -6,12 +6,13 @@ mod text;
 
 use std::io::{self, Write};
 
+use rayon::prelude::*;
 use rgp_decoder::GpuAddress;
 use rgp_decoder::code::{FunctionId, Line, Listing};
 use rgp_decoder::isa::{Flow, Instruction};
 
 use super::table::Format;
-use crate::analysis::bound::Verdict;
+use crate::analysis::bound::{Profile, Verdict};
 use crate::analysis::code::liveness::Liveness;
 use crate::analysis::frame::passes::Scope;
 use crate::analysis::lines::blame::Blame;
@@ -23,6 +24,12 @@ use crate::analysis::lines::{Figures, LineFigures, Metric, Statistic};
 use crate::analysis::waves::shaders::ShaderRow;
 use crate::session::Session;
 use crate::source_files::SourceFiles;
+
+/// Shaders are annotated side by side until they have this much code.
+const BATCH_BYTES: usize = 1 << 19;
+
+/// Each shader with its chosen waves.
+pub type Shaders<'a> = [(&'a ShaderRow, Vec<u32>)];
 
 pub struct Options {
     pub metric: Metric,
@@ -50,23 +57,41 @@ pub struct Annotated<'a> {
 }
 
 impl<'a> Annotated<'a> {
+    /// With the figures that the text shows.
     pub fn new(
         session: &'a Session,
         shader: &'a ShaderRow,
         waves: &'a [u32],
         options: &Options,
     ) -> Self {
+        Self::with_metrics(session, shader, waves, options, &[Metric::Stall, options.metric])
+    }
+
+    /// It always has latency and frame time.
+    fn with_metrics(
+        session: &'a Session,
+        shader: &'a ShaderRow,
+        waves: &'a [u32],
+        options: &Options,
+        metrics: &[Metric],
+    ) -> Self {
         let (program, trace) = (&session.program, &session.trace);
-        let figures = session.figures(waves, &Metric::ALL, options.scope);
-        let subject =
-            Vec::from_iter((!session.is_called(shader.key)).then_some((shader.key, options.scope)));
-        let verdict = session.profiles(&subject).pop().map(|profile| profile.verdict);
+        let profile =
+            (!session.is_called(shader.key)).then(|| session.profile(shader.key, options.scope));
+        let verdict = profile.as_ref().map(|profile| profile.verdict.clone());
+        // Most often all waves are chosen, and the verdict has already divided their time.
+        let (times, blame) = match profile.filter(|it| it.waves == waves && it.cycles > 0.0) {
+            Some(Profile { times, blame, .. }) => (times, Some(blame).filter(|it| !it.is_empty())),
+            None => (session.line_times(waves, 0..usize::MAX, options.scope), None),
+        };
+        let figures = Figures::new(program, trace, waves, metrics).with_frame_time(program, &times);
         let own = shader.key.function();
         let others = figures.functions().into_iter().map(|cost| cost.function);
         let others = others.filter(|&id| Some(id) != own && shader.hw_stage.is_some());
         let live = |id| (id, options.live_regs.then(|| Liveness::of(program, id)));
         let functions = own.into_iter().chain(others).map(live).collect();
-        let (blame, paths) = (Blame::new(program, trace, waves), Paths::new(program, trace, waves));
+        let blame = blame.unwrap_or_else(|| Blame::new(program, trace, waves));
+        let paths = Paths::new(program, trace, waves);
         let tokens =
             own.is_none().then(|| TokenSequence::most_common(program, trace, waves)).flatten();
         Self { session, shader, waves, figures, verdict, blame, paths, functions, tokens }
@@ -140,16 +165,52 @@ impl<'a> Place<'a> {
     }
 }
 
-/// Takes one shader at a time, so that a whole frame needs no more memory than its largest shader.
-pub fn write<'a>(
-    shaders: impl Iterator<Item = Annotated<'a>>,
+pub fn write(
+    session: &Session,
+    shaders: &Shaders,
     options: &Options,
     format: Format,
     out: &mut dyn Write,
 ) -> io::Result<()> {
+    // Now, so that no thread that works for rayon waits for it.
+    session.frame_time();
+    let each = Each { session, shaders, options };
     match format {
-        Format::Text => text::write(shaders, options, out),
-        Format::Csv => rows::write_csv(shaders, options, out),
-        Format::Json => rows::write_json(shaders, options, out),
+        Format::Text => text::write(each, out),
+        Format::Csv => rows::write_csv(each, out),
+        Format::Json => rows::write_json(each, out),
+    }
+}
+
+/// The shaders of one report.
+#[derive(Clone, Copy)]
+struct Each<'a> {
+    session: &'a Session,
+    shaders: &'a Shaders<'a>,
+    options: &'a Options,
+}
+
+impl<'a> Each<'a> {
+    /// What `render` makes of each shader, in order. A few at a time are shared out between
+    /// threads, so that a whole frame needs little more memory than its largest shader.
+    fn rendered<T: Send>(
+        self,
+        metrics: &[Metric],
+        render: impl Fn(&Annotated<'a>) -> T + Sync,
+    ) -> impl Iterator<Item = T> {
+        let Self { session, shaders: mut rest, options } = self;
+        let batches = std::iter::from_fn(move || {
+            let sizes = rest.iter().scan(0, |sum, (row, _)| {
+                let size = row.key.function().map_or(0, |id| session.program.function(id).size);
+                Some(std::mem::replace(sum, *sum + size as usize))
+            });
+            let count = sizes.take_while(|&before| before < BATCH_BYTES).count();
+            let annotate = |(row, waves): &'a (&ShaderRow, Vec<u32>)| {
+                render(&Annotated::with_metrics(session, row, waves, options, metrics))
+            };
+            let batch = rest.split_off(..count).filter(|batch| !batch.is_empty())?;
+            Some(batch.par_iter().with_max_len(1).map(annotate).collect::<Vec<_>>())
+        });
+        batches.flatten()
     }
 }

@@ -5,16 +5,14 @@ use std::io::{self, Write};
 use rgp_decoder::code::Line;
 use serde_json::to_writer;
 
-use super::{Annotated, Options, Place};
+use super::{Annotated, Each, Options, Place};
 use crate::analysis::code::category::Category;
 use crate::analysis::code::liveness::{Live, Liveness};
 use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::{LineFigures, Metric, Statistic};
 use crate::report::frame;
 use crate::report::measured::{self, LineCells, SPREAD};
-use crate::report::table::{
-    Cell, Format, Layout, Object, SCHEMA_VERSION, Table, keyword, write_rows,
-};
+use crate::report::table::{Cell, Object, SCHEMA_VERSION, Table, keyword, push_csv};
 
 const PLACE: [&str; 8] =
     ["shader", "function", "block", "pc", "instruction", "category", "source_file", "source_line"];
@@ -49,7 +47,8 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
     let pc = |link: &&Link| of.locate(link.cause).map_or("?".into(), |(pc, _)| pc.to_string());
     let waits = figures.is_some() && place.instruction().waits().next().is_some();
 
-    let mut cells = vec![
+    let mut cells = Vec::with_capacity(48);
+    cells.extend([
         of.shader.id.as_str().into(),
         program.function(function).name.as_str().into(),
         listing.block_label(place.block()).into(),
@@ -65,7 +64,7 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
         Cell::percent(place.taken_share()),
         place.heads().and_then(|found| found.trips.mean()).into(),
         figures.and_then(LineFigures::lanes).into(),
-    ];
+    ]);
     cells.extend(Metric::PER_RECORD.map(|metric| timed.figure(metric, Statistic::Total)));
     cells.push(metric.name().into());
     cells.extend(measured::spread(measured, metric));
@@ -118,17 +117,16 @@ fn rows<'a>(shader: &'a Annotated, metric: Metric) -> impl Iterator<Item = (Plac
     })
 }
 
-pub fn write_csv<'a>(
-    shaders: impl Iterator<Item = Annotated<'a>>,
-    options: &Options,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let layout = columns(options).into_iter().map(|name| Layout { name, width: 0, right: false });
-    let rows = shaders.flat_map(|shader| {
-        let lines = rows(&shader, options.metric).map(|(_, cells)| cells);
-        token_rows(&shader, options).chain(lines).collect::<Vec<_>>()
-    });
-    write_rows(&layout.collect::<Vec<_>>(), rows, Format::Csv, out)
+pub(super) fn write_csv(each: Each, out: &mut dyn Write) -> io::Result<()> {
+    let options = each.options;
+    let render = |shader: &Annotated| {
+        let mut text = String::new();
+        let lines = rows(shader, options.metric).map(|(_, cells)| cells);
+        token_rows(shader, options).chain(lines).for_each(|row| push_csv(&row, &mut text));
+        text
+    };
+    writeln!(out, "{}", columns(options).join(","))?;
+    each.rendered(&Metric::ALL, render).try_for_each(|text| out.write_all(text.as_bytes()))
 }
 
 /// A row of the CSV, with the lists that a CSV cell cannot hold.
@@ -151,25 +149,28 @@ struct JsonShader {
     verdict: Option<String>,
 }
 
-pub fn write_json<'a>(
-    shaders: impl Iterator<Item = Annotated<'a>>,
-    options: &Options,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    let (columns, mut summaries, mut separator) = (columns(options), Vec::new(), "\n");
-    write!(out, "{{\"schema_version\":{SCHEMA_VERSION},\"rows\":[")?;
-    for shader in shaders {
-        let tokens = token_rows(&shader, options).map(|cells| (Line::NONE, cells));
-        let lines = rows(&shader, options.metric).map(|(place, cells)| (place.line, cells));
+pub(super) fn write_json(each: Each, out: &mut dyn Write) -> io::Result<()> {
+    let (options, columns) = (each.options, columns(each.options));
+    // Each row follows a comma, which is left out before the very first.
+    let render = |shader: &Annotated| {
+        let tokens = token_rows(shader, options).map(|cells| (Line::NONE, cells));
+        let lines = rows(shader, options.metric).map(|(place, cells)| (place.line, cells));
+        let mut text = Vec::new();
         for (line, cells) in tokens.chain(lines) {
-            out.write_all(std::mem::replace(&mut separator, ",\n").as_bytes())?;
+            text.extend(b",\n");
             let cells = Object(columns.iter().zip(&cells));
-            to_writer(
-                &mut *out,
-                &JsonRow { cells, causes: causes(&shader, line), targets: targets(&shader, line) },
-            )?;
+            let (causes, targets) = (causes(shader, line), targets(shader, line));
+            to_writer(&mut text, &JsonRow { cells, causes, targets })?;
         }
-        summaries.push(summary(&shader));
+        io::Result::Ok((text, summary(shader)))
+    };
+    write!(out, "{{\"schema_version\":{SCHEMA_VERSION},\"rows\":[")?;
+    let (mut summaries, mut is_first) = (Vec::new(), true);
+    for rendered in each.rendered(&Metric::ALL, render) {
+        let (text, summary) = rendered?;
+        out.write_all(text.get(usize::from(is_first)..).unwrap_or_default())?;
+        is_first &= text.is_empty();
+        summaries.push(summary);
     }
     write!(out, "\n],\"shaders\":")?;
     to_writer(&mut *out, &summaries)?;

@@ -6,7 +6,7 @@ use std::ops::Range;
 use rgp_decoder::code::{FunctionId, SourceLine};
 use rgp_decoder::printable;
 
-use super::{Annotated, Options, Place};
+use super::{Annotated, Each, Options, Place};
 use crate::analysis::code::limits::Limits;
 use crate::analysis::code::liveness::Liveness;
 use crate::analysis::code::resources;
@@ -25,30 +25,35 @@ pub(super) struct Part {
     pub marked: Option<usize>,
 }
 
-pub fn write<'a>(
-    shaders: impl Iterator<Item = Annotated<'a>>,
-    options: &Options,
-    out: &mut dyn Write,
-) -> io::Result<()> {
-    for (number, shader) in shaders.enumerate() {
+pub(super) fn write(each: Each, out: &mut dyn Write) -> io::Result<()> {
+    let render = |shader: &Annotated| {
+        let mut text = Vec::new();
+        write_shader(shader, each.options, &mut text).map(|()| text)
+    };
+    for (number, text) in each.rendered(&metrics(each.options), render).enumerate() {
         if number > 0 {
             writeln!(out)?;
         }
-        for line in heading(&shader, options) {
+        out.write_all(&text?)?;
+    }
+    Ok(())
+}
+
+fn write_shader(shader: &Annotated, options: &Options, out: &mut dyn Write) -> io::Result<()> {
+    for line in heading(shader, options) {
+        writeln!(out, "{}", printable(line.as_bytes()))?;
+    }
+    if let Some(tokens) = &shader.tokens {
+        write_tokens(shader, tokens, options, out)?;
+    }
+    for (function, liveness) in &shader.functions {
+        for line in function_heading(shader, *function, liveness.as_ref()) {
             writeln!(out, "{}", printable(line.as_bytes()))?;
         }
-        if let Some(tokens) = &shader.tokens {
-            write_tokens(&shader, tokens, options, out)?;
-        }
-        for (function, liveness) in &shader.functions {
-            for line in function_heading(&shader, *function, liveness.as_ref()) {
-                writeln!(out, "{}", printable(line.as_bytes()))?;
-            }
-            writeln!(out)?;
-            let all = Part { function: *function, lines: 0..usize::MAX, marked: None };
-            write_listing(&shader, &all, liveness.as_ref(), options, out)?;
-            write_source_costs(&shader, *function, options, out)?;
-        }
+        writeln!(out)?;
+        let all = Part { function: *function, lines: 0..usize::MAX, marked: None };
+        write_listing(shader, &all, liveness.as_ref(), options, out)?;
+        write_source_costs(shader, *function, options, out)?;
     }
     Ok(())
 }
@@ -208,7 +213,8 @@ pub(super) fn write_listing(
             Metric::Frame => frame::fine_percent(shader.session, measured.and_then(|it| it.frame)),
             _ => measured::cell(measured, metric, options.statistic),
         });
-        let mut cells = vec![hits.into(), Cell::percent(cost)];
+        let mut cells = Vec::with_capacity(names.len());
+        cells.extend([hits.into(), Cell::percent(cost)]);
         cells.extend(values);
         cells.truncate(timed);
         cells
@@ -238,7 +244,10 @@ pub(super) fn write_listing(
         let taken = place.taken_share().map(|share| format!("  ; {} taken", percent(share)));
         let mark = if marked == Some(place.index) { '>' } else { ' ' };
         let doubt = if is_approximate(program, function, place.index) { APPROXIMATE } else { ' ' };
-        let text = format!("{mark}{doubt}{}{}", place.text(), taken.unwrap_or_default());
+        let mut text = String::with_capacity(64);
+        text.extend([mark, doubt]);
+        place.listing.write_text(place.index, &mut text);
+        text.extend(taken);
         rows.push((cells, place.listing.address(place.index).to_string(), text));
         rows.extend(remarks(&place).map(|remark| note(format!("    ; {remark}"))));
     }
@@ -247,16 +256,28 @@ pub(super) fn write_listing(
 }
 
 fn write_aligned(rows: &[(Vec<Cell>, String, String)], out: &mut dyn Write) -> io::Result<()> {
-    let width = |column| {
-        rows.iter().filter_map(|row| row.0.get(column)).map(|cell: &Cell| cell.text().len()).max()
-    };
-    let widths: Vec<_> = (0..).map_while(width).collect();
-    let pc_width = rows.iter().map(|row| row.1.len()).max().unwrap_or(0);
-    for (cells, pc, text) in rows {
-        for (column, &width) in widths.iter().enumerate() {
-            write!(out, "{:>width$}  ", cells.get(column).map(Cell::text).unwrap_or_default())?;
+    // The figures of all rows, one after another, and where each lies.
+    let (mut figures, mut places) = (String::new(), Vec::new());
+    let mut widths = vec![0; rows.iter().map(|row| row.0.len()).max().unwrap_or(0)];
+    for (cells, ..) in rows {
+        for (column, width) in widths.iter_mut().enumerate() {
+            let start = figures.len();
+            cells.get(column).inspect(|cell| cell.write_text(&mut figures));
+            *width = (*width).max(figures.len() - start);
+            places.push(start..figures.len());
         }
-        writeln!(out, "{pc:pc_width$}  {}", printable(text.trim_end().as_bytes()))?;
+    }
+    let pc_width = rows.iter().map(|row| row.1.len()).max().unwrap_or(0);
+    let spaces = " ".repeat(widths.iter().fold(pc_width, |most, &width| most.max(width)));
+    let (mut line, mut figures) = (String::new(), places.into_iter().map(|range| &figures[range]));
+    for (_, pc, text) in rows {
+        line.clear();
+        for (width, figure) in widths.iter().zip(&mut figures) {
+            line.extend([&spaces[..width - figure.len()], figure, "  "]);
+        }
+        let text = printable(text.trim_end().as_bytes());
+        line.extend([pc, &spaces[..pc_width - pc.len()], "  ", &text, "\n"]);
+        out.write_all(line.as_bytes())?;
     }
     Ok(())
 }

@@ -91,6 +91,7 @@ fn overview(report: &Report, entries: &[Entry], folded: &[&Pair]) -> Table {
     let figures = ["frame time", "change%", "per wave", "change%", "waves", "bound"];
     let mut table =
         Table::new(["outcome", "stage", "shader"].into_iter().chain(figures).chain(["label"]));
+    comparison.examine(entries.iter().map(|entry| entry.pair));
     for entry @ Entry { pair, .. } in entries {
         let mut row = overview_row(entry, entry.outcome.name());
         row.extend([

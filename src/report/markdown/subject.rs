@@ -273,7 +273,7 @@ impl<'a> Subject<'a> {
         if session.is_called(key) || session.trace.streams.is_empty() {
             return None;
         }
-        let verdict = session.profiles(&[(key, self.start.event.into())]).pop()?.verdict;
+        let verdict = session.profile(key, self.start.event.into()).verdict;
         let own = self.count(&self.waves_of(key));
         let is_sample = self.is_of_one_shader() && own == self.count(self.waves());
         Some(match is_sample || !verdict.is_sampled() {

@@ -227,7 +227,9 @@ fn by_shader(session: &Session) -> Table {
         "shader api_stage waves waves_launched latency cost_percent label frame_percent bound";
     let columns: Vec<_> = names.split(' ').map(|name| (name, shaders::COLUMNS.get(name))).collect();
     let rows = session.shaders().iter().filter(|row| row.share.is_some());
-    Columns(&columns).table(session, rows.take(SHADERS))
+    let rows = rows.take(SHADERS);
+    session.examine(rows.clone().map(|row| row.key));
+    Columns(&columns).table(session, rows)
 }
 
 /// The columns of the list of many files.

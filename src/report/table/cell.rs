@@ -2,8 +2,12 @@
 
 use std::borrow::Cow;
 use std::cmp::Ordering;
+use std::fmt::Write;
 
 use serde::{Serialize, Serializer};
+
+/// Larger numbers have no three decimals to round to.
+const ROUNDED_BELOW: f64 = 1e12;
 
 /// Made with `.into()` from numbers, booleans, strings and `Option`s of them.
 #[derive(Clone, Debug, PartialEq, PartialOrd)]
@@ -85,30 +89,53 @@ impl Cell {
 
     /// As the text format shows it.
     pub fn text(&self) -> Cow<'_, str> {
-        match self {
-            Self::Unknown => "-".into(),
-            Self::Bool(value) => if *value { "yes" } else { "no" }.into(),
-            Self::Integer(value) => value.to_string().into(),
-            Self::Float(value) if value.abs() < 0.05 => "0.0".into(),
-            Self::Float(value) => format!("{value:.1}").into(),
-            Self::Hex(value) => format!("{value:#x}").into(),
-            Self::Text(text) => text.into(),
+        let Self::Text(text) = self else {
+            let mut text = String::new();
+            self.write_text(&mut text);
+            return text.into();
+        };
+        text.into()
+    }
+
+    /// Appends [`Self::text`].
+    pub fn write_text(&self, out: &mut String) {
+        match *self {
+            Self::Unknown => out.push('-'),
+            Self::Bool(value) => out.push_str(if value { "yes" } else { "no" }),
+            Self::Integer(value) => out.push_str(itoa::Buffer::new().format(value)),
+            Self::Float(value) => match (10.0 * value).abs() {
+                // Only the exact value tells which way a half is rounded.
+                tenths @ 0.0..1e13 if tenths.fract() != 0.5 => {
+                    write_decimal::<1>((10.0 * value).round() as i64, out)
+                }
+                _ => _ = write!(out, "{value:.1}"),
+            },
+            Self::Hex(value) => _ = write!(out, "{value:#x}"),
+            Self::Text(ref text) => out.push_str(text),
         }
     }
 
-    /// As a CSV field. Text that a spreadsheet would run as a formula gets an apostrophe in front.
-    pub fn csv(&self) -> Cow<'_, str> {
-        match self {
-            Self::Unknown => "".into(),
-            Self::Bool(value) => value.to_string().into(),
-            Self::Float(value) => rounded(*value).to_string().into(),
-            Self::Integer(_) | Self::Hex(_) => self.text(),
-            Self::Text(text) => {
+    /// Appends a CSV field. Text that a spreadsheet would run as a formula gets an apostrophe in front.
+    pub fn write_csv(&self, out: &mut String) {
+        match *self {
+            Self::Unknown => {}
+            Self::Bool(value) => _ = write!(out, "{value}"),
+            Self::Float(value) if value.abs() < ROUNDED_BELOW => {
+                write_decimal::<3>((1000.0 * value).round() as i64, out);
+                let zeros = out.len() - out.trim_end_matches('0').len();
+                out.truncate(out.len() - zeros - usize::from(zeros == 3));
+            }
+            Self::Float(value) => _ = write!(out, "{value}"),
+            Self::Integer(_) | Self::Hex(_) => self.write_text(out),
+            Self::Text(ref text) => {
                 let is_formula = text.trim_start().starts_with(['=', '+', '-', '@']);
-                let text: Cow<_> = if is_formula { format!("'{text}").into() } else { text.into() };
                 // Spreadsheets in some languages split fields at semicolons.
-                let quoted = text.contains([',', '"', ';']);
-                if quoted { format!("\"{}\"", text.replace('"', "\"\"")).into() } else { text }
+                let quote = if text.contains([',', '"', ';']) { "\"" } else { "" };
+                out.extend([quote, if is_formula { "'" } else { "" }]);
+                for part in text.split_inclusive('"') {
+                    out.extend([part, if part.ends_with('"') { "\"" } else { "" }]);
+                }
+                out.push_str(quote);
             }
         }
     }
@@ -130,9 +157,17 @@ impl Cell {
     }
 }
 
+/// Appends `units / 10^DECIMALS`. A listing of a whole frame has millions of these, and `{:.1}`
+/// would take most of its time.
+fn write_decimal<const DECIMALS: u32>(units: i64, out: &mut String) {
+    let (mut digits, one) = (itoa::Buffer::new(), 10_u64.pow(DECIMALS));
+    out.extend([if units < 0 { "-" } else { "" }, digits.format(units.unsigned_abs() / one), "."]);
+    out.push_str(&digits.format(one + units.unsigned_abs() % one)[1..]);
+}
+
 /// Adding zero turns -0 into 0.
 fn rounded(value: f64) -> f64 {
-    if value.abs() < 1e12 { (value * 1000.0).round() / 1000.0 + 0.0 } else { value }
+    if value.abs() < ROUNDED_BELOW { (value * 1000.0).round() / 1000.0 + 0.0 } else { value }
 }
 
 impl Serialize for Cell {
@@ -143,6 +178,25 @@ impl Serialize for Cell {
             Self::Integer(value) => serializer.serialize_i128(*value),
             Self::Float(value) => serializer.serialize_f64(rounded(*value)),
             Self::Hex(_) | Self::Text(_) => serializer.serialize_str(&self.text()),
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn floats_are_spelled_as_the_standard_library_does() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..20_000 {
+            let divisor = [1.0, 7.0, 20.0, 1000.0, 2000.0, 1e-9][random.usize(..6)];
+            let value = f64::from(random.i32(-30_000..30_000)) / divisor;
+            let mut csv = String::from("10");
+            Cell::Float(value).write_csv(&mut csv);
+            assert_eq!(csv, format!("10{}", rounded(value)));
+            let text = if value.abs() < 0.05 { "0.0".into() } else { format!("{value:.1}") };
+            assert_eq!(Cell::Float(value).text(), text);
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The one tabular output: aligned text, CSV or JSON.
 
 mod cell;
+mod lazy;
 
 use std::io::{self, Write};
 
@@ -8,6 +9,7 @@ use serde::{Serialize, Serializer};
 use unicode_width::UnicodeWidthStr;
 
 pub use cell::Cell;
+pub use lazy::LazyTable;
 
 /// In every JSON report. It rises only if a key changes its meaning.
 pub const SCHEMA_VERSION: u32 = 1;
@@ -176,11 +178,11 @@ pub fn write_rows(
     let mut line = String::new();
     let mut write = |row: &[Cell]| {
         line.clear();
-        for (index, (cell, column)) in row.iter().zip(columns).enumerate() {
-            if format == Format::Csv {
-                line.extend([if index == 0 { "" } else { "," }, &cell.csv()]);
-                continue;
-            }
+        if format == Format::Csv {
+            push_csv(row, &mut line);
+            return out.write_all(line.as_bytes());
+        }
+        for (cell, column) in row.iter().zip(columns) {
             let mut text = cell.text();
             if let Some((end, _)) = text.char_indices().nth(MAX_PADDED_WIDTH - CUT.len())
                 && matches!(column.name, "label" | "name")
@@ -196,10 +198,19 @@ pub fn write_rows(
                 [&*text, &padding, "  "]
             });
         }
-        writeln!(out, "{}", if format == Format::Text { line.trim_end() } else { &line })
+        writeln!(out, "{}", line.trim_end())
     };
     write(&columns.iter().map(|column| column.name.into()).collect::<Vec<_>>())?;
     rows.try_for_each(|row| write(row.as_ref()))
+}
+
+/// Appends a line of CSV.
+pub fn push_csv(row: &[Cell], out: &mut String) {
+    for (index, cell) in row.iter().enumerate() {
+        out.push_str(if index == 0 { "" } else { "," });
+        cell.write_csv(out);
+    }
+    out.push('\n');
 }
 
 /// Writes a JSON report that is more than one table. `report` is an object, and gets `schema_version`.

@@ -7,6 +7,7 @@ use anyhow::Result;
 
 use super::{Effect, Overlay, Prompt, Purpose, Shell};
 use crate::analysis::waves::filter::Pick;
+use crate::cancel::Switch;
 use crate::output;
 use crate::paths::{display_path, typed_path};
 use crate::report::table::Format;
@@ -16,6 +17,8 @@ use crate::tui::view::{Folds, Rows};
 
 /// Terminals drop a longer copy without a word. tmux takes a megabyte of base 64.
 const MAX_COPY_BYTES: usize = 700_000;
+/// No more are made for a copy, since few tables have rows so short that more would fit.
+const MAX_COPY_ROWS: usize = MAX_COPY_BYTES / 32;
 
 pub enum Export {
     Waves(Vec<u32>),
@@ -24,13 +27,16 @@ pub enum Export {
 
 pub struct Task {
     pub doing: &'static str,
-    outcome: Arc<OnceLock<Result<Outcome>>>,
+    pub switch: Switch,
+    /// `None` in it means that the task was cancelled.
+    outcome: Arc<OnceLock<Option<Result<Outcome>>>>,
 }
 
 pub(super) enum Outcome {
     /// What to say.
     Written(String),
-    Text(String),
+    /// The first rows of a table, and how many it has.
+    Text(String, usize),
     Markdown(String),
 }
 
@@ -129,8 +135,9 @@ impl Shell {
         let Some(rows) = self.rows() else { return };
         self.start("copying", move || {
             let mut text = Vec::new();
-            (rows.build)(Folds::AsShown).write(Format::Text, &mut text)?;
-            Ok(Outcome::Text(String::from_utf8(text)?))
+            let table = (rows.build)(Folds::AsShown);
+            table.first(MAX_COPY_ROWS).write(Format::Text, &mut text)?;
+            Ok(Outcome::Text(String::from_utf8(text)?, table.len))
         });
     }
 
@@ -139,7 +146,10 @@ impl Shell {
         doing: &'static str,
         work: impl FnOnce() -> Result<Outcome> + Send + 'static,
     ) {
-        self.task = Some(Task { doing, outcome: self.cx.jobs.run_to_end(work) });
+        let switch = Switch::default();
+        let own = switch.clone();
+        let outcome = self.cx.jobs.run_to_end(move || own.run(work));
+        self.task = Some(Task { doing, switch, outcome });
     }
 
     pub(super) fn finish_task(&mut self) {
@@ -149,17 +159,15 @@ impl Shell {
             return;
         };
         self.task = None;
+        let Some(outcome) = outcome else { return self.cx.say("Cancelled; nothing was written") };
         match outcome {
             Ok(Outcome::Written(message)) => self.cx.say(message),
-            Ok(Outcome::Text(mut text)) => {
-                let count = |text: &str| text.lines().skip(1).count() as u64;
-                let all = text::count(count(&text), "row");
-                if text.len() > MAX_COPY_BYTES {
-                    let fitting = &text.as_bytes()[..MAX_COPY_BYTES];
-                    text.truncate(
-                        fitting.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1),
-                    );
-                    let some = text::grouped(count(&text));
+            Ok(Outcome::Text(mut text, rows)) => {
+                let fitting = &text.as_bytes()[..text.len().min(MAX_COPY_BYTES)];
+                text.truncate(fitting.iter().rposition(|&it| it == b'\n').map_or(0, |at| at + 1));
+                let (copied, all) = (text.lines().skip(1).count(), text::count(rows as u64, "row"));
+                if copied < rows {
+                    let some = text::grouped(copied as u64);
                     self.cx.complain(format!(
                         "Copied only the first {some} of {all}; & narrows them, and E exports all"
                     ));

@@ -23,7 +23,18 @@ impl Shell {
     }
 
     pub(super) fn depart(&mut self) {
-        self.remember(self.cx.selection.clone(), self.views[self.open].place());
+        let Visit { selection, place, .. } = self.visit();
+        self.remember(selection, place);
+    }
+
+    pub(super) fn visit(&self) -> Visit {
+        let (selection, place) = (self.cx.selection.clone(), self.views[self.open].place());
+        Visit { view: self.open, selection, place }
+    }
+
+    pub(super) fn return_to(&mut self, Visit { view, selection, place }: Visit) {
+        (self.open, self.cx.selection) = (view, selection);
+        self.views[view].restore(place, &mut self.cx);
     }
 
     pub(super) fn remember(&mut self, selection: Selection, place: Place) {
@@ -35,10 +46,10 @@ impl Shell {
 
     pub(super) fn back(&mut self) {
         match self.history.pop_back() {
-            Some(Visit { view, selection, place }) => {
+            Some(visit) => {
                 let Selection { unit, statistic, .. } = self.cx.selection;
-                (self.open, self.cx.selection) = (view, Selection { unit, statistic, ..selection });
-                self.views[view].restore(place, &mut self.cx);
+                let selection = Selection { unit, statistic, ..visit.selection };
+                self.return_to(Visit { selection, ..visit });
             }
             None if self.cx.query.is_some() => self.cx.query = None,
             None if self.from_list => self.effects.push(Effect::Exit(Exit::Back)),

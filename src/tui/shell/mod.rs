@@ -8,6 +8,7 @@
 //! ```
 
 mod bars;
+mod cancelling;
 mod chooser;
 mod commands;
 mod errands;
@@ -25,6 +26,7 @@ mod tests;
 use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 use crossterm::event::KeyCode;
 use ratatui::buffer::Buffer;
@@ -98,6 +100,7 @@ pub struct Shell {
     /// Shown from `m` or `t` until another key than those and the arrows.
     chooser: Option<Chooser>,
     task: Option<Task>,
+    waiting: cancelling::Waiting,
     effects: Vec<Effect>,
     buttons: bars::Buttons,
 }
@@ -126,6 +129,7 @@ impl Shell {
             overlay: None,
             chooser: None,
             task: None,
+            waiting: Default::default(),
             effects: Vec::new(),
             buttons: Vec::new(),
         }
@@ -152,6 +156,9 @@ impl Shell {
             if matches!(self.effects.last(), Some(Effect::Exit(_))) {
                 break;
             }
+            if self.overtake(typed, Instant::now()) {
+                continue;
+            }
             let Some(input) = typed.pop_front_if(|input| self.can_take(*input)) else {
                 if self.task.is_none() && self.overlay.is_none() && Input::asks_to_quit(typed) {
                     self.effects.push(Effect::Exit(Exit::Quit));
@@ -159,6 +166,7 @@ impl Shell {
                 break;
             };
             self.cx.message = None;
+            self.note_place();
             self.take(input);
         }
         std::mem::take(&mut self.effects)
@@ -196,7 +204,7 @@ impl Shell {
             {
                 false
             }
-            Some(Capture) => true,
+            Some(Capture | Redraw | ToggleMouse) => true,
             Some(ExportWaves | ExportTable | Copy | CopyMarkdown | Command) => {
                 is_ready && self.task.is_none()
             }
@@ -432,7 +440,8 @@ impl Shell {
                 chooser.draw(row, buffer, &self.cx.selection, theme);
             }
             (None, _, Some(doing)) => {
-                let text = format!("{} {doing}…", bars::spinner(tick));
+                let cancel = if self.errands.awaits_frame { "" } else { "  Esc cancels" };
+                let text = format!("{} {doing}…{cancel}", bars::spinner(tick));
                 bars::status(screen, buffer, &text, theme.accent);
             }
             (None, Some((Tone::Plain, text)), _) => {

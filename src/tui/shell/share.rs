@@ -68,10 +68,9 @@ impl Shell {
 
 /// For a table that is all selected, or that has no row for a cursor.
 fn first_of(rows: Rows) -> Excerpt {
-    let mut table = (rows.build)(Folds::AsShown);
-    let all = table.len();
-    table.truncate(MAX_RANGE);
-    Excerpt::of_table(&table).first_of(table.len(), all, "rows")
+    let all = (rows.build)(Folds::AsShown);
+    let table = all.first(MAX_RANGE);
+    Excerpt::of_table(&table).first_of(table.len(), all.len, "rows")
 }
 
 /// The commands that would choose the same waves, where the block has no other line for them.

@@ -1,7 +1,5 @@
 //! One value of a table: how it sorts, reads and exports.
 
-use std::cmp::Ordering;
-
 use ratatui::style::Style;
 
 use crate::report::table as report;
@@ -35,23 +33,31 @@ pub enum Value {
     Span(f64, f64),
 }
 
+/// Numbers come before text.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum SortKey {
+    /// As a float, and then exactly if it is too large for one.
+    Number(u64, u64),
+    Text(String),
+}
+
 impl Value {
     pub fn is_missing(&self) -> bool {
         matches!(self, Self::Blank | Self::Unknown)
     }
 
-    /// Numbers come before text.
-    pub fn compare(&self, other: &Self) -> Ordering {
-        match (self, other) {
-            (Self::Text(a), Self::Text(b)) => {
-                let folded = |byte: u8| byte.to_ascii_lowercase();
-                a.bytes().map(folded).cmp(b.bytes().map(folded))
+    /// `None` for a missing value.
+    pub(super) fn sort_key(self) -> Option<SortKey> {
+        let bits = self.number().map(f64::to_bits);
+        // Flipped like this, floats order as their bits do.
+        let ordered = bits.map(|bits| if bits >> 63 == 1 { !bits } else { bits | 1 << 63 });
+        match self {
+            Self::Text(mut text) => {
+                text.make_ascii_lowercase();
+                Some(SortKey::Text(text))
             }
-            (Self::Id(a), Self::Id(b)) | (Self::Hex(a), Self::Hex(b)) => a.cmp(b),
-            _ => self
-                .number()
-                .unwrap_or(f64::INFINITY)
-                .total_cmp(&other.number().unwrap_or(f64::INFINITY)),
+            Self::Id(exact) | Self::Hex(exact) => Some(SortKey::Number(ordered?, exact)),
+            _ => Some(SortKey::Number(ordered?, 0)),
         }
     }
 

@@ -31,6 +31,8 @@ pub struct Column<R> {
     /// Its width when there is room.
     pub(super) natural: usize,
     pub(super) get: Getter<R, Cell>,
+    /// Rows for which this gives one number have one cell, so a search need look at only one.
+    pub(super) sameness: Option<fn(&R) -> Option<u64>>,
     /// Without it, an export has the values that are shown.
     export: Option<Getter<R, report::Cell>>,
 }
@@ -80,8 +82,14 @@ impl<R> Column<R> {
             most: usize::MAX,
             natural: 0,
             get: Box::new(get),
+            sameness: None,
             export: None,
         }
+    }
+
+    /// Speeds up a search of many rows that share few cells. Rows with one `key` must have one cell.
+    pub fn same_for(self, key: fn(&R) -> Option<u64>) -> Self {
+        Self { sameness: Some(key), ..self }
     }
 
     pub fn exported_as(

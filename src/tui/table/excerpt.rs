@@ -1,5 +1,7 @@
 //! The rows around a table's cursor, for `Y`.
 
+use std::sync::Arc;
+
 use super::column::Kind;
 use super::{Table, draw};
 use crate::report::markdown::{Excerpt, Subject};
@@ -47,6 +49,12 @@ impl<R: Send + Sync + 'static> Table<R> {
             .ok()?
             .captioned(format!("Rows {from} to {to} of {all}"))
             .noting(filter.map(|query| format!("only the rows that hold \"{}\"", query.text())));
-        Some(AtCursor::Row { start: Subject::start_of_row(&sheet.export(&[cursor]), 0), excerpt })
+        Some(AtCursor::Row {
+            start: Subject::start_of_row(
+                &Arc::clone(sheet).export(vec![cursor].into()).first(1),
+                0,
+            ),
+            excerpt,
+        })
     }
 }

@@ -5,6 +5,7 @@ mod column;
 mod draw;
 mod excerpt;
 mod reported;
+mod search;
 mod sheet;
 #[cfg(test)]
 mod tests;
@@ -58,7 +59,7 @@ pub struct Table<R> {
     position: usize,
     pending: Option<Pending>,
     arranging: Job<(u64, Arrangement, Unit), Vec<usize>>,
-    searching: Job<(u64, Arrangement, Unit, Query), Vec<usize>>,
+    searching: Job<(u64, Arrangement, Unit, Query), (Arc<Vec<usize>>, Vec<bool>)>,
     ranking: Job<(u64, Option<Query>), Vec<usize>>,
     /// Where the titles and rows together, and each column's title, were last drawn.
     area: Rect,
@@ -147,7 +148,7 @@ impl<R: Send + Sync + 'static> Table<R> {
     }
 
     pub fn restore(&mut self, state: State) {
-        self.state = state;
+        (self.state, self.pending) = (state, None);
     }
 
     /// Puts the cursor on a row of the sheet, and opens the folds around it.
@@ -193,6 +194,18 @@ impl<R: Send + Sync + 'static> Table<R> {
         }
     }
 
+    /// Gives the rows in some arrangement, which is work only if that is not the one shown.
+    fn order_by(
+        &self,
+        sheet: &Arc<Sheet<R>>,
+        arrangement: Arrangement,
+        unit: Unit,
+    ) -> impl FnOnce() -> Arc<Vec<usize>> + use<R> {
+        let known = self.arranging.value_for(&(self.edition, arrangement.clone(), unit)).cloned();
+        let sheet = Arc::clone(sheet);
+        move || known.unwrap_or_else(|| sheet.arrange(&arrangement, unit).into())
+    }
+
     /// Where the pending move leads, once that is known.
     fn pending_target(
         &mut self,
@@ -206,19 +219,11 @@ impl<R: Send + Sync + 'static> Table<R> {
             Pending::Search(query, direction) => {
                 let (key, query) =
                     ((self.edition, open.clone(), unit, query.clone()), query.clone());
-                // The cursor's place among the matches must be found too, so all rows are kept,
-                // with the low bit telling which match.
-                let search = move || {
-                    let mark = |row| row << 1 | usize::from(sheet.matches(row, &query, unit));
-                    sheet.arrange(&open, unit).into_iter().map(mark).collect()
-                };
-                let rows = self.searching.get(jobs, "searching", key, search)?;
-                let from = rows.iter().position(|&row| Some(row >> 1) == here).unwrap_or(0);
-                Some(
-                    direction
-                        .find(from, rows.len(), |at| rows[at] & 1 == 1)
-                        .map(|at| rows[at] >> 1),
-                )
+                let order = self.order_by(&sheet, open, unit);
+                let search = move || (order(), sheet.matches(&query, unit));
+                let (rows, matches) = &*self.searching.get(jobs, "searching", key, search)?;
+                let from = rows.iter().position(|&row| Some(row) == here).unwrap_or(0);
+                Some(direction.find(from, rows.len(), |at| matches[rows[at]]).map(|at| rows[at]))
             }
             Pending::Heat(direction) => {
                 let key = (self.edition, open.filter.clone());
@@ -352,12 +357,12 @@ impl<R: Send + Sync + 'static> Table<R> {
     /// For `E` and `y`: every column of the rows that pass the filter, in the order shown.
     pub fn rows(&self, name: impl Into<String>, cx: &Context) -> Option<Rows> {
         let (sheet, unit) = (self.sheet.clone()?, cx.selection.unit);
-        let mut arrangement = self.state.arrangement.clone();
+        let shown = self.state.arrangement.clone();
+        let opened =
+            self.order_by(&sheet, Arrangement { folded: Arc::default(), ..shown.clone() }, unit);
+        let shown = self.order_by(&sheet, shown, unit);
         let rows = Rows::new(name, move |folds| {
-            if folds == Folds::Opened {
-                arrangement.folded = Arc::default();
-            }
-            sheet.export(&sheet.arrange(&arrangement, unit))
+            sheet.export(if folds == Folds::Opened { opened() } else { shown() })
         });
         Some(Rows { at_cursor: self.at_cursor(cx), ..rows })
     }

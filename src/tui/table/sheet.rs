@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::cell::{Cell, Value};
 use super::column::{Column, Kind};
-use crate::report::table as report;
+use crate::cancel;
+use crate::report::table::LazyTable;
 use crate::session::Session;
 use crate::tui::query::Query;
 use crate::tui::selection::Unit;
@@ -44,7 +47,7 @@ pub(super) struct Arrangement {
 
 pub struct Sheet<R> {
     session: Arc<Session>,
-    pub rows: Vec<R>,
+    pub rows: Arc<Vec<R>>,
     pub(super) columns: Vec<Column<R>>,
     /// The column that is indented, and each row's place.
     pub(super) tree: Option<(usize, Placer<R>)>,
@@ -59,7 +62,12 @@ pub struct Sheet<R> {
 }
 
 impl<R> Sheet<R> {
-    pub fn new(session: &Arc<Session>, rows: Vec<R>, mut columns: Vec<Column<R>>) -> Self {
+    pub fn new(session: &Arc<Session>, rows: Vec<R>, columns: Vec<Column<R>>) -> Self {
+        Self::sharing(session, rows.into(), columns)
+    }
+
+    /// For rows that outlast their columns.
+    pub fn sharing(session: &Arc<Session>, rows: Arc<Vec<R>>, mut columns: Vec<Column<R>>) -> Self {
         let spread = rows.iter().step_by(rows.len() / MEASURED_ROWS + 1);
         let sample: Vec<_> = rows.iter().take(40).chain(spread).chain(rows.last()).collect();
         for column in columns.iter_mut().filter(|column| column.rank.is_some()) {
@@ -156,20 +164,12 @@ impl<R> Sheet<R> {
         let earlier = if self.tree.is_some() { 0..row } else { 0..0 };
         earlier.rev().filter(move |&at| self.branch(at).is_some_and(|branch| branch.end > row))
     }
+}
 
-    /// Columns that do not fit on the screen count too. A number matches with or without its commas.
-    pub(super) fn matches(&self, row: usize, query: &Query, unit: Unit) -> bool {
-        (0..self.columns.len()).any(|column| {
-            let cell = self.cell(row, column);
-            let shown = cell.show(unit, usize::MAX);
-            let is_grouped = cell.value.number().is_some() && shown.contains(',');
-            query.matches(&shown) || is_grouped && query.matches(&shown.replace(',', ""))
-        })
-    }
-
+impl<R: Send + Sync + 'static> Sheet<R> {
     pub(super) fn arrange(&self, arrangement: &Arrangement, unit: Unit) -> Vec<usize> {
-        let filter = arrangement.filter.as_ref();
-        let passes = |&row: &usize| filter.is_none_or(|query| self.matches(row, query, unit));
+        let matches = arrangement.filter.as_ref().map(|query| self.matches(query, unit));
+        let passes = |&row: &usize| matches.as_ref().is_none_or(|matches| matches[row]);
         let rows = 0..self.rows.len();
         match arrangement.sort {
             Some(sort) => {
@@ -186,12 +186,16 @@ impl<R> Sheet<R> {
 
     /// Ties keep their order, and rows without a value come last in both directions.
     pub(super) fn sorted(&self, rows: impl Iterator<Item = usize>, sort: Sort) -> Vec<usize> {
-        let mut keyed: Vec<_> = rows.map(|row| (self.cell(row, sort.column).value, row)).collect();
-        keyed.sort_by(|(a, _), (b, _)| {
-            let by_value = || if sort.descending { b.compare(a) } else { a.compare(b) };
-            a.is_missing().cmp(&b.is_missing()).then_with(by_value)
+        let key = |row| {
+            cancel::check();
+            (self.cell(row, sort.column).value.sort_key(), row)
+        };
+        let mut keyed: Vec<_> = Vec::from_iter(rows).into_par_iter().map(key).collect();
+        keyed.par_sort_unstable_by(|(a, row), (b, other)| {
+            let by_value = || if sort.descending { b.cmp(a) } else { a.cmp(b) };
+            a.is_none().cmp(&b.is_none()).then_with(by_value).then(row.cmp(other))
         });
-        keyed.into_iter().map(|(_, row)| row).collect()
+        keyed.into_par_iter().map(|(_, row)| row).collect()
     }
 
     /// The `wanted` rows and those that enclose them, without what is inside a fold.
@@ -206,19 +210,13 @@ impl<R> Sheet<R> {
         shown
     }
 
-    pub(super) fn export(&self, rows: &[usize]) -> report::Table {
-        let is_exported = |&column: &usize| self.columns[column].is_exported;
-        let columns: Vec<_> = (0..self.columns.len()).filter(is_exported).collect();
-        let mut table =
-            report::Table::new(columns.iter().map(|&column| self.columns[column].name.clone()));
-        for &row in rows {
-            table.push(
-                columns
-                    .iter()
-                    .map(|&column| self.columns[column].export(&self.session, &self.rows[row]))
-                    .collect(),
-            );
-        }
-        table
+    pub(super) fn export(self: Arc<Self>, rows: Arc<Vec<usize>>) -> LazyTable {
+        let exported = self.columns.iter().filter(|column| column.is_exported);
+        let (columns, len) = (exported.map(|column| column.name.clone()).collect(), rows.len());
+        let row = move |place: usize| {
+            let exported = self.columns.iter().filter(|column| column.is_exported);
+            exported.map(|column| column.export(&self.session, &self.rows[rows[place]])).collect()
+        };
+        LazyTable { columns, len, row: Box::new(row) }
     }
 }

@@ -91,7 +91,7 @@ impl Analyses {
             (cx.selection.event(), cx.selection.pass_id(), &mut self.results);
         if cx.session.frame_time().cycles().is_some() && !cx.session.is_called(shader) {
             let session = Arc::clone(&cx.session);
-            let judge = move || session.profiles(&[(shader, event.into())]).remove(0).verdict;
+            let judge = move || session.profile(shader, event.into()).verdict;
             results.verdict =
                 self.verdict.get(&cx.jobs, "measuring lines", (shader, event, pass), judge);
         }

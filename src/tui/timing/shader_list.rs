@@ -59,7 +59,7 @@ impl ShaderList {
             return false;
         };
         let session = Arc::clone(&cx.session);
-        let judge = move || _ = session.findings();
+        let judge = move || session.examine_all();
         let is_current = |(rows, _): &(Arc<Listed>, _)| Arc::ptr_eq(rows, &listed);
         self.judged.take_if(|judged| !is_current(judged));
         let is_judged = match verdicts {
@@ -72,7 +72,7 @@ impl ShaderList {
         if is_judged && self.judged.is_none() {
             let sheet = sheet(
                 &cx.session,
-                listed.sheet.rows.clone(),
+                listed.sheet.rows.to_vec(),
                 (listed.metric, &listed.shares),
                 true,
             );

@@ -8,7 +8,7 @@ use rgp_decoder::ApiStage;
 
 use super::facts::{Facts, Room};
 use crate::analysis::frame::passes::Scope;
-use crate::analysis::lines::hot::{self, HotLine};
+use crate::analysis::lines::hot::{self, HotLine, Wanted};
 use crate::analysis::lines::{Metric, Statistic};
 use crate::report::{measured, top};
 use crate::session::Session;
@@ -25,11 +25,11 @@ type Ranking = (Option<ApiStage>, Metric, PassId);
 
 #[derive(Default)]
 pub struct Hot {
-    ranking: Job<Ranking, Vec<Arc<top::Row>>>,
-    sheet: Job<(Ranking, Statistic), Sheet<Row>>,
+    ranking: Job<Ranking, Vec<HotLine>>,
+    sheet: Job<(Ranking, Statistic), Sheet<HotLine>>,
     /// What the table holds, which lags behind the selection while a job runs.
     shown: Option<Ranking>,
-    table: Table<Row>,
+    table: Table<HotLine>,
     /// The rank that the selection last followed.
     followed: Option<usize>,
     room: Room,
@@ -37,42 +37,38 @@ pub struct Hot {
     returning: Option<State>,
 }
 
-struct Row {
-    /// The share of this line and all hotter ones.
-    cumulative: f64,
-    top: Arc<top::Row>,
-}
-
 fn sheet(
     session: &Arc<Session>,
-    lines: &[Arc<top::Row>],
+    lines: Arc<Vec<HotLine>>,
     metric: Metric,
     statistic: Statistic,
-) -> Sheet<Row> {
+) -> Sheet<HotLine> {
     let is_frame = metric == Metric::Frame;
-    let rows = lines.iter().scan(0.0, |cumulative, top| {
-        let of_frame = top.hot.measured.frame.and_then(|cycles| session.frame_time().share(cycles));
-        *cumulative += of_frame.unwrap_or(top.hot.share);
-        Some(Row { cumulative: f64::min(*cumulative, 1.0), top: Arc::clone(top) })
-    });
-    let report = Reported::new(&top::COLUMNS, |_, row: &Row| &*row.top);
+    let function = |row: &HotLine| Some(row.function.index() as u64);
+    let whole = lines.first().map_or(1.0, |line| line.cumulative / line.share);
+    let so_far = move |session: &Session, row: &HotLine| {
+        let of_frame = session.frame_time().share(row.cumulative).filter(|_| is_frame);
+        Cell::from(Value::Share(of_frame.unwrap_or(row.cumulative / whole).min(1.0))).ink(Ink::Dim)
+    };
+    let report = Reported::new(&top::COLUMNS, |_, row: &HotLine| row);
     // Frame time has no value for one hit, so latency stands beside it.
     let timed = metric.per_record();
     let figure = |statistic: Statistic| {
         let name = format!("{}_{}", timed.name(), statistic.name().replace(' ', "_"));
-        let value = move |row: &Row| measured::cell(Some(&row.top.hot.measured), timed, statistic);
-        let cell = move |_: &Session, row: &Row| value(row).number().map(Value::Cycles).into();
+        let value =
+            move |row: &HotLine| measured::of_value(row.record_value(statistic), timed, statistic);
+        let cell = move |_: &Session, row: &HotLine| value(row).number().map(Value::Cycles).into();
         let title =
             if is_frame && statistic == Statistic::PerHit { "latency" } else { statistic.name() };
         Column::figure(&name, cell).exported_as(move |_, row| value(row)).titled(title)
     };
-    let share = |name| report.percent(name).marked("≈", |_, row: &Row| row.top.hot.ambiguous > 0);
-    let hottest = lines.first().map_or(1.0, |line| line.hot.share);
-    let bar = move |_: &_, Row { top, .. }: &Row| {
-        Cell::bar(top.hot.share / hottest).ink(Ink::Heat(top.hot.share.max(0.02)))
+    let share = |name| report.percent(name).marked("≈", |_, row: &HotLine| row.ambiguous > 0);
+    let hottest = lines.first().map_or(1.0, |line| line.share);
+    let bar = move |_: &_, row: &HotLine| {
+        Cell::bar(row.share / hottest).ink(Ink::Heat(row.share.max(0.02)))
     };
-    let stage = |Session { program, .. }: &Session, row: &Row| {
-        let shader = row.top.shader();
+    let stage = |Session { program, .. }: &Session, row: &HotLine| {
+        let shader = top::shader(row);
         Cell::text(shader.stage(program)).ink(naming::stage_ink(shader.hw_stage(program)))
     };
     let mut columns = vec![
@@ -83,23 +79,19 @@ fn sheet(
             share("share_percent").titled("share")
         },
         Column::bar("", bar).at_least(5).at_most(24).rank(3),
-        Column::number("cumulative_percent", |_, row: &Row| {
-            Cell::from(Value::Share(row.cumulative)).ink(Ink::Dim)
-        })
-        .titled("so far")
-        .rank(9),
-        Column::text("stage", stage).at_least(5),
-        report.text("shader").at_least(8).rank(2),
-        report.text("label").at_least(12).rank(1),
+        Column::number("cumulative_percent", so_far).titled("so far").rank(9),
+        Column::text("stage", stage).same_for(function).at_least(5),
+        report.text("shader").same_for(function).at_least(8).rank(2),
+        report.text("label").same_for(function).at_least(12).rank(1),
         report.id("pc").only_exported(),
-        Column::number("offset", |s, row: &Row| {
-            Cell::hex(naming::offset(s, row.top.hot.line)).ink(Ink::Dim)
+        Column::number("offset", |s, row: &HotLine| {
+            Cell::hex(u64::from(s.program.listing(row.function).offset(row.index()))).ink(Ink::Dim)
         })
         .rank(8),
         report.text("instruction").ink(Ink::Code).at_least(27),
         report.count("copies").rank(10),
         report.count("hits").rank(6),
-        Column::figure("ambiguous_hits", |_, row: &Row| Cell::count(row.top.hot.ambiguous))
+        Column::figure("ambiguous_hits", |_, row: &HotLine| Cell::count(row.ambiguous))
             .only_exported(),
     ];
     let total = figure(Statistic::Total);
@@ -110,37 +102,34 @@ fn sheet(
     columns.push(figure(statistic).rank(if is_frame { 4 } else { 0 }));
     if is_frame {
         columns.insert(1, share("frame_percent").titled("frame").only_shown());
-        columns.insert(2, naming::time_column(|row: &Row| row.top.hot.measured.frame).rank(2));
+        columns.insert(2, naming::time_column(|row: &HotLine| row.frame).rank(2));
         columns.push(report.exported("frame_percent"));
     }
     let order = if is_frame { "frame" } else { "share" };
-    Sheet::new(session, rows.collect(), columns).ordered_by(order).with_heat(order)
+    Sheet::sharing(session, lines, columns).ordered_by(order).with_heat(order)
 }
 
-fn facts(row: &top::Row, metric: Metric, cx: &Context) -> Facts {
-    let HotLine { line, measured, copies, ambiguous, .. } = &row.hot;
+fn facts(row: &HotLine, metric: Metric, cx: &Context) -> Facts {
+    let HotLine { line, copies, ambiguous, .. } = row;
     let mut facts = Facts::new(format!(
         "#{} · {}",
         row.rank,
-        naming::labelled_shader(&cx.session, row.shader())
+        naming::labelled_shader(&cx.session, top::shader(row))
     ));
     facts.sentence(naming::placed_instruction(&cx.session, *line).unwrap_or_default()).break_line();
     let pooled = if *copies > 1 { format!(", {copies} copies") } else { String::new() };
-    let waves = text::count(measured.waves.into(), "wave");
-    facts.add("hits", format!("{} in {waves}{pooled}", text::grouped(measured.hits)));
+    let waves = text::count(row.waves.into(), "wave");
+    facts.add("hits", format!("{} in {waves}{pooled}", text::grouped(row.hits)));
     if *ambiguous > 0 {
-        facts.add("ambiguous", text::strict_percent(*ambiguous, measured.hits, 1));
+        facts.add("ambiguous", text::strict_percent(*ambiguous, row.hits, 1));
     }
-    if let Some(cycles) = measured.frame {
+    if let Some(cycles) = row.frame {
         facts.add("frame time", naming::frame_time(&cx.session, cycles));
     }
     let metric = metric.per_record();
     facts.line("", format!("{}:", metric.name()));
     for statistic in [Statistic::Total, Statistic::Median, Statistic::P95, Statistic::Maximum] {
-        facts.add(
-            statistic.name(),
-            measured.value(metric, statistic).map(|value| cx.cycles(value, 7)),
-        );
+        facts.add(statistic.name(), row.record_value(statistic).map(|value| cx.cycles(value, 7)));
     }
     facts
 }
@@ -153,40 +142,38 @@ impl View for Hot {
         let rank = move || {
             let all = &session.breakdown().total.waves;
             let waves = hot::waves_in((&session.program, &session.trace), all, stage);
-            let lines = session.hot_lines(&waves, &[metric], Scope::All);
-            top::Row::ranked(lines, metric).map(Arc::new).collect()
+            session.hot_lines(&waves, Wanted::all(metric), &[], Scope::All)
         };
         let Some(lines) = self.ranking.get(&cx.jobs, "ranking lines", ranking, rank) else {
             return;
         };
         let session = Arc::clone(&cx.session);
-        let build = move || sheet(&session, &lines, metric, statistic);
+        let build = move || sheet(&session, lines, metric, statistic);
         let Some(sheet) = self.sheet.get(&cx.jobs, "ranking lines", (ranking, statistic), build)
         else {
             return;
         };
         // A new ranking is read from its top.
         let same_ranking = self.shown.replace(ranking) == Some(ranking);
-        self.table.show(&sheet, |old, new| same_ranking && old.top.rank == new.top.rank);
+        self.table.show(&sheet, |old, new| same_ranking && old.rank == new.rank);
         let returned = self.returning.take().map(|state| self.table.restore(state)).is_some();
         self.table.update(cx);
         let moved = std::mem::replace(&mut self.followed, self.table.cursor()) != self.followed;
-        if let Some(Row { top: row, .. }) =
-            self.table.selected().filter(|_| moved && same_ranking && !returned)
-        {
-            cx.selection.choose_shader(&cx.session, row.shader());
-            (cx.selection.line, cx.selection.stage) = (Some(row.hot.line), stage);
+        if let Some(row) = self.table.selected().filter(|_| moved && same_ranking && !returned) {
+            cx.selection.choose_shader(&cx.session, top::shader(row));
+            (cx.selection.line, cx.selection.stage) = (Some(row.line), stage);
         }
     }
 
     fn acts_while_busy(&self, action: Action) -> bool {
-        matches!(action, Action::Show(_) | Action::Help | Action::Metric | Action::Stage)
+        matches!(action, Action::Show(_) | Action::Help | Action::Unit)
+            || matches!(action, Action::Metric | Action::Stage | Action::Statistic)
     }
 
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
         match self.table.selected().filter(|_| action == Action::Open) {
-            Some(Row { top: row, .. }) => {
-                cx.jump(Jump::Line { shader: row.shader(), line: row.hot.line, wave: None })
+            Some(row) => {
+                cx.jump(Jump::Line { shader: top::shader(row), line: row.line, wave: None })
             }
             None => return self.room.act(action) || self.table.act(action),
         }
@@ -209,7 +196,7 @@ impl View for Hot {
         let (stage, metric, _) =
             self.shown.unwrap_or((cx.selection.stage, cx.selection.metric, None));
         if let Some(row) = self.table.selected() {
-            area = facts(&row.top, metric, cx).draw_below(area, buffer, &cx.theme, 5, self.room);
+            area = facts(row, metric, cx).draw_below(area, buffer, &cx.theme, 5, self.room);
         }
         let stages = stage.map_or("all stages".into(), |stage| stage.name().to_uppercase());
         let title = &format!(

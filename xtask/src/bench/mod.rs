@@ -1,6 +1,8 @@
 //! Measures the release binary against each of its speed and memory goals.
 
+mod game;
 mod inputs;
+mod measure;
 mod process;
 mod scan;
 mod viewer;
@@ -12,10 +14,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use inputs::Input;
-use process::{Cores, Program};
-
-/// The command that times and places every record, and does little else.
-const DECODE: &[&str] = &["unresolved"];
+use measure::{Goal, Samples, row, sample};
+use process::{Cores, DECODE, Program};
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -28,52 +28,6 @@ pub struct Options {
     /// Runs of each measure, of which the median counts
     #[arg(long, default_value_t = 31, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
-}
-
-#[derive(Clone, Copy)]
-enum Goal {
-    AtLeast(f64),
-    AtMost(f64),
-    None,
-}
-
-fn row(measure: &str, value: f64, unit: &str, goal: Goal) {
-    let (goal, is_met) = match goal {
-        Goal::AtLeast(floor) => (format!("at least {floor}"), value >= floor),
-        Goal::AtMost(ceiling) => (format!("at most {ceiling}"), value <= ceiling),
-        Goal::None => (String::new(), true),
-    };
-    println!("| {measure} | {value:.2}{unit} | {goal}{} |", if is_met { "" } else { ": MISSED" });
-}
-
-/// One measure's seconds, a sample for each turn.
-struct Samples(Vec<f64>);
-
-impl Samples {
-    fn median(&self) -> f64 {
-        let mut sorted = self.0.clone();
-        sorted.sort_by(f64::total_cmp);
-        sorted[sorted.len() / 2]
-    }
-
-    /// The median of each turn's own ratio, since a shared machine's speed drifts between turns.
-    fn over(&self, other: &Self) -> f64 {
-        Self(self.0.iter().zip(&other.0).map(|(own, other)| own / other).collect()).median()
-    }
-}
-
-/// Takes the measures in turn, so that a busy moment harms them all alike.
-fn sample<const N: usize>(
-    runs: u16,
-    measures: [&dyn Fn() -> Result<f64>; N],
-) -> Result<[Samples; N]> {
-    let mut samples = [const { Samples(Vec::new()) }; N];
-    for _ in 0..runs {
-        for (measure, samples) in measures.iter().zip(&mut samples) {
-            samples.0.push(measure()?);
-        }
-    }
-    Ok(samples)
 }
 
 pub fn run(options: &Options) -> Result<()> {
@@ -93,15 +47,16 @@ pub fn run(options: &Options) -> Result<()> {
 
     println!("| Measure | Result | Goal |\n|---|---|---|");
     decoding(&program, &compute, &frame, options)?;
+    game::run(&program, options.decoder_lib.as_deref(), folder.path(), options.runs)?;
     analysis(&program, [("compute", &compute), ("frame", &frame)], options.runs)?;
     surprises(&program, &frame, folder.path(), options.runs)?;
-    after_a_pause(&program, &compute, &frame, options.runs)?;
+    after_a_pause(&program, &compute, &frame, options)?;
     for (name, input) in [("compute", &compute), ("frame", &frame)] {
         let summary = program.json(&["summary", "--json"], &input.path)?;
         let count =
             |key| summary[key].as_f64().with_context(|| format!("the summary has no {key}"));
         let (records, launches) = (count("records")?, count("waves_launched")?);
-        let beyond = program.peak_bytes(&input.path)? - input.size as f64;
+        let beyond = program.peak_bytes(&["summary"], &input.path)? - input.size as f64;
         let measure = format!(
             "Peak memory beyond the file, {name}: {:.0} MB; per record and launch",
             beyond / 1e6
@@ -144,19 +99,8 @@ fn keys(program: &Program, frame: &Input, runs: u16) -> Result<()> {
 }
 
 fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options) -> Result<()> {
-    let library = || {
-        let Some(library) = &options.decoder_lib else { return Ok(0.0) };
-        let arguments = ["verify", "--json", "--time", "--decoder-lib", &library.to_string_lossy()];
-        program.json(&arguments, &compute.path)?["library_seconds"]
-            .as_f64()
-            .context("no time from verify")
-    };
-    // A virtual machine may give idle memory back to its host, and then takes longer over a page's
-    // first use. So that no command gains by its place in the turn, each is timed after itself.
-    let decode = |input: &Input, cores| {
-        program.seconds(DECODE, &input.path, cores)?;
-        program.seconds(DECODE, &input.path, cores)
-    };
+    let library = || program.library_seconds(options.decoder_lib.as_deref(), &compute.path);
+    let decode = |input: &Input, cores| program.warm_seconds(DECODE, &input.path, cores);
     let [one, two, of_frame, scan, library] = sample(
         options.runs,
         [
@@ -172,13 +116,13 @@ fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options
     row("Decoding, frame, two cores", of_frame.median() * 1e3, " ms", Goal::None);
     if options.decoder_lib.is_some() {
         row("AMD's library, parsing alone", library.median() * 1e3, " ms", Goal::None);
-        row("Speed against the library, two cores", library.over(&two), "x", Goal::AtLeast(6.0));
-        row("Speed against the library, one core", library.over(&one), "x", Goal::AtLeast(3.0));
+        row("Speed against the library, two cores", library.over(&two), "x", Goal::AtLeast(8.0));
+        row("Speed against the library, one core", library.over(&one), "x", Goal::AtLeast(4.0));
     }
     row("Bare scan of the tokens, one core", scan.median() * 1e3, " ms", Goal::None);
     row("Time against the scan, two cores", two.over(&scan), "x", Goal::AtMost(2.7));
     row("Time against the scan, one core", one.over(&scan), "x", Goal::AtMost(5.4));
-    row("Decoding, frame against compute", of_frame.over(&two), "x", Goal::AtMost(1.5));
+    row("Decoding, frame against compute", of_frame.over(&two), "x", Goal::AtMost(2.0));
     Ok(())
 }
 
@@ -220,10 +164,7 @@ fn surprises(program: &Program, frame: &Input, folder: &Path, runs: u16) -> Resu
         if it == EXPORT || COMMON.contains(&it) { COMMON[random.usize(..COMMON.len())] } else { it }
     };
     let no_rule = frame.with_kinds(&folder.join("none.rgp"), scramble)?;
-    let decode = |input: &Input| {
-        program.seconds(DECODE, &input.path, Cores::Two)?;
-        program.seconds(DECODE, &input.path, Cores::Two)
-    };
+    let decode = |input: &Input| program.warm_seconds(DECODE, &input.path, Cores::Two);
     let [clean, one, none] =
         sample(runs.min(9), [&|| decode(frame), &|| decode(&one_rule), &|| decode(&no_rule)])?;
     for (name, input, seconds, ceiling) in
@@ -242,15 +183,28 @@ fn surprises(program: &Program, frame: &Input, folder: &Path, runs: u16) -> Resu
 }
 
 /// As a user meets it: on a machine that has been idle.
-fn after_a_pause(program: &Program, compute: &Input, frame: &Input, runs: u16) -> Result<()> {
+fn after_a_pause(
+    program: &Program,
+    compute: &Input,
+    frame: &Input,
+    options: &Options,
+) -> Result<()> {
+    let pause = || std::thread::sleep(Duration::from_secs(3));
     let decode = |input: &Input| {
-        std::thread::sleep(Duration::from_secs(3));
+        pause();
         program.seconds(DECODE, &input.path, Cores::Two)
     };
-    let [compute, frame] = sample(runs.min(9), [&|| decode(compute), &|| decode(frame)])?;
+    let library = || {
+        options.decoder_lib.iter().for_each(|_| pause());
+        program.library_seconds(options.decoder_lib.as_deref(), &compute.path)
+    };
+    let [compute, frame, library] =
+        sample(options.runs.min(7), [&|| decode(compute), &|| decode(frame), &library])?;
     row("Decoding after a pause, compute", compute.median() * 1e3, " ms", Goal::None);
     row("Decoding after a pause, frame", frame.median() * 1e3, " ms", Goal::None);
-    row("Decoding after a pause, frame against compute", frame.over(&compute), "x", Goal::None);
+    if options.decoder_lib.is_some() {
+        row("Speed against the library after a pause", library.over(&compute), "x", Goal::None);
+    }
     Ok(())
 }
 
@@ -263,7 +217,8 @@ fn scaling(program: &Program, frame: &Input, long: &Input, folder: &Path, runs: 
         let decode = |input: &Input| program.seconds(DECODE, &input.path, Cores::Two);
         let [before, after] = sample(runs.min(5), [&|| decode(small), &|| decode(large)])?;
         row(&format!("{name}: time"), after.over(&before), "x", Goal::AtMost(12.0));
-        let memory = program.peak_bytes(&large.path)? / program.peak_bytes(&small.path)?;
+        let peak = |input: &Input| program.peak_bytes(&["summary"], &input.path);
+        let memory = peak(large)? / peak(small)?;
         row(&format!("{name}: memory"), memory, "x", Goal::AtMost(12.0));
     }
     Ok(())

@@ -6,6 +6,9 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 
+/// The command that times and places every record, and does little else.
+pub const DECODE: &[&str] = &["unresolved"];
+
 pub struct Program(pub PathBuf);
 
 #[derive(Clone, Copy)]
@@ -37,17 +40,32 @@ impl Program {
         Ok(start.elapsed().as_secs_f64())
     }
 
+    /// A virtual machine may give idle memory back to its host, and then takes longer over a page's
+    /// first use. So that no command gains by its place in a turn, this times one after itself.
+    pub fn warm_seconds(&self, arguments: &[&str], file: &Path, cores: Cores) -> Result<f64> {
+        self.seconds(arguments, file, cores)?;
+        self.seconds(arguments, file, cores)
+    }
+
+    /// What AMD's library takes for parsing alone, or 0 without one.
+    pub fn library_seconds(&self, library: Option<&Path>, file: &Path) -> Result<f64> {
+        let Some(library) = library else { return Ok(0.0) };
+        let arguments = ["verify", "--json", "--time", "--decoder-lib", &library.to_string_lossy()];
+        self.json(&arguments, file)?["library_seconds"].as_f64().context("no time from verify")
+    }
+
     pub fn json(&self, arguments: &[&str], file: &Path) -> Result<serde_json::Value> {
         let output = self.command(arguments, file, Cores::Two).output().context("taskset")?;
         serde_json::from_slice(&output.stdout)
             .with_context(|| String::from_utf8_lossy(&output.stderr).into_owned())
     }
 
-    /// Of `summary`. A child of this process would start with our own peak, so GNU time measures it.
-    pub fn peak_bytes(&self, file: &Path) -> Result<f64> {
-        let summary = self.command(&["summary"], file, Cores::Two);
+    /// A child of this process would start with our own peak, so GNU time measures it.
+    pub fn peak_bytes(&self, arguments: &[&str], file: &Path) -> Result<f64> {
+        let command = self.command(arguments, file, Cores::Two);
         let mut timed = Command::new("time");
-        timed.args(["--format", "%M"]).arg(summary.get_program()).args(summary.get_args());
+        timed.args(["--format", "%M"]).arg(command.get_program()).args(command.get_args());
+        timed.stdout(Stdio::null());
         let report = String::from_utf8(timed.output().context("GNU time is needed")?.stderr)?;
         Ok(report.lines().last().unwrap_or_default().parse::<f64>()? * 1024.0)
     }

@@ -15,6 +15,8 @@ const SIZE: (u16, u16) = (45, 160);
 const KEYS: &str = "jjH\t\ttmmd\x1bffff]][}}{>><SSSiirrZZVjjV\x1bww??2jmS\r\x1b3jH]][+-\r\x1b4jjsG\r\x1b5+l+-s6j7jG8j\r4Z\r1uu";
 /// The listing says this once it has its figures.
 const FIRST_LISTING: &str = "· hottest";
+/// The status line says this while work goes on.
+const BUSY: &str = "Esc cancels";
 /// Background work redraws more often than this.
 const QUIET: Duration = Duration::from_millis(300);
 
@@ -71,6 +73,19 @@ impl Viewer {
             }
         }
     }
+
+    /// Waits until no work is shown. Returns the time of the last output, which may still be `last`.
+    fn settle(&mut self, mut last: Instant) -> Result<Instant> {
+        loop {
+            while let Some(time) = self.read(QUIET) {
+                last = time;
+            }
+            if !self.screen.screen().contents().contains(BUSY) {
+                return Ok(last);
+            }
+            last = self.read(Duration::from_secs(30)).context("the viewer hangs")?;
+        }
+    }
 }
 
 impl Drop for Viewer {
@@ -106,4 +121,22 @@ pub fn keys(program: &Program, file: &Path) -> Result<Vec<(char, Option<f64>)>> 
         times.push((key, drawn.map(|drawn| (drawn - pressed).as_secs_f64())));
     }
     Ok(times)
+}
+
+/// Some keys, and what the screen says once their work is done.
+pub type Step = (&'static str, &'static str);
+
+/// For each step, the seconds from its keys to the last change of the screen.
+pub fn steps(program: &Program, file: &Path, steps: &[Step]) -> Result<Vec<f64>> {
+    let mut viewer = Viewer::start(program, file)?;
+    let mut keyboard = viewer.terminal.take_writer()?;
+    let shown = viewer.wait_for(FIRST_LISTING)?;
+    viewer.settle(shown)?;
+    let time = |&(keys, result): &Step| {
+        let pressed = Instant::now();
+        keyboard.write_all(keys.as_bytes())?;
+        let shown = viewer.wait_for(result)?;
+        Ok((viewer.settle(shown)? - pressed).as_secs_f64())
+    };
+    steps.iter().map(time).collect()
 }

@@ -7,8 +7,9 @@ use crate::sqtt::RawStream;
 use crate::sqtt::clock_check::Step;
 use crate::sqtt::command_token::{COMPUTE_BASE, CommandToken, QueueId, StageNumber, TRACE_MARKER};
 use crate::sqtt::kinds::{Kinds, pseudo};
-use crate::sqtt::recorder::{LiveWave, Recorder, TimedStream};
+use crate::sqtt::recorder::{Recorder, TimedStream};
 use crate::sqtt::timeline::Timeline;
+use crate::sqtt::wave_log::{LiveWave, WaveLog};
 use crate::trace::{Cause, FaultKind, OutOfMemory, RESTORED, SlotEvent};
 use crate::{Progress, WaveSize};
 
@@ -33,6 +34,7 @@ impl SlotState {
 
 struct Scan<'a> {
     recorder: Recorder<'a>,
+    waves: WaveLog,
     kinds: &'a Kinds,
     traced_cu: Option<u32>,
     /// By SIMD, then by slot.
@@ -52,6 +54,7 @@ pub(in crate::sqtt) fn scan<'a>(
 ) -> TimedStream {
     let mut scan = Scan {
         recorder,
+        waves: WaveLog::new(kinds),
         kinds,
         traced_cu,
         slots: [const { None }; _],
@@ -67,7 +70,7 @@ pub(in crate::sqtt) fn scan<'a>(
     });
     progress.read(raw.bytes.len() - reported);
     let outcome = outcome.and_then(|()| (0..TRACED_SLOTS).try_for_each(|slot| scan.close(slot)));
-    scan.recorder.finish(lexer.clock, outcome)
+    scan.recorder.finish(scan.waves, lexer.clock, outcome)
 }
 
 impl Scan<'_> {
@@ -260,7 +263,7 @@ impl Scan<'_> {
             if timer.contradicted {
                 live.lose(Cause::LostData);
             }
-            self.recorder.keep(live, end, &timer.timeline)?;
+            self.waves.keep(live, end, &timer.timeline, self.recorder.long_steps())?;
         }
         Ok(())
     }

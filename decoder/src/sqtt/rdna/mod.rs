@@ -14,6 +14,7 @@ mod slot_events;
 mod slots;
 #[cfg(test)]
 mod tests;
+mod timer;
 mod timing;
 mod tokens;
 mod variants;

@@ -1,5 +1,5 @@
 //! The one pass over a gfx10 to gfx12 stream. A traced wave's tokens are collected in its slot,
-//! and timed when it ends.
+//! and handed to the [`Timer`] when it ends.
 
 use super::batch::{Batch, Cursor};
 use super::command_tokens;
@@ -9,18 +9,22 @@ use super::header::Header;
 use super::layout::{Name, window};
 use super::slot_events::SlotEvents;
 use super::slots::Slots;
+use super::timer::{EndedWave, Handover, Timer};
 use super::timing::{Timing, WaveToken};
 use crate::sqtt::clock_check::Step;
 use crate::sqtt::command_token::At;
 use crate::sqtt::kinds::{Kinds, pseudo};
-use crate::sqtt::recorder::{LiveWave, Recorder, TimedStream};
-use crate::sqtt::timeline::{SkippedToken, Timeline};
+use crate::sqtt::recorder::{Recorder, TimedStream};
+use crate::sqtt::wave_log::{LiveWave, WaveLog};
 use crate::sqtt::{Checkpoint, HEADER_BYTES, after_step};
 use crate::trace::{Cause, FaultKind, OutOfMemory};
 use crate::{Progress, WaveSize};
 
 /// Bytes between two checkpoints.
 const CHECKPOINT_BYTES: usize = 1 << 15;
+/// Checkpoints between two handovers: enough to be worth waking a thread, and few enough that the
+/// tokens stay in the cache.
+const CHECKPOINTS_PER_HANDOVER: usize = 4;
 
 /// Finds the byte at which a token starts, which only a fault needs.
 type Offset<'a> = &'a dyn Fn() -> usize;
@@ -52,10 +56,9 @@ struct Scan<'a> {
     recorder: Recorder<'a>,
     format: &'static Format,
     slot_events: SlotEvents,
-    timing: Timing,
     states: [SlotState; SIMD_SLOTS],
     slots: Slots,
-    timeline: Timeline,
+    handover: Handover,
     signs: SyncSigns,
     /// The time of the token that is being read.
     clock: u64,
@@ -75,41 +78,66 @@ pub(in crate::sqtt) fn scan(
         recorder,
         format,
         slot_events: SlotEvents::new(format.waves, header.unit()),
-        timing: Timing::new(format, kinds, header.rates(format)),
         states: Default::default(),
         slots: Slots::new(format, kinds),
-        timeline: Timeline::default(),
+        handover: Handover::default(),
         signs: SyncSigns::default(),
         clock: 0,
     };
-    *scan.recorder.timed.unflagged_cycles = scan.timing.unflagged_cycles();
-    let outcome = scan.run(bytes, progress);
-    (scan.recorder.finish(scan.clock, outcome), scan.signs)
+    let timing = Timing::new(format, kinds, header.rates(format));
+    *scan.recorder.timed.unflagged_cycles = timing.unflagged_cycles();
+    let mut timer = Timer::new(timing, WaveLog::new(kinds));
+    let outcome = scan.run(bytes, &mut timer, progress);
+    (scan.recorder.finish(timer.log, scan.clock, outcome), scan.signs)
 }
 
 impl Scan<'_> {
-    fn run(&mut self, bytes: &[u8], progress: &Progress) -> Result<(), OutOfMemory> {
-        let mut batch = Batch::new(&self.format.layouts);
+    /// While one stretch is read, the waves that ended in the last are timed.
+    fn run(
+        &mut self,
+        bytes: &[u8],
+        timer: &mut Timer,
+        progress: &Progress,
+    ) -> Result<(), OutOfMemory> {
+        let (mut batch, mut handover) = (Batch::new(&self.format.layouts), Handover::default());
         let mut next = Cursor { clock: 0, position: 8 * HEADER_BYTES };
         while next.position / 8 < bytes.len() {
-            let (from, until) =
-                (next.position / 8, bytes.len().min(next.position / 8 + CHECKPOINT_BYTES));
-            let checkpoint = Checkpoint { nibble: next.position / 4, clock: next.clock };
-            self.recorder.timed.checkpoints.push(checkpoint);
-            while next.position / 8 < until {
-                let before = next.position;
-                batch.fill(bytes, &mut next);
-                if next.position > before {
-                    self.batch(bytes, &batch)?;
-                } else {
-                    self.single(bytes, &mut batch, &mut next)?;
-                }
-            }
-            self.slots.discard_dropped();
+            let from = next.position / 8;
+            let mut read = |_| self.read_to_checkpoint(bytes, &mut batch, &mut next);
+            let (read, timed) = rayon::join(
+                || (0..CHECKPOINTS_PER_HANDOVER).try_for_each(&mut read),
+                || timer.take(&mut handover),
+            );
+            read.and(timed)?;
+            std::mem::swap(&mut self.handover, &mut handover);
             progress.read(next.position / 8 - from);
         }
         self.clock = next.clock;
-        (0..self.states.len()).try_for_each(|slot| self.close(slot, None))
+        (0..self.states.len()).for_each(|slot| self.close(slot, None));
+        timer.take(&mut handover)?;
+        timer.take(&mut self.handover)
+    }
+
+    fn read_to_checkpoint(
+        &mut self,
+        bytes: &[u8],
+        batch: &mut Batch,
+        next: &mut Cursor,
+    ) -> Result<(), OutOfMemory> {
+        let until = bytes.len().min(next.position / 8 + CHECKPOINT_BYTES);
+        let checkpoint = Checkpoint { nibble: next.position / 4, clock: next.clock };
+        self.recorder.timed.checkpoints.extend((next.position / 8 < until).then_some(checkpoint));
+        while next.position / 8 < until {
+            let before = next.position;
+            batch.fill(bytes, next);
+            if next.position > before {
+                self.batch(bytes, batch)?;
+            } else {
+                self.single(bytes, batch, next)?;
+            }
+        }
+        self.slots.discard_dropped();
+        Ok(())
     }
 
     /// Logs a batch's launches and commands, and hands its instruction tokens to their waves. A
@@ -134,7 +162,7 @@ impl Scan<'_> {
             (done, self.clock) = (token.instructions_before(), clock + token.cycles());
             self.traced_wave(token.word.into(), launch, &|| {
                 batch.offsets(bytes, true).nth(index).unwrap_or(0)
-            })?;
+            });
         }
         self.distribute(bytes, batch, done..batch.instructions().len());
         Ok(())
@@ -212,7 +240,7 @@ impl Scan<'_> {
                     self.push_kind(slot, pseudo::NEW_PC);
                     self.states[slot as usize].addresses.push(address);
                 } else if let Some(launch) = self.states[slot as usize].ended {
-                    self.recorder.late_address(launch, address);
+                    self.handover.late_addresses.push((launch, address));
                 }
             }
             Name::Popcount1 => self.population(bits, &[fields::POPCOUNT1_COUNT]),
@@ -252,32 +280,25 @@ impl Scan<'_> {
     }
 
     /// A start or an end on the traced SIMD. `launch` is the index that a new wave has.
-    fn traced_wave(&mut self, bits: u64, launch: u32, offset: Offset) -> Result<(), OutOfMemory> {
+    fn traced_wave(&mut self, bits: u64, launch: u32, offset: Offset) {
         let place = self.format.waves.slot(bits);
         if !fields::is_start(bits) {
             return self.close(place.slot as usize, Some(self.clock));
         }
         match Start::read(bits) {
-            Start::Launch(size, lanes) => self.open(place, launch, Some((size, lanes)), offset)?,
-            Start::Restore => self.open(place, launch, None, offset)?,
+            Start::Launch(size, lanes) => self.open(place, launch, Some((size, lanes)), offset),
+            Start::Restore => self.open(place, launch, None, offset),
             Start::Save => {
                 self.push_kind(place.slot, pseudo::SAVE);
                 self.states[place.slot as usize].saved = true;
             }
             Start::Other => {}
         }
-        Ok(())
     }
 
     /// Puts a wave in a slot. `size` has its size and live lanes, which the token of a restored
     /// wave does not tell.
-    fn open(
-        &mut self,
-        place: WaveSlot,
-        launch: u32,
-        size: Option<(WaveSize, u8)>,
-        offset: Offset,
-    ) -> Result<(), OutOfMemory> {
+    fn open(&mut self, place: WaveSlot, launch: u32, size: Option<(WaveSize, u8)>, offset: Offset) {
         let restored = size.is_none();
         let index = place.slot as usize;
         let saved = std::mem::take(&mut self.states[index].saved);
@@ -288,7 +309,7 @@ impl Scan<'_> {
                 old.lose(Cause::LostData);
                 self.recorder.fault(FaultKind::Contradiction, self.clock, offset());
             }
-            self.close(index, None)?;
+            self.close(index, None);
             let (wave_size, lanes) = size.unwrap_or((WaveSize::Wave64, 64));
             let (start, simd, slot) = (self.clock, place.simd(), index as u8);
             let live =
@@ -298,11 +319,10 @@ impl Scan<'_> {
         if restored {
             self.push_kind(place.slot, pseudo::RESTORE);
         }
-        Ok(())
     }
 
-    /// Times and stores a slot's wave. Without one, its tokens are strays.
-    fn close(&mut self, index: usize, end: Option<u64>) -> Result<(), OutOfMemory> {
+    /// Hands over a slot's wave. Without one, its tokens are strays.
+    fn close(&mut self, index: usize, end: Option<u64>) {
         let (slot, tokens) = (&mut self.states[index], &mut self.slots.tokens[index]);
         slot.ended = None;
         if index >= SHORT_MASK_SLOTS {
@@ -310,12 +330,14 @@ impl Scan<'_> {
             self.signs.misfits += if slot.live.is_some() { 0 } else { tokens.len() as u64 };
         }
         if let Some(live) = slot.live.take() {
-            self.timing.run((live.start, end), tokens, &slot.addresses, &mut self.timeline);
-            let since_start = |&(clock, kind): &(u64, u8)| {
-                Some(SkippedToken { time: clock.checked_sub(live.start)?.try_into().ok()?, kind })
-            };
-            self.timeline.skipped.extend(self.slots.skipped[index].iter().filter_map(since_start));
-            self.recorder.keep(live, end, &self.timeline)?;
+            self.handover.waves.push(EndedWave {
+                live,
+                end,
+                tokens: std::mem::replace(tokens, self.handover.spare.pop().unwrap_or_default()),
+                addresses: std::mem::take(&mut slot.addresses),
+                skipped: std::mem::take(&mut self.slots.skipped[index]),
+                long_steps: self.recorder.long_steps(),
+            });
             slot.ended = Some(live.launch);
         } else {
             let is_instruction = |kind| !(pseudo::READY..=pseudo::RESTORE).contains(&kind);
@@ -327,7 +349,6 @@ impl Scan<'_> {
         tokens.clear();
         self.slots.skipped[index].clear();
         slot.addresses.clear();
-        Ok(())
     }
 
     fn lose(&mut self, kind: FaultKind, offset: Offset) {

@@ -74,6 +74,10 @@ impl Blame {
         Self { links, waited: waits.map(|sums| sums.cycles) }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.links.is_empty()
+    }
+
     /// What a line waited for, the largest share first.
     pub fn causes(&self, wait: Line) -> Vec<&Link> {
         let from = self.links.partition_point(|link| link.wait < wait);

@@ -4,21 +4,27 @@ use rgp_decoder::Generation;
 use rgp_decoder::code::{Listing, Program};
 use rgp_decoder::isa::{Class, Counter, Operation};
 use rgp_decoder::trace::{Record, Token, Trace};
+use smallvec::SmallVec;
 
 use super::queue::{Pending, Queue};
 use crate::analysis::code::per_line::PerLine;
+use crate::cancel;
 
 /// What an instruction does to the counters.
 struct Effect {
     class: Class,
-    raises: Box<[(Counter, Operation)]>,
-    waits: Box<[(Counter, u8)]>,
+    raises: SmallVec<[(Counter, Operation); 4]>,
+    waits: SmallVec<[(Counter, u8); 4]>,
 }
 
 impl Effect {
     /// `None` for the many that do nothing.
     fn of(listing: &Listing, index: usize) -> Option<Box<Self>> {
         let instruction = &listing.instructions()[index];
+        // Most instructions are arithmetic, and asking what they raise would take most of the time.
+        if matches!(instruction.class(), Class::Valu | Class::Branch) {
+            return None;
+        }
         let (raises, waits) = (instruction.raises().collect(), instruction.waits().collect());
         let effect = Self { class: instruction.class(), raises, waits };
         let matters =
@@ -78,6 +84,7 @@ impl<'a> Replayer<'a> {
     }
 
     pub fn replay(&self, records: &[Record], mut visit: impl FnMut(Waiting)) {
+        cancel::check();
         let mut effects = self.effects.cursor();
         let mut queues: [Queue; Counter::ALL.len()] = Default::default();
         let (mut causes, mut last_wait) = (Vec::new(), None);

@@ -15,7 +15,7 @@ use rgp_decoder::trace::{Trace, Wave};
 pub use loops::{Loop, find as loops};
 
 use crate::analysis::code::per_line::PerLine;
-use crate::analysis::lines::distribution::Tally;
+use crate::analysis::lines::distribution::Distribution;
 use crate::analysis::waves::sample::Sample;
 
 /// Where a call or a computed jump led.
@@ -163,7 +163,7 @@ impl Counts {
                 continue;
             };
             function.entries.iter_mut().zip(more.entries).for_each(|(sum, more)| *sum += more);
-            function.trips.iter_mut().zip(more.trips).for_each(|(trips, more)| trips.merge(more));
+            function.trips.iter_mut().zip(more.trips).for_each(|(trips, more)| trips.merge(&more));
         }
     }
 }
@@ -173,7 +173,7 @@ struct FunctionCounts {
     loops: Vec<Loop>,
     /// For each block, the loop that it heads.
     heads: Vec<Option<usize>>,
-    trips: Vec<Tally>,
+    trips: Vec<Distribution>,
     /// For each loop, the trips since the wave at hand last entered it.
     running: Vec<u32>,
     previous: Option<Place>,
@@ -184,7 +184,7 @@ impl FunctionCounts {
         let (loops, blocks) = (loops::find(listing), listing.blocks().len());
         let mut heads = vec![None; blocks];
         loops.iter().enumerate().for_each(|(number, it)| heads[it.header] = Some(number));
-        let (trips, running) = (vec![Tally::default(); loops.len()], vec![0; loops.len()]);
+        let (trips, running) = (vec![Distribution::default(); loops.len()], vec![0; loops.len()]);
         Self { entries: vec![0; blocks], loops, heads, trips, running, previous: None }
     }
 
@@ -215,7 +215,8 @@ impl FunctionCounts {
     }
 
     fn finish(mut self) -> (Vec<u64>, Vec<Loop>) {
-        self.loops.iter_mut().zip(self.trips).for_each(|(it, trips)| it.trips = trips.finish());
+        self.trips.iter_mut().for_each(Distribution::finish);
+        self.loops.iter_mut().zip(self.trips).for_each(|(it, trips)| it.trips = trips);
         (self.entries, self.loops)
     }
 }

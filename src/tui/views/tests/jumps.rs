@@ -3,6 +3,7 @@ use rgp_decoder::code::Line;
 use super::*;
 use crate::analysis::decoding::unresolved::{Stop, Unresolved};
 use crate::analysis::lines::Metric;
+use crate::analysis::lines::hot::Wanted;
 use crate::tui::naming;
 
 /// Enter must put Timing's cursor on `line`, folded or not, and Esc must bring the screen back.
@@ -21,8 +22,12 @@ fn enter_lands_on(harness: &mut Harness, line: Line) {
 #[test]
 fn from_hot() {
     let session = Session::demo();
-    let lines =
-        session.hot_lines(&session.breakdown().total.waves, &[Metric::Frame], Default::default());
+    let lines = session.hot_lines(
+        &session.breakdown().total.waves,
+        Wanted::all(Metric::Frame),
+        &[],
+        Default::default(),
+    );
     for start in ["2", "Z2"] {
         let mut harness = demo(start);
         for line in &lines[..12] {

@@ -8,6 +8,7 @@ use rgp_decoder::testing::Scenario;
 use serde_json::Value;
 
 use super::*;
+use crate::analysis::lines::hot::Wanted;
 use crate::analysis::lines::{Metric, Statistic};
 use crate::report::findings;
 use crate::report::table::{Format, Table};
@@ -90,9 +91,13 @@ fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
     );
 
     let ranked = |metric| {
-        let lines =
-            session.hot_lines(&session.breakdown().total.waves, &[metric], Default::default());
-        reported(top::table(&session, lines, metric, Format::Json))
+        let lines = session.hot_lines(
+            &session.breakdown().total.waves,
+            Wanted::all(metric),
+            &[],
+            Default::default(),
+        );
+        reported(top::table(&session, &lines, metric, Format::Json))
     };
     let names = "rank share_percent shader pc hits latency_total=latency frame_percent";
     assert_agree(&exported(&session, "2"), &ranked(Metric::Frame), names);
@@ -112,9 +117,15 @@ fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
         live_regs: false,
         sources,
     };
-    let annotated = annotate::Annotated::new(&session, shader, &shader.totals.waves, &options);
     let mut json = Vec::new();
-    annotate::write([annotated].into_iter(), &options, Format::Json, &mut json).unwrap();
+    annotate::write(
+        &session,
+        &[(shader, shader.totals.waves.to_vec())],
+        &options,
+        Format::Json,
+        &mut json,
+    )
+    .unwrap();
     assert_agree(
         &exported(&session, "tt"),
         &rows_of(&json),

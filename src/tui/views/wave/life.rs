@@ -142,19 +142,23 @@ fn records(session: &Arc<Session>, number: u32, lifetime: u32) -> Sheet<Row> {
     let cycles = |get: fn(&Record) -> u32| {
         move |_: &_, row: &Row| Cell::cycles(u64::from(get(&row.record))).dim_if_zero()
     };
+    let line =
+        |row: &Row| Some(row.record.line).filter(|it| !it.is_none()).map(|it| it.raw().into());
     let columns = vec![
         Column::number("seq", |_, row: &Row| Cell::id(row.seq as u64).ink(Ink::Dim)).titled("#"),
         Column::number("since_start", |_, row: &Row| Cell::cycles(u64::from(row.offset)))
             .titled("at"),
         Column::number("time", |_, row: &Row| Cell::count(row.record.time)).only_exported(),
         Column::number("pc", |s, row: &Row| Cell::hex(naming::address(s, row.record.line)))
+            .same_for(line)
             .only_exported(),
         Column::number("offset", |s, row: &Row| {
             Cell::hex(naming::offset(s, row.record.line)).ink(Ink::Dim)
         })
+        .same_for(line)
         .rank(5),
-        Column::text("instruction", instruction).at_least(34),
-        Column::text("category", category).rank(6),
+        Column::text("instruction", instruction).same_for(line).at_least(34),
+        Column::text("category", category).same_for(line).rank(6),
         Column::text("status", status).rank(7),
         Column::figure("idle", cycles(|record| record.idle)).rank(3),
         Column::figure("stall", cycles(|record| record.stall)),
