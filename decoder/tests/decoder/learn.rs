@@ -102,7 +102,7 @@ fn each_sort_of_surprise_is_learned_as_the_one_rule_that_says_it() {
         ),
         (
             Surprise::always("s_load", As(Kind(9))),
-            Effect::Emits(opcode("s_load_b32"), vec![Emission::Kind(9)]),
+            Effect::Emits(opcode("s_load_b32"), vec![Emission::Kind(9), IMMEDIATE]),
         ),
         (
             Surprise::always("s_delay_alu", Timed),

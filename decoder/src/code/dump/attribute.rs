@@ -114,7 +114,9 @@ fn pair_by_order(
     let is_one_each = aco.len() == nir.len();
     // ACO splits and merges other loads, so their numbers can agree by chance. It also spills, and
     // lowers some operations to compares and transcendentals.
-    let is_order_sure = kind.is_effect() || kind == Kind::Load(Space::Image);
+    // A load lacks its temporary if other output has broken its line.
+    let are_numbered = aco.iter().all(|&index| !ir.instructions[index].results.is_empty());
+    let is_order_sure = kind.is_effect() || kind == Kind::Load(Space::Image) && are_numbered;
     let may_be_acos_own = matches!(
         kind,
         Kind::Load(Space::Scratch)
