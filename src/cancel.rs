@@ -62,20 +62,20 @@ pub fn check() {
 
 #[cfg(test)]
 mod tests {
-    use rayon::prelude::*;
-
     use super::*;
 
     #[test]
     fn a_switch_stops_its_own_work_on_every_thread_and_no_other() {
         let (cancelled, other) = (Switch::default(), Switch::default());
-        let endless = || {
-            (0..u64::MAX).into_par_iter().for_each(|_| {
-                cancelled.cancel();
+        let passed = AtomicBool::new(false);
+        let work = || {
+            cancelled.cancel();
+            rayon::broadcast(|_| {
                 check();
+                passed.store(true, Ordering::Relaxed);
             })
         };
-        assert_eq!(cancelled.run(endless), None);
+        assert_eq!((cancelled.run(work), passed.into_inner()), (None, false));
         assert_eq!(other.run(check), Some(()));
     }
 }

@@ -1,4 +1,5 @@
 #![doc = include_str!("../README.md")]
+#![warn(missing_docs)]
 
 mod att;
 mod built_in;
@@ -16,6 +17,7 @@ mod sequence;
 mod sqtt;
 mod target;
 #[cfg(feature = "testing")]
+#[allow(missing_docs, reason = "it is not a stable interface")]
 pub mod testing;
 mod text;
 pub mod trace;

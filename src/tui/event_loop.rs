@@ -13,10 +13,11 @@ use super::action::Action;
 use super::highlight;
 use super::input::{Input, Reader};
 use super::jobs::Jobs;
-use super::shell::{Effect, Exit, Shell, loading};
+use super::shell::{Effect, Exit, PATIENCE, Shell, loading};
 use super::terminal::{Event, Terminal};
 use super::theme::Theme;
 use super::view::Context;
+use crate::cancel::Switch;
 use crate::load::{self, Progress, Request};
 use crate::session::Session;
 
@@ -38,6 +39,8 @@ pub struct EventLoop {
     /// What was typed and not yet acted on.
     typed: VecDeque<Input>,
     started: Instant,
+    /// There is a screen for Esc to return to.
+    pub can_cancel_loading: bool,
     has_news: bool,
     quit: bool,
 }
@@ -55,6 +58,7 @@ impl EventLoop {
             reader: Reader::default(),
             typed: VecDeque::new(),
             started: Instant::now(),
+            can_cancel_loading: false,
             has_news: false,
             quit: false,
         })
@@ -75,31 +79,47 @@ impl EventLoop {
         move || _ = sender.send(Event::News)
     }
 
-    /// Shows the progress of `work`. `None` if the user quits first. Other keys are kept for later.
+    /// Shows the progress of `work`. `None` if the user quits first, and an error if they cancel it.
+    /// Other keys are kept for later.
     pub fn load<T: Send + Sync + 'static>(
         &mut self,
         name: &str,
         work: impl FnOnce(&Progress) -> T + Send + 'static,
     ) -> anyhow::Result<Option<T>> {
-        let progress = Arc::new(Progress::default());
-        self.draw_progress(name, &progress)?;
-        let shared = Arc::clone(&progress);
-        let mut slot = self.jobs().run_to_end(move || work(&shared));
+        let (progress, switch) = (Arc::new(Progress::default()), Switch::default());
+        self.draw_progress(name, &progress, false)?;
+        let (shared, own) = (Arc::clone(&progress), switch.clone());
+        let mut slot = self.jobs().run_to_end(move || own.run(|| work(&shared)));
+        // An Esc among the keys that were typed ahead is meant for the next screen.
+        let (began, mut typed_ahead) = (Instant::now(), None);
         loop {
             self.receive(Some(TICK))?;
             if self.quit || Input::asks_to_quit(&self.typed) {
                 return Ok(None);
             }
             if let Some(result) = Arc::get_mut(&mut slot).and_then(OnceLock::take) {
-                return Ok(Some(result));
+                return Ok(result);
             }
-            self.draw_progress(name, &progress)?;
+            if self.can_cancel_loading && began.elapsed() >= PATIENCE {
+                let later = self.typed.range(*typed_ahead.get_or_insert(self.typed.len())..);
+                if later.map(|input| input.action()).any(|it| it == Some(Action::Back)) {
+                    self.typed.clear();
+                    switch.cancel();
+                    anyhow::bail!("Cancelled");
+                }
+            }
+            self.draw_progress(name, &progress, typed_ahead.is_some())?;
         }
     }
 
-    fn draw_progress(&mut self, name: &str, progress: &Progress) -> anyhow::Result<()> {
-        let tick = self.tick();
-        Ok(self.terminal.draw(|buffer| loading::draw(buffer, &self.theme, name, progress, tick))?)
+    fn draw_progress(
+        &mut self,
+        name: &str,
+        progress: &Progress,
+        can_cancel: bool,
+    ) -> anyhow::Result<()> {
+        let (tick, theme) = (self.tick(), &self.theme);
+        Ok(self.terminal.draw(|it| loading::draw(it, theme, name, progress, tick, can_cancel))?)
     }
 
     fn tick(&self) -> usize {

@@ -101,7 +101,9 @@ impl<'a> Navigator<'a> {
                 Err(error) => self.shell().complain(&error),
                 Ok(()) => {}
             }
-            step = match self.show()? {
+            let exit = self.show()?;
+            self.events.can_cancel_loading = true;
+            step = match exit {
                 Exit::Quit => return Ok(()),
                 Exit::Back => {
                     if self.sides.as_mut().and_then(|(_, open)| open.take()).is_none() {

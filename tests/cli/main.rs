@@ -17,6 +17,7 @@ mod events;
 mod figures;
 mod flame;
 mod frame;
+mod game;
 mod hostile;
 mod input;
 mod interface;

@@ -52,6 +52,19 @@ fn progress_is_shown_before_a_byte_is_read_and_can_be_left() {
 }
 
 #[test]
+fn esc_returns_from_a_load_that_takes_long() {
+    let folder = Folder::default();
+    folder.file("frame.rgp", std::fs::read(DEMO).unwrap());
+    let pipes = Folder::default();
+    assert!(Command::new("mkfifo").arg(pipes.path("slow.log")).status().unwrap().success());
+    let mut terminal = open(&[".", "--shader-dump", &pipes.path("slow.log")], &folder);
+    terminal.wait_for("frame.rgp");
+    terminal.press(ENTER).wait_for("Esc cancel");
+    assert!(terminal.press("\x1b").wait_for("Cancelled").contains("frame.rgp"));
+    terminal.quit();
+}
+
+#[test]
 fn a_foreign_file_gets_its_error_on_the_restored_screen() {
     let folder = Folder::default();
     folder.file("notes.rgp", "not a capture at all");

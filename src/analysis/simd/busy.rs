@@ -179,3 +179,29 @@ fn add_work<const N: usize>(words: &mut Vec<Word<N>>, more: &[Word<N>]) {
         words[from..].sort_by_key(|word| word.index);
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn work_adds_up_alike_in_any_order() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..200 {
+            let (mut words, mut expected) = (Vec::new(), BTreeMap::new());
+            for _ in 0..random.usize(1..8) {
+                let mut more = Vec::new();
+                for index in random.u64(..20)..30 {
+                    let word = Word { any: [random.u64(..)], ..Word::<1>::empty(index) };
+                    more.extend(random.bool().then_some(word));
+                }
+                add_work(&mut words, &more);
+                for word in &more {
+                    expected.entry(word.index).or_insert(Word::empty(word.index)).add(word);
+                }
+            }
+            let bits = |word: &Word<1>| (word.index, word.any, word.many);
+            assert!(words.iter().map(bits).eq(expected.values().map(bits)));
+        }
+    }
+}

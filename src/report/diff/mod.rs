@@ -81,7 +81,10 @@ impl<'a> Report<'a> {
             (By::Block | By::Line, Format::Text) => return text::write_listings(self, by, out),
             (By::Block, _) => return tables::write_blocks(self, format, out),
             (By::Line, _) => return tables::write_lines(self, format, out),
-            (By::Shader, _) => tables::shaders(&self.entries(self.comparison.pairs.iter())),
+            (By::Shader, _) => {
+                self.comparison.examine(self.comparison.pairs.iter());
+                tables::shaders(&self.entries(self.comparison.pairs.iter()))
+            }
             (By::Pass, _) => elapsed::passes(self.comparison),
             (By::Event, _) => elapsed::events(self.comparison),
         };

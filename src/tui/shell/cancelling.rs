@@ -11,7 +11,7 @@ use super::history::Visit;
 use super::{Action, Input, Shell};
 
 /// Work that ends sooner than this is never cancelled.
-const PATIENCE: Duration = Duration::from_millis(300);
+pub const PATIENCE: Duration = Duration::from_millis(300);
 
 #[derive(Default)]
 pub(super) struct Waiting {
@@ -60,7 +60,7 @@ impl Shell {
     }
 
     fn cancel(&mut self) {
-        self.waiting.since = None;
+        (self.waiting.since, self.chooser) = (None, None);
         if let Some(task) = &self.task {
             return task.switch.cancel();
         }
@@ -69,5 +69,101 @@ impl Shell {
         self.history.truncate(history);
         self.return_to(visit);
         self.cx.say("Cancelled");
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crossterm::event::KeyCode;
+    use ratatui::buffer::Buffer;
+    use ratatui::layout::Rect;
+
+    use super::*;
+    use crate::analysis::lines::Metric;
+    use crate::session::Session;
+    use crate::tui::harness::Harness;
+    use crate::tui::jobs::{Job, Jobs};
+    use crate::tui::keys::Key;
+    use crate::tui::view::{Context, View};
+
+    /// Its work for the metric `stall` never ends.
+    #[derive(Default)]
+    struct Endless(Job<Metric, ()>);
+
+    impl View for Endless {
+        fn update(&mut self, cx: &mut Context) {
+            let metric = cx.selection.metric;
+            if metric == Metric::Stall {
+                self.0.get(&cx.jobs, "ranking", metric, work_for_ever);
+            }
+        }
+
+        fn draw(&mut self, _: Rect, _: &mut Buffer, _: &Context) {}
+
+        fn act(&mut self, _: Action, _: &mut Context) -> bool {
+            false
+        }
+
+        fn hints(&self, _: &Context) -> Vec<(Action, &'static str)> {
+            Vec::new()
+        }
+
+        fn has_line_figures(&self) -> bool {
+            true
+        }
+    }
+
+    fn work_for_ever<T>() -> T {
+        loop {
+            crate::cancel::check();
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    fn keys(text: &str) -> VecDeque<Input> {
+        let code = |key| if key == '\x1b' { KeyCode::Esc } else { KeyCode::Char(key) };
+        text.chars().map(|key| Input::Key(Key::Plain(code(key)))).collect()
+    }
+
+    fn shell(wake: impl Fn() + Send + Sync + 'static) -> Shell {
+        let mut cx = Harness::context(Session::demo());
+        (cx.jobs, cx.selection.metric) = (Jobs::in_background(wake), Metric::Latency);
+        Shell::single(cx, "test".into(), Box::<Endless>::default())
+    }
+
+    #[test]
+    fn esc_stops_work_that_has_been_seen_running_and_undoes_its_key() {
+        let (mut shell, mut typed) = (shell(|| ()), keys("mj\x1b"));
+        shell.advance(&mut typed);
+        let later = Instant::now() + PATIENCE;
+        assert!(!shell.overtake(&mut typed, later), "that Esc was typed ahead");
+        assert_eq!((shell.cx.selection.metric, typed.len()), (Metric::Stall, 2));
+
+        typed.extend(keys("\x1b"));
+        assert!(shell.overtake(&mut typed, later));
+        shell.advance(&mut typed);
+        assert_eq!((shell.cx.selection.metric, shell.is_busy()), (Metric::Latency, false));
+    }
+
+    #[test]
+    fn help_does_not_wait_behind_keys_that_do() {
+        let (mut shell, mut typed) = (shell(|| ()), keys("mj"));
+        shell.advance(&mut typed);
+        typed.extend(keys("?"));
+        assert!(shell.overtake(&mut typed, Instant::now() + PATIENCE));
+        shell.advance(&mut typed);
+        assert!(shell.overlay.is_some() && typed.is_empty());
+    }
+
+    #[test]
+    fn esc_stops_an_export() {
+        let (wake, woken) = std::sync::mpsc::channel();
+        let mut shell = shell(move || _ = wake.send(()));
+        shell.start("exporting", work_for_ever);
+        shell.advance(&mut keys(""));
+        assert!(shell.overtake(&mut keys("\x1b"), Instant::now() + PATIENCE));
+        woken.recv().unwrap();
+        shell.advance(&mut keys(""));
+        assert!(!shell.is_busy() && shell.cx.message.unwrap().1.starts_with("Cancelled"));
     }
 }

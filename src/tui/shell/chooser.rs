@@ -41,7 +41,15 @@ impl Chooser {
         }
     }
 
-    pub fn draw(self, row: Rect, buffer: &mut Buffer, selection: &Selection, theme: &Theme) {
+    /// `busy` takes the place of the hint while the choice is being worked out.
+    pub fn draw(
+        self,
+        row: Rect,
+        buffer: &mut Buffer,
+        selection: &Selection,
+        theme: &Theme,
+        busy: Option<String>,
+    ) {
         let (names, current) = match self {
             Self::Metric => (METRICS.map(Metric::name).to_vec(), selection.metric.name()),
             Self::Statistic => {
@@ -58,7 +66,9 @@ impl Chooser {
             |from: usize| names[from..=here].iter().map(|it| text::width(it) + 2).sum::<usize>();
         let first = (0..here).find(|&from| cells(from) <= row.width.into()).unwrap_or(here);
         let mut line: Line = names[first..].iter().map(span).collect();
-        line.push_span(Span::styled(HINT, theme.dim));
+        line.push_span(
+            busy.map_or(Span::styled(HINT, theme.dim), |it| Span::styled(it, theme.accent)),
+        );
         buffer.set_line(row.x, row.y, &line, row.width);
     }
 }

@@ -11,7 +11,14 @@ use crate::tui::action::Action;
 use crate::tui::theme::Theme;
 use crate::tui::{pane, text};
 
-pub fn draw(buffer: &mut Buffer, theme: &Theme, name: &str, progress: &Progress, tick: usize) {
+pub fn draw(
+    buffer: &mut Buffer,
+    theme: &Theme,
+    name: &str,
+    progress: &Progress,
+    tick: usize,
+    can_cancel: bool,
+) {
     let area = buffer.area;
     let card = area.centered(Constraint::Length(56), Constraint::Length(7));
     let inner = pane::frame(card, buffer, theme, "rgp-tui", true);
@@ -34,6 +41,7 @@ pub fn draw(buffer: &mut Buffer, theme: &Theme, name: &str, progress: &Progress,
     ];
     Paragraph::new(lines).render(inner, buffer);
     let last_row = Rect { y: area.bottom().saturating_sub(1), height: area.height.min(1), ..area };
-    bars::keys(last_row, buffer, theme, &[], &[(Action::Quit, "quit")]);
+    let cancel = can_cancel.then_some((Action::Back, "cancel"));
+    bars::keys(last_row, buffer, theme, cancel.as_slice(), &[(Action::Quit, "quit")]);
     theme.finish(buffer);
 }

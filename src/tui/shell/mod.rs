@@ -41,6 +41,7 @@ use super::selection::Unit;
 use super::view::{Context, Mouse, Side, Tone, View};
 use super::{keys, pane, text, views};
 use crate::analysis::frame::clock::Frequency;
+pub use cancelling::PATIENCE;
 use chooser::Chooser;
 pub use errands::{Errand, Errands};
 use export::{Export, Task};
@@ -436,11 +437,13 @@ impl Shell {
             (None, Some((Tone::Problem, text)), _) => {
                 bars::status(screen, buffer, text, theme.warning.bold());
             }
-            (None, None, _) if let Some(chooser) = self.chooser => {
-                chooser.draw(row, buffer, &self.cx.selection, theme);
+            (None, None, doing) if let Some(chooser) = self.chooser => {
+                let busy = doing.map(|_| format!(" {} Esc cancels", bars::spinner(tick)));
+                chooser.draw(row, buffer, &self.cx.selection, theme, busy);
             }
             (None, _, Some(doing)) => {
-                let cancel = if self.errands.awaits_frame { "" } else { "  Esc cancels" };
+                let is_outside = self.errands.awaits_frame || self.errands.is_compiling;
+                let cancel = if is_outside { "" } else { "  Esc cancels" };
                 let text = format!("{} {doing}…{cancel}", bars::spinner(tick));
                 bars::status(screen, buffer, &text, theme.accent);
             }

@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow};
 use bytes::Bytes;
-use rgp_decoder::{HwStage, Rule};
 use rgp_decoder::code::Program;
 use rgp_decoder::container::Capture;
 use rgp_decoder::testing::container::CaptureBuilder;
 use rgp_decoder::testing::{Branching, Decoded, Scenario};
+use rgp_decoder::{HwStage, Rule};
 
 /// Only a path: a process that holds gigabytes is slow to start another.
 pub struct Input {
