@@ -26,8 +26,11 @@ const USUAL_CU: u32 = 1;
 /// One `.att` file. Only its name has the two numbers.
 #[derive(Clone, Debug)]
 pub struct AttStream {
+    /// rocprofv3's number for the dispatch: the 6 in `382_26423_shader_engine_0_6.att`.
     pub dispatch: u64,
+    /// The number after `shader_engine_` in the name. From 256 on, the stream is left out.
     pub shader_engine: u32,
+    /// The whole file, with its header.
     pub bytes: Bytes,
 }
 

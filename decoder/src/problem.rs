@@ -26,11 +26,26 @@ pub enum ProblemKind {
     /// Only the message describes it, as for all damage to a container or a code object.
     Other,
     /// The first fault of its sort in the stream of a shader engine.
-    StreamFault { shader_engine: u32, fault: FaultKind },
+    StreamFault {
+        /// The engine's number, which is not an index into the streams.
+        shader_engine: u32,
+        /// What went wrong. [`Stream::faults`](crate::trace::Stream::faults) says where.
+        fault: FaultKind,
+    },
     /// This many of a shader engine's samples of the wall clock are wrong, and were ignored.
-    ClockSamples { shader_engine: u32, count: usize },
+    ClockSamples {
+        /// The engine's number, which is not an index into the streams.
+        shader_engine: u32,
+        /// The samples of one stream that contradict their neighbours.
+        count: usize,
+    },
     /// Tracing held the shaders of a shader engine back for this many cycles.
-    Stalled { shader_engine: u32, cycles: u64 },
+    Stalled {
+        /// The engine's number, which is not an index into the streams.
+        shader_engine: u32,
+        /// Shader clock cycles, in all. Up to 1% of a stream's cycles is not reported.
+        cycles: u64,
+    },
     /// Waves fit the shaders of other stages than their start tokens name.
     StageBits,
     /// The waves of this stage do not start in the order of their draws.
@@ -42,10 +57,12 @@ pub enum ProblemKind {
 }
 
 impl Problem {
+    /// A problem of the kind [`ProblemKind::Other`], with no place in the file.
     pub fn new(message: impl Into<String>) -> Self {
         Self { offset: None, message: message.into(), kind: ProblemKind::Other }
     }
 
+    /// As [`Problem::new`], at `offset` bytes from the start of the file.
     pub fn at(offset: u64, message: impl Into<String>) -> Self {
         Self { offset: Some(offset), ..Self::new(message) }
     }

@@ -18,6 +18,7 @@ impl Progress {
         0.8 * share(&self.bytes_read, &self.bytes) + 0.2 * share(&self.waves_placed, &self.waves)
     }
 
+    /// What is being done, for display: `reading tokens` or `placing instructions`.
     pub fn phase(&self) -> &'static str {
         if self.waves.load(Relaxed) == 0 { "reading tokens" } else { "placing instructions" }
     }

@@ -6,7 +6,9 @@ use crate::{Generation, WaveSize};
 /// earlier rule, says about the same instructions or kinds.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Rule {
+    /// The generations on which it holds. With none, it never applies.
     pub generations: Vec<Generation>,
+    /// What it says.
     pub effect: Effect,
 }
 
@@ -39,6 +41,7 @@ impl Rule {
     }
 }
 
+/// What a [`Rule`] says about instructions and their tokens.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Effect {
@@ -49,7 +52,9 @@ pub enum Effect {
     /// These instructions follow their token with one of these, the likeliest first. The two tokens
     /// make one record, which issues at the first and covers both.
     SecondToken {
+        /// The instructions that emit two tokens.
         subject: Subject,
+        /// What the second token may be. With [`Emission::Nothing`] among them, it may be absent.
         emissions: Vec<Emission>,
         /// The rule holds only in waves of this size, if it names one.
         wave_size: Option<WaveSize>,
@@ -60,11 +65,13 @@ pub enum Effect {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Subject {
+    /// Every instruction of this class.
     Class(Class),
     /// As [`Instruction::mnemonic`](crate::isa::Instruction::mnemonic) spells it.
     Opcode(String),
 }
 
+/// One thing that an instruction may leave in the trace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Emission {
@@ -93,6 +100,7 @@ impl std::fmt::Display for Emission {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct LearnedRule {
+    /// What was learned. It can be passed to a later decoding in [`Options::patches`].
     pub rule: Rule,
     /// The numbers of the waves that needed it.
     pub waves: Vec<u32>,

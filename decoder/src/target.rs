@@ -8,17 +8,24 @@ use std::fmt;
 pub enum Generation {
     /// Vega and CDNA.
     Gfx9,
+    /// RDNA 1: gfx1010 to gfx1013.
     Gfx10_1,
+    /// RDNA 2: gfx1030 to gfx1036.
     Gfx10_3,
+    /// RDNA 3: gfx1100 to gfx1103.
     Gfx11,
+    /// RDNA 3.5: gfx1150 to gfx1153.
     Gfx11_5,
+    /// RDNA 4: gfx1200 and gfx1201.
     Gfx12,
 }
 
 impl Generation {
+    /// Every generation that this crate decodes, oldest first.
     pub const ALL: &[Self] =
         &[Self::Gfx9, Self::Gfx10_1, Self::Gfx10_3, Self::Gfx11, Self::Gfx11_5, Self::Gfx12];
 
+    /// Such as `gfx9` or `gfx10.3`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Gfx9 => "gfx9",
@@ -105,6 +112,8 @@ impl Target {
         TARGETS.iter().copied().find(|target| target.machine == machine)
     }
 
+    /// The supported chip with exactly this name, such as `gfx90a`. A suffix such as `:xnack+`
+    /// gives `None`.
     pub fn from_name(name: &str) -> Option<Self> {
         TARGETS.iter().copied().find(|target| target.name == name)
     }
@@ -115,26 +124,33 @@ impl Target {
         *found.expect("every generation has a target")
     }
 
+    /// Such as `gfx1100`, or `gfx11-generic` for code that runs on several chips.
     pub fn name(self) -> &'static str {
         self.name
     }
 
+    /// The generation that the chip belongs to. All CDNA chips here are [`Generation::Gfx9`].
     pub fn generation(self) -> Generation {
         self.generation
     }
 
+    /// The low byte of the flags of an ELF for this chip, which LLVM calls `EF_AMDGPU_MACH`.
     pub fn machine(self) -> u8 {
         self.machine
     }
 }
 
+/// How many lanes a wave has.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum WaveSize {
+    /// 32 lanes, from gfx10.
     Wave32,
+    /// 64 lanes, which is the only size on gfx9.
     Wave64,
 }
 
 impl WaveSize {
+    /// 32 or 64, however many of them are active.
     pub fn lanes(self) -> u8 {
         match self {
             Self::Wave32 => 32,
@@ -146,10 +162,15 @@ impl WaveSize {
 /// The hardware stage that launches a wave. From gfx9, ES runs as part of GS and LS as part of HS.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum HwStage {
+    /// Pixel shaders.
     Ps,
+    /// The last stage before the rasteriser in a pipeline without NGG, before gfx11.
     Vs,
+    /// Geometry shaders, and with NGG whichever shader comes last before the rasteriser.
     Gs,
+    /// Hull shaders, each merged with the vertex shader before it.
     Hs,
+    /// Compute shaders and kernels, on any queue.
     Cs,
 }
 
@@ -157,6 +178,7 @@ impl HwStage {
     /// In the order of `stage as usize`.
     pub const ALL: [Self; 5] = [Self::Ps, Self::Vs, Self::Gs, Self::Hs, Self::Cs];
 
+    /// In lower case, such as `ps`.
     pub fn name(self) -> &'static str {
         ["ps", "vs", "gs", "hs", "cs"][self as usize]
     }
@@ -166,18 +188,28 @@ impl HwStage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum ApiStage {
+    /// A vertex shader.
     Vs,
+    /// A hull shader, which Vulkan and OpenGL call tessellation control.
     Hs,
+    /// A domain shader, which Vulkan and OpenGL call tessellation evaluation.
     Ds,
+    /// A geometry shader.
     Gs,
+    /// A task shader, which Direct3D calls amplification.
     Task,
+    /// A mesh shader.
     Mesh,
+    /// A pixel shader, which Vulkan and OpenGL call a fragment shader.
     Ps,
+    /// A compute shader, or a HIP or OpenCL kernel.
     Cs,
+    /// Any stage of a ray-tracing pipeline, or the shader that launches them.
     Rt,
 }
 
 impl ApiStage {
+    /// In the order of `stage as usize`.
     pub const ALL: &[Self] = &[
         Self::Vs,
         Self::Hs,
@@ -190,6 +222,7 @@ impl ApiStage {
         Self::Rt,
     ];
 
+    /// In lower case, such as `vs` or `mesh`.
     pub fn name(self) -> &'static str {
         ["vs", "hs", "ds", "gs", "task", "mesh", "ps", "cs", "rt"][self as usize]
     }
@@ -200,14 +233,17 @@ impl ApiStage {
 pub struct GpuAddress(u64);
 
 impl GpuAddress {
+    /// Drops all but the low 48 bits.
     pub const fn new(address: u64) -> Self {
         Self(address & ((1 << 48) - 1))
     }
 
+    /// The address in bytes, below 2^48.
     pub const fn get(self) -> u64 {
         self.0
     }
 
+    /// The address this many bytes further on, or back if negative. It wraps at 48 bits.
     #[must_use]
     pub const fn offset(self, bytes: i64) -> Self {
         Self::new(self.0.wrapping_add_signed(bytes))

@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 pub struct FunctionId(pub(super) u32);
 
 impl FunctionId {
+    /// The position in that list, for use as an index into tables of your own.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -18,6 +19,7 @@ impl FunctionId {
 pub struct ObjectId(pub(super) u32);
 
 impl ObjectId {
+    /// The position in that list, for use as an index into tables of your own.
     pub fn index(self) -> usize {
         self.0 as usize
     }
@@ -35,14 +37,17 @@ impl Line {
     /// No instruction.
     pub const NONE: Self = Self(u32::MAX);
 
+    /// The inverse of [`Line::raw`]. The number is not checked against any program.
     pub const fn from_raw(raw: u32) -> Self {
         Self(raw)
     }
 
+    /// Its number within its program. That of [`Line::NONE`] is `u32::MAX`.
     pub const fn raw(self) -> u32 {
         self.0
     }
 
+    /// Whether this is [`Line::NONE`].
     pub const fn is_none(self) -> bool {
         self.0 == u32::MAX
     }
@@ -54,8 +59,12 @@ impl Line {
 pub struct Function {
     /// Unique in a program: eight hex digits of `code_hash`, then `.2`, `.3` for copies in address order.
     pub name: String,
+    /// The XXH3 hash of its [code](Self::code()), so copies of one shader have the same.
     pub code_hash: u64,
+    /// Its name in the ELF, not demangled. Empty for code that lies between symbols. In an ELF
+    /// with no function symbols, it is the section's name.
     pub symbol: Arc<str>,
+    /// The code object that holds it.
     pub object: ObjectId,
     /// The entry. When the function is not `placed`, this is its address within the ELF.
     pub address: GpuAddress,
@@ -63,7 +72,10 @@ pub struct Function {
     pub placed: bool,
     /// In bytes. Some drivers count constant data that follows the instructions.
     pub size: u32,
+    /// The chip that its instructions are decoded for. Mesa's ELFs name one chip for a whole
+    /// generation, so theirs is refined from the capture's description of the GPU.
     pub target: Target,
+    /// The size of the waves that run it. Always wave64 on gfx9.
     pub wave_size: WaveSize,
     /// Nothing states the wave size, so it is the compiler's default.
     pub wave_size_assumed: bool,
@@ -73,6 +85,7 @@ pub struct Function {
     pub api_stages: Vec<ApiStage>,
     /// The hash that its pipeline's bind markers carry.
     pub pipeline_hash: Option<u64>,
+    /// Its registers, LDS, scratch and workgroup size.
     pub resources: Resources,
     pub(super) pipeline_name: Option<Arc<str>>,
     pub(super) demangled: OnceLock<Option<String>>,
@@ -98,10 +111,12 @@ impl Function {
         )
     }
 
+    /// Its machine code: `size` bytes from the entry.
     pub fn code(&self) -> &[u8] {
         &self.code
     }
 
+    /// Whether a hardware stage starts here, as it does at a compute kernel.
     pub fn is_shader(&self) -> bool {
         self.hw_stage.is_some()
     }
@@ -113,13 +128,17 @@ impl Function {
 pub struct Resources {
     /// On gfx90a and later CDNA chips this includes `agprs`.
     pub vgprs: Option<u32>,
+    /// CDNA's accumulation registers, per lane. Only an HSA kernel's metadata states them.
     pub agprs: Option<u32>,
+    /// Per wave. From gfx10, only the metadata can state them.
     pub sgprs: Option<u32>,
     /// Per workgroup. A launch can add more, which is counted only in rocprofv3's traces.
     pub lds_bytes: Option<u32>,
     /// Per lane.
     pub scratch_bytes: Option<u32>,
+    /// How many VGPRs the compiler spilled: the metadata's `.vgpr_spill_count`.
     pub vgpr_spills: Option<u32>,
+    /// How many SGPRs the compiler spilled: the metadata's `.sgpr_spill_count`.
     pub sgpr_spills: Option<u32>,
     /// The dimensions, when the code fixes them, or when all launches in rocprofv3's trace agree.
     pub workgroup_size: Option<[u32; 3]>,
@@ -146,6 +165,7 @@ pub enum Family {
 }
 
 impl Family {
+    /// `Mesa`, `PAL` or `HSA`.
     pub fn name(self) -> &'static str {
         ["Mesa", "PAL", "HSA"][self as usize]
     }
@@ -155,10 +175,13 @@ impl Family {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct CodeObject {
+    /// The whole ELF file, decompressed.
     pub elf: Bytes,
     /// Its position in [`Capture::code_objects`](crate::container::Capture::code_objects).
     pub record: usize,
+    /// The driver or runtime that it was compiled for.
     pub family: Family,
+    /// The address at which it was loaded. `None` if no load of it is known, as for a bare ELF.
     pub base: Option<GpuAddress>,
     /// The hash that loader events name it by.
     pub hash: Option<u128>,

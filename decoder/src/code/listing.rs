@@ -26,6 +26,7 @@ pub struct Block {
     pub range: Range<usize>,
     /// Indices of blocks: the one that it falls through to, if it can, then the one that it branches to.
     pub successors: Vec<usize>,
+    /// Whether a branch or a direct call in this listing leads to its first instruction.
     pub is_branch_target: bool,
 }
 
@@ -108,14 +109,17 @@ impl Listing {
         Some(Problem::new(format!("shader {}: {what} as raw words", function.name)))
     }
 
+    /// The number of instructions. A VOPD pair is one.
     pub fn len(&self) -> usize {
         self.instructions.len()
     }
 
+    /// Whether the function has no code, or starts with `s_code_end`.
     pub fn is_empty(&self) -> bool {
         self.instructions.is_empty()
     }
 
+    /// In address order. The other methods' `index` is a position in this slice.
     pub fn instructions(&self) -> &[Instruction] {
         &self.instructions
     }
@@ -125,6 +129,7 @@ impl Listing {
         self.offsets[index]
     }
 
+    /// The function's [address](Function::address) plus the instruction's offset.
     pub fn address(&self, index: usize) -> GpuAddress {
         self.entry.offset(self.offsets[index].into())
     }
@@ -149,6 +154,7 @@ impl Listing {
         }
     }
 
+    /// In address order. Each instruction is in exactly one.
     pub fn blocks(&self) -> &[Block] {
         &self.blocks
     }

@@ -33,20 +33,25 @@ pub use source::SourceLine;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The file does not start with a whole ELF header.
     #[error("not an ELF file, or one that is cut short")]
     NotElf,
+    /// It is not a 64-bit little-endian ELF for the machine `EM_AMDGPU`.
     #[error(
         "an ELF for another processor, not an AMD GPU; if it is a HIP program, its kernels are in a \
          library or a file that it loads"
     )]
     NotAmdgpu,
+    /// Its chip is not a known [`Target`](crate::Target). The number is the low byte of its flags.
     #[error(
         "an ELF for an unsupported GPU ({}); gfx9 to gfx12 are supported, up to gfx1201",
         crate::target::unsupported_name(*.0)
     )]
     UnsupportedGpu(u8),
+    /// Its tables cannot be read, or pass a limit. The text says which.
     #[error("a damaged ELF: {0}")]
     Damaged(&'static str),
+    /// It is for an AMD GPU, but no function was found in it.
     #[error("an ELF with no code in it")]
     NoCode,
     /// No entry of a bundle, or member of a library, has any.

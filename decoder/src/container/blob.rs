@@ -44,6 +44,7 @@ impl Blob {
         self.zstd.as_ref().map_or(self.stored.len() as u64, |zstd| zstd.size)
     }
 
+    /// Whether [`Self::len`] is 0. This decompresses nothing.
     pub fn is_empty(&self) -> bool {
         self.len() == 0
     }

@@ -7,28 +7,44 @@ use std::sync::Arc;
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Capture {
+    /// The container that it was read from.
     pub format: Format,
     /// In bytes.
     pub file_size: u64,
+    /// Only B00P has a date. `None` too if that is not valid, as in tinygrad's captures.
     pub created: Option<Created>,
+    /// The host's processor. Only B00P describes it.
     pub cpu: Option<Cpu>,
     /// The GPU that was traced.
     pub gpu: Option<Gpu>,
+    /// The API as the file states it. For OpenGL on radeonsi that is wrong, so prefer
+    /// [`Trace::api`](crate::trace::Trace::api()).
     pub api: Option<Api>,
     /// Every chunk in the file's own order, unknown ones too.
     pub chunks: Vec<Chunk>,
     /// In order of shader engine.
     pub streams: Vec<Stream>,
+    /// The ELFs, which [`Program::from_capture`](crate::code::Program::from_capture) parses.
     pub code_objects: Vec<CodeRecord>,
+    /// Where and when each code object was loaded and unloaded.
     pub loader_events: Vec<LoaderEvent>,
+    /// Which code objects belong to which pipeline.
     pub correlations: Vec<Correlation>,
+    /// The queues that `queue_events` refer to. Empty if the driver recorded none.
     pub queues: Vec<Queue>,
+    /// Submissions, semaphore operations and presents, in the file's order.
     pub queue_events: Vec<QueueEvent>,
+    /// Pairs of timestamps that tie the CPU's clock to the GPU's. There may be none.
     pub calibrations: Vec<Calibration>,
+    /// The streaming performance counters (SPM), raw and derived. Empty if none were sampled.
     pub counters: Vec<Counter>,
+    /// The labels that an RDF file stores beside the trace. Those in the tokens become
+    /// [`Trace::labels`](crate::trace::Trace::labels).
     pub user_markers: Vec<UserMarkers>,
     /// What the driver says went wrong while it captured.
     pub driver_errors: Vec<String>,
+    /// Damage to the container. Faults in code and in tokens are found later, and listed by the
+    /// [`Program`](crate::code::Program) and the [`Trace`](crate::trace::Trace).
     pub problems: Vec<Problem>,
     /// How the streams launch each kernel, where only they say so.
     pub(crate) launches: Vec<KernelLaunch>,
@@ -71,16 +87,22 @@ impl Capture {
     }
 }
 
+/// How a capture is stored. This does not tell which driver wrote it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
+    /// The older `.rgp` container, which starts with `B00P`. Mesa, tinygrad and older AMD drivers
+    /// write it.
     B00p,
+    /// The newer `.rgp` container, with an index and optional compression. Captures taken with the
+    /// Radeon Developer Panel on current drivers use it.
     Rdf,
     /// The loose files of `rocprofv3 --att`. See [`Capture::from_att`].
     Att,
 }
 
 impl Format {
+    /// `B00P`, `RDF` or `rocprofv3`.
     pub fn name(self) -> &'static str {
         match self {
             Self::B00p => "B00P",
@@ -93,12 +115,17 @@ impl Format {
 /// When a capture was written, in the local time of a zone that the file does not name.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Created {
+    /// In full, such as 2025.
     pub year: u16,
     /// From 1.
     pub month: u8,
+    /// Of the month, from 1.
     pub day: u8,
+    /// From 0 to 23.
     pub hour: u8,
+    /// From 0 to 59.
     pub minute: u8,
+    /// From 0 to 60, which is a leap second.
     pub second: u8,
 }
 
@@ -109,19 +136,25 @@ impl fmt::Display for Created {
     }
 }
 
+/// The host, as the driver describes it. A number that it left at zero is `None`.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Cpu {
+    /// The processor's model name. Empty if the writer gave none.
     pub name: String,
     /// Ticks a second of every CPU timestamp.
     pub timestamp_hz: Option<u64>,
+    /// The number of hardware threads.
     pub logical_cores: Option<u32>,
+    /// The host's system memory, in units of 2^20 bytes.
     pub memory_mib: Option<u32>,
 }
 
+/// The graphics or compute API that the captured program used.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Api {
+    /// Which API it is.
     pub kind: ApiKind,
     /// Major and minor.
     pub version: Option<(u16, u16)>,
@@ -133,23 +166,35 @@ impl Api {
     }
 }
 
+/// An API that a capture can name. B00P has numbers for fewer of them than RDF.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum ApiKind {
     /// radeonsi says this for OpenGL too.
     Vulkan,
+    /// Direct3D 9. Only RDF can name it.
     DirectX9,
+    /// Direct3D 11. Only RDF can name it.
     DirectX11,
+    /// Direct3D 12.
     DirectX12,
+    /// Only RDF can name it. [`Trace::api`](crate::trace::Trace::api()) also gives it for
+    /// radeonsi's captures.
     OpenGl,
+    /// OpenCL compute.
     OpenCl,
+    /// ROCm's HIP. tinygrad says this too.
     Hip,
+    /// AMD's forerunner of Vulkan. Only RDF can name it.
     Mantle,
+    /// The file's own value for no particular API.
     Generic,
+    /// A number that this crate does not know.
     Unknown,
 }
 
 impl ApiKind {
+    /// For display, such as `DirectX 12` or `OpenCL`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Vulkan => "Vulkan",
@@ -166,6 +211,7 @@ impl ApiKind {
     }
 }
 
+/// Where one chunk of the container lies, and what it is called.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Chunk {
@@ -173,9 +219,11 @@ pub struct Chunk {
     pub name: String,
     /// `major.minor` in B00P, one number in RDF.
     pub version: String,
+    /// Where it starts, in bytes from the start of the file.
     pub offset: u64,
     /// Bytes in the file, header included.
     pub size: u64,
+    /// Whether its data is stored compressed, which only RDF can do.
     pub compressed: bool,
 }
 
@@ -191,6 +239,7 @@ pub struct Stream {
     pub instruction_timing: Option<bool>,
     /// Where the data starts in the file.
     pub offset: u64,
+    /// The payload: the tokens as the hardware wrote them, perhaps of several recordings joined.
     pub data: Blob,
     /// The file lacks the end of the data.
     pub cut_short: bool,
@@ -227,6 +276,7 @@ pub struct CodeRecord {
     pub hash: Option<u128>,
     /// Where the data starts in the file.
     pub offset: u64,
+    /// The ELF's bytes, which may end in padding.
     pub data: Blob,
 }
 
@@ -234,9 +284,14 @@ pub struct CodeRecord {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct LoaderEvent {
+    /// False for a load.
     pub unload: bool,
+    /// The GPU address at which the object was loaded.
     pub base: GpuAddress,
+    /// Names the object: see [`CodeRecord::hash`]. For rocprofv3 it is the object's id.
     pub hash: u128,
+    /// In ticks of [`Cpu::timestamp_hz`]. tinygrad writes 0. For rocprofv3 it is the object's id,
+    /// which gives only the order of loading.
     pub cpu_timestamp: u64,
 }
 
@@ -244,8 +299,11 @@ pub struct LoaderEvent {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Correlation {
+    /// The pipeline's hash, as in [`Event::pipeline_hash`](crate::trace::Event::pipeline_hash).
     pub api_hash: u64,
+    /// The code object's hash, as in [`LoaderEvent::hash`].
     pub hash: u128,
+    /// The pipeline's name. `None` if the driver left it empty, as is usual.
     pub name: Option<String>,
 }
 
@@ -253,7 +311,9 @@ pub struct Correlation {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Calibration {
+    /// In ticks of [`Cpu::timestamp_hz`]. RDF does not state that rate.
     pub cpu_timestamp: u64,
+    /// In ticks of [`Gpu::timestamp_hz`].
     pub gpu_timestamp: u64,
 }
 
@@ -263,13 +323,17 @@ pub struct Calibration {
 pub struct UserMarkers {
     /// The id that the trace's markers carry.
     pub command_buffer: u32,
+    /// What the application did with labels, in the order that it recorded them.
     pub operations: Vec<MarkerOperation>,
 }
 
 /// A text is `None` when the file lacks it.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum MarkerOperation {
+    /// Opens a label with this text, inside any that is open.
     Push(Option<Arc<str>>),
+    /// Closes the innermost open label.
     Pop,
+    /// Marks a point with this text, and opens nothing.
     Set(Option<Arc<str>>),
 }

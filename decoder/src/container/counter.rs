@@ -10,8 +10,11 @@ pub struct Counter {
     pub name: String,
     /// The driver's heading, or the hardware block.
     pub group: String,
+    /// The driver's explanation. Empty if it gives none, and for every hardware counter.
     pub description: String,
+    /// Whether the hardware counted it or the driver derived it.
     pub kind: CounterKind,
+    /// Of its samples' values. A hardware counter has [`Unit::Items`].
     pub unit: Unit,
     /// Shader clock cycles between samples.
     pub interval_cycles: u32,
@@ -23,28 +26,46 @@ pub struct Counter {
     pub(crate) denominators: Option<Blob>,
 }
 
+/// Where a counter's values come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum CounterKind {
     /// Events counted by one instance of a hardware block.
-    Hardware { block: u32, instance: u32, event: u32 },
+    Hardware {
+        /// The file's number for the block, such as 10 for TCP. [`Counter::group`] has its name.
+        block: u32,
+        /// Which of the GPU's copies of that block.
+        instance: u32,
+        /// What the block was set to count. The number's meaning depends on the chip.
+        event: u32,
+    },
     /// A figure that the driver worked out and named, such as a cache's hit rate.
     Derived,
     /// One of the inputs of a derived counter, such as that cache's misses.
     Component,
 }
 
+/// The unit of a counter's values, as the file states it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Unit {
+    /// A share, where 100 is the whole.
     Percent,
+    /// A count of clock cycles.
     Cycles,
+    /// An amount of data, in bytes.
     Bytes,
+    /// A plain count, such as of requests or of a hardware block's events.
     Items,
+    /// A number for a unit that this crate does not know.
     Unknown,
+    /// One quantity divided by another, not scaled to a percentage.
     Ratio,
+    /// A time, in milliseconds.
     Milliseconds,
+    /// An amount of data. The file does not say whether a kilobyte has 1,000 bytes or 1,024.
     Kilobytes,
+    /// A time, in nanoseconds.
     Nanoseconds,
 }
 
@@ -65,6 +86,7 @@ impl Unit {
         Self::NUMBERED.get(number).copied().unwrap_or(Self::Unknown)
     }
 
+    /// For display after a value, such as `cycles`, `ms` or `KB`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Percent => "percent",

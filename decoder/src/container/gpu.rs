@@ -15,39 +15,60 @@ pub struct Gpu {
     /// The chip, when the description tells. It can be wrong, so prefer
     /// [`Program::target`](crate::code::Program::target).
     pub target: Option<Target>,
+    /// The PCI device id.
     pub device_id: Option<u32>,
+    /// The PCI revision. It is 0 if the driver gave none.
     pub revision: u32,
     /// May count disabled ones.
     pub shader_engines: Option<u32>,
+    /// Mesa's figure takes every shader array to be as small as the smallest, so prefer
+    /// `active_cus` for a total.
     pub cus_per_engine: Option<u32>,
     /// The CUs that are switched on, in all engines.
     pub active_cus: Option<u32>,
+    /// Per CU, not per WGP: an RDNA WGP has two CUs.
     pub simds_per_cu: Option<u32>,
+    /// The most waves that one SIMD can hold at once.
     pub wave_slots_per_simd: Option<u32>,
     /// Mesa counts wave32 registers from gfx10.
     pub vgprs_per_simd: Option<u32>,
+    /// A wave's VGPRs are allocated in multiples of this. From gfx10, Mesa gives the wave32 step.
     pub vgpr_step: Option<u32>,
+    /// The scalar registers that the waves of one SIMD share.
     pub sgprs_per_simd: Option<u32>,
+    /// A wave's SGPRs are allocated in multiples of this.
     pub sgpr_step: Option<u32>,
+    /// The size of a CU's local data share.
     pub lds_bytes_per_cu: Option<u32>,
+    /// A workgroup's LDS is allocated in multiples of this.
     pub lds_step_bytes: Option<u32>,
     /// Only an estimate: the highest clock, one sample from before the trace, or a constant.
     pub shader_clock_hz: Option<u64>,
+    /// The memory clock that the driver gives for the trace. Mesa writes a constant if it has none.
     pub memory_clock_hz: Option<u64>,
+    /// The highest shader clock of the GPU, which the trace need not have reached.
     pub max_shader_clock_hz: Option<u64>,
+    /// The highest memory clock of the GPU.
     pub max_memory_clock_hz: Option<u64>,
     /// Ticks a second of every GPU timestamp.
     pub timestamp_hz: Option<u64>,
+    /// The size of video memory.
     pub memory_bytes: Option<u64>,
+    /// The width of the bus to video memory.
     pub memory_bus_bits: Option<u32>,
+    /// Such as `GDDR6`, `HBM2` or `LPDDR5`. `None` too for a type that this crate does not know.
     pub memory_type: Option<&'static str>,
     /// Per CU. RDNA calls it L0.
     pub vector_cache_bytes: Option<u32>,
+    /// The size of the cache for scalar loads. Older files lack it.
     pub scalar_cache_bytes: Option<u32>,
+    /// The size of the cache for shader code. Older files lack it.
     pub instruction_cache_bytes: Option<u32>,
     /// Per shader array.
     pub gl1_bytes: Option<u32>,
+    /// The size of the GPU's L2 cache.
     pub l2_bytes: Option<u32>,
+    /// The size of the cache between L2 and memory (MALL). Older files lack it.
     pub infinity_cache_bytes: Option<u32>,
 }
 

@@ -40,24 +40,34 @@ const MAX_COUNTERS: usize = 1 << 14;
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
+    /// The file has no bytes, or none of rocprofv3's streams has any.
     #[error("the file is empty, which is what a failed capture leaves behind; capture again")]
     Empty,
+    /// The file starts with the magic number of neither container.
     #[error(
         "not an .rgp capture: it starts with neither \"B00P\" nor \"AMD_RDF\"; check the file name"
     )]
     Foreign,
+    /// It starts as a capture, but no GPU, stream or code object could be read. This is the first
+    /// problem that was met.
     #[error(
         "the capture is cut short or damaged, and nothing in it is readable: {0}; \
          copy it again once the driver has finished writing it"
     )]
     Unreadable(Problem),
+    /// A sound RDF file with no GPU, stream or code object, so probably another tool's.
     #[error(
         "another kind of RDF file, with no thread trace and no code ({chunks}); \
          open the .rgp file of a profile instead"
     )]
-    OtherRdf { chunks: String },
+    OtherRdf {
+        /// A phrase for the message that names its first chunks, such as `its chunks are A, B`.
+        chunks: String,
+    },
+    /// The driver stored only an error. This is the first of its messages.
     #[error("the driver recorded only an error: {0}; capture again")]
     Driver(String),
+    /// [`Capture::from_att`] was given no target, and no stream has a header that it can read.
     #[error(
         "not a thread trace of rocprofv3, or one whose header is damaged; check the file name, or \
          copy the file again"

@@ -8,6 +8,7 @@ use crate::Generation;
 pub enum Class {
     /// Scalar arithmetic, with `s_round_mode` and `s_denorm_mode`.
     Salu,
+    /// Scalar memory, such as `s_load_*`, `s_buffer_load_*` and `s_dcache_*`.
     Smem,
     /// Vector arithmetic, with VOPD pairs and matrix instructions.
     Valu,
@@ -15,13 +16,17 @@ pub enum Class {
     Interp,
     /// Buffer, global, scratch and image memory.
     Vmem,
+    /// `flat_*`, whose address can be in memory or in LDS.
     Flat,
+    /// `ds_*`, with the swizzles and permutes, unless another class names the instruction.
     Lds,
     /// `lds_param_load` and `lds_direct_load`, and their gfx12 spellings.
     LdsParam,
+    /// `ds_*` with the `gds` bit set, before gfx12.
     Gds,
     /// `image_bvh*`, and gfx12's `ds_bvh*`.
     Bvh,
+    /// `exp`, which gfx12 spells `export`.
     Export,
     /// `s_branch` and `s_cbranch_*`.
     Branch,
@@ -37,6 +42,7 @@ pub enum Class {
     Barrier,
     /// gfx12's `s_barrier_signal*`, and the instructions that set up, join and leave a barrier.
     BarrierSignal,
+    /// gfx12's `s_barrier_wait`.
     BarrierWait,
     /// `s_sendmsg*`.
     Message,
@@ -82,6 +88,7 @@ impl Class {
         Self::Unknown,
     ];
 
+    /// In lower case with hyphens, such as `valu` or `lds-param`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Salu => "salu",
@@ -166,17 +173,23 @@ const CACHE_CONTROLS: &[&str] =
 /// Where execution goes after an instruction. Offsets are in bytes from the instruction's start.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Flow {
+    /// On to the instruction that follows.
     Next,
+    /// `s_branch`, `s_cbranch_*` or `s_subvector_loop_*`, to a target that the instruction holds.
     Branch {
+        /// To the target. It is negative for a branch backwards.
         offset: i32,
+        /// Whether it can fall through, as all but `s_branch` can.
         conditional: bool,
     },
     /// `s_call`, which has an offset, or `s_swappc`, whose target is in a register.
     Call {
+        /// To the callee. `None` for `s_swappc`.
         offset: Option<i32>,
     },
     /// To an address in a register, with no return.
     Jump,
+    /// `s_endpgm*`: the wave ends.
     End,
     /// `s_code_end`, which never runs.
     Padding,

@@ -5,14 +5,22 @@ use super::digits::{push_hex, push_signed};
 /// The type of an operand, as far as it changes how a constant prints.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Precision {
+    /// 32 bits, integer or float.
     #[default]
     B32,
+    /// A 16-bit integer. An inline float prints as its half-precision bits, in hex.
     I16,
+    /// A half-precision float. Only the low 16 bits of a literal count.
     F16,
+    /// A bfloat16. Only the low 16 bits of a literal count.
     Bf16,
+    /// Two half-precision floats in one word.
     PackedF16,
+    /// Two bfloat16 values in one word.
     PackedBf16,
+    /// A 64-bit integer. A literal still has only 32 bits.
     I64,
+    /// A double. A literal gives its high word.
     F64,
     /// The constant of `v_fmaak_f32` and its kin, which is always a literal.
     K,

@@ -9,15 +9,25 @@ use crate::Generation;
 /// A hardware counter of a wave's outstanding operations.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Counter {
+    /// `vmcnt`, before gfx12: vector loads, samples and ray intersections, and on gfx9 stores.
     Vm,
+    /// `vscnt`, on gfx10 and gfx11: vector stores, and atomics that return nothing.
     Vs,
+    /// `lgkmcnt`, before gfx12: LDS, GDS, flat accesses, scalar memory and messages.
     Lgkm,
+    /// `expcnt`, on every generation: exports, GDS and parameter loads.
     Exp,
+    /// gfx12's `loadcnt`: vector loads, and atomics that return a value.
     Load,
+    /// gfx12's `storecnt`: vector stores, and atomics that return nothing.
     Store,
+    /// gfx12's `samplecnt`: image samples and gathers.
     Sample,
+    /// gfx12's `bvhcnt`: ray intersections.
     Bvh,
+    /// gfx12's `dscnt`: LDS and flat accesses.
     Ds,
+    /// gfx12's `kmcnt`: scalar memory and messages.
     Km,
 }
 
@@ -36,6 +46,7 @@ impl Counter {
         Self::Km,
     ];
 
+    /// As assembly spells it, such as `vmcnt` or `loadcnt`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Vm => "vmcnt",
@@ -76,27 +87,40 @@ impl Counter {
 /// What raised a counter. Operations of different kinds finish in no fixed order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Operation {
+    /// A scalar load, or any other scalar memory instruction that does not count as a store.
     ScalarLoad,
+    /// A scalar store, a scalar atomic that returns nothing, or `s_dcache_wb*`.
     ScalarStore,
     /// A load, or an atomic that returns a value.
     VectorLoad,
     /// A store, or an atomic that returns nothing.
     VectorStore,
+    /// `image_sample*`, `image_gather*`, `image_get_lod` or `image_msaa_load`.
     ImageSample,
+    /// A ray intersection, `image_bvh*`.
     Bvh,
+    /// A `flat_*` access. It raises two counters: vector memory's and LDS's.
     Flat,
+    /// A `ds_*` instruction on the local data share, the ray-tracing stack's among them.
     Lds,
+    /// A `ds_*` instruction on the global data share. It raises `lgkmcnt` and `expcnt`.
     Gds,
+    /// `s_sendmsg*`, or gfx12's `s_barrier_signal_isfirst` or `s_get_barrier_state`.
     Message,
+    /// To one of the targets `pos0` to `pos4`.
     PositionExport,
+    /// To one of the `param` targets, which hold a vertex's attributes.
     ParameterExport,
     /// To a colour or depth target.
     ColourExport,
+    /// To the target `prim`, from an NGG shader.
     PrimitiveExport,
+    /// `lds_param_load` or `lds_direct_load`, or their gfx12 spellings.
     ParameterLoad,
 }
 
 impl Operation {
+    /// In words, such as `scalar load` or `ray intersection`.
     pub fn name(self) -> &'static str {
         match self {
             Self::ScalarLoad => "scalar load",

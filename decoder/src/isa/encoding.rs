@@ -9,40 +9,63 @@ pub const LITERAL: u32 = 0xff;
 const DPP16: u32 = 0xfa;
 const DPP8: u32 = 0xe9;
 const DPP8_FETCH_INACTIVE: u32 = 0xea;
+/// The code in [`SRC0`] that says that an SDWA word follows, on gfx9 and gfx10.
 pub const SDWA: u32 = 0xf9;
 
 /// An encoding family, by the name that AMD's instruction set manuals give it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Family {
+    /// Scalar ALU, with one source.
     Sop1,
+    /// Scalar ALU, with two sources.
     Sop2,
+    /// Scalar compares, which write SCC.
     Sopc,
+    /// Scalar instructions with a register and a 16-bit constant.
     Sopk,
+    /// Program control with a 16-bit constant: branches, waits, messages and so on.
     Sopp,
+    /// Scalar memory.
     Smem,
+    /// Vector ALU in one word, with one source.
     Vop1,
+    /// Vector ALU in one word, with two sources.
     Vop2,
+    /// Vector compares in one word.
     Vopc,
+    /// Vector ALU in two words, with up to three sources and with modifiers.
     Vop3,
+    /// Packed, mixed-precision, dot-product and matrix arithmetic.
     Vop3p,
     /// gfx950's `v_mfma_scale_*`: a VOP3P with another in front that holds the scales.
     Vop3px2,
     /// The first half of a VOPD pair, and the pair as a whole.
     VopdX,
+    /// The second half of a VOPD pair, from gfx11.
     VopdY,
+    /// Interpolation on gfx9 and gfx10, which reads its parameters from LDS.
     Vintrp,
+    /// Interpolation from gfx11, which takes its parameters in VGPRs.
     Vinterp,
+    /// Parameter loads and direct loads from LDS, from gfx11.
     Ldsdir,
+    /// The data shares, LDS and GDS.
     Ds,
+    /// `flat_*`: by an address that can be in memory or in LDS.
     Flat,
+    /// `global_*`: by an address in global memory.
     Global,
+    /// `scratch_*`: by an offset into the lane's private memory.
     Scratch,
     /// On gfx12 also the typed buffer instructions.
     Mubuf,
+    /// Typed buffer instructions, `tbuffer_*`, before gfx12.
     Mtbuf,
+    /// Image instructions. On gfx12, only those that are not [`Family::Vsample`].
     Mimg,
     /// gfx12's image instructions that take a sampler.
     Vsample,
+    /// Exports. The family has no opcode field.
     Exp,
 }
 
@@ -56,11 +79,15 @@ pub type Selector = (Field, &'static [u32]);
 /// One family as one generation encodes it.
 #[derive(Clone, Copy, Debug)]
 pub struct Encoding {
+    /// The family that it encodes.
     pub family: Family,
     /// The family's first words are those with `word & mask == prefix`.
     pub prefix: u32,
+    /// The bits of the first word that identify the family.
     pub mask: u32,
+    /// Where the opcode's number is. [`Field::NONE`] for exports.
     pub opcode: Field,
+    /// The fields that choose among an opcode's forms: see [`Encoding::variant`].
     pub selectors: &'static [Selector],
     /// Without literal, DPP, SDWA or further addresses.
     pub words: u8,
@@ -105,6 +132,8 @@ impl Encoding {
         self
     }
 
+    /// Whether the words have this family's prefix. Several families can match, and the first in
+    /// [`encodings`] holds.
     pub fn matches(&self, words: &Words) -> bool {
         words[0] & self.mask == self.prefix && (self.family != Vop3px2 || takes_scales(words[2]))
     }
@@ -190,6 +219,7 @@ pub fn encodings(generation: Generation) -> &'static [Encoding] {
 use Family::*;
 
 const SET: &[u32] = &[1];
+/// The first source of a VOP1, VOP2, VOPC or VOPD instruction, as an operand code.
 pub const SRC0: Field = bits(0, 9);
 const VOP3_SOURCES: &[Field] = &[bits(32, 9), bits(41, 9), bits(50, 9)];
 

@@ -22,10 +22,12 @@ impl Field {
     /// No bits: always reads as 0.
     pub const NONE: Self = Self::new(0, 0);
 
+    /// One run of `width` bits, from bit `low` upwards.
     pub const fn new(low: u8, width: u8) -> Self {
         Self { runs: [(low, width), (0, 0)], shift: 0, flip: 0 }
     }
 
+    /// The single bit with this number.
     pub const fn bit(bit: u8) -> Self {
         Self::new(bit, 1)
     }
@@ -43,10 +45,12 @@ impl Field {
         self
     }
 
+    /// The bits in both runs together.
     pub const fn width(self) -> u8 {
         self.runs[0].1 + self.runs[1].1
     }
 
+    /// Its value in these words, with its shift and its inverted bits applied.
     #[inline]
     pub fn get(self, words: &Words) -> u32 {
         // Most of an operand's fields are absent.
@@ -60,6 +64,7 @@ impl Field {
         (joined << self.shift) as u32 ^ u32::from(self.flip)
     }
 
+    /// Whether its value in these words is other than 0.
     #[inline]
     pub fn is_set(self, words: &Words) -> bool {
         self.get(words) != 0

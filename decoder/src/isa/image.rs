@@ -16,17 +16,25 @@ use crate::Generation;
 
 /// The fields that decide how many registers an image instruction takes.
 pub struct ImageFields {
+    /// Four bits, one for each channel that is read or written.
     pub dmask: Field,
+    /// Set if the data's channels have 16 bits.
     pub d16: Field,
+    /// Set if a further register receives the fetch's status (texture fail enable).
     pub tfe: Field,
+    /// The image's dimensionality. [`Field::NONE`] on gfx9, where the descriptor has it.
     pub dim: Field,
+    /// Set if the addresses have 16 bits. [`Field::NONE`] on gfx9.
     pub a16: Field,
 }
 
 impl ImageFields {
+    /// The number of values of [`Self::data_case`].
     pub const DATA_CASES: usize = 20;
+    /// The number of values of [`Self::address_case`].
     pub const ADDRESS_CASES: usize = 16;
 
+    /// Where a generation has the fields. `family` matters only on gfx12, where it moves `tfe`.
     pub fn of(generation: Generation, family: Option<Family>) -> Self {
         let (dmask, d16, tfe, dim, a16) = match generation {
             Generation::Gfx9 => (8, 63, 16, Field::NONE, Field::NONE),
@@ -55,11 +63,13 @@ impl ImageFields {
         Field::new(low, 8)
     }
 
+    /// Four times the number of channels in `dmask`, plus twice `d16`, plus `tfe`.
     pub fn data_case(&self, words: &Words) -> usize {
         (self.dmask.get(words).count_ones() * 4 + self.d16.get(words) * 2 + self.tfe.get(words))
             as usize
     }
 
+    /// Twice `dim`, plus `a16`.
     pub fn address_case(&self, words: &Words) -> usize {
         (self.dim.get(words) * 2 + self.a16.get(words)) as usize
     }

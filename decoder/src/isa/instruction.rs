@@ -42,6 +42,7 @@ impl Instruction {
         4 * u32::from(self.length)
     }
 
+    /// Its machine code, with any literal: one to five words.
     pub fn words(&self) -> &[u32] {
         &self.words[..usize::from(self.length)]
     }
@@ -73,6 +74,7 @@ impl Instruction {
         if class == Class::Lds && gds.is_set(&self.words) { Class::Gds } else { class }
     }
 
+    /// Where execution goes after it, as far as the instruction alone tells.
     pub fn flow(&self) -> Flow {
         let name = self.name();
         let offset = 4 + 4 * i32::from(self.words[0] as i16);

@@ -6,6 +6,7 @@ use super::field::{Field, Words};
 use super::registers::{CODE_GROUPS, VCC, VGPR};
 use crate::WaveSize;
 
+/// A list of texts from a table. The operand's [`Kind`] says what they mean.
 pub type Texts = &'static [&'static str];
 
 /// How an operand's field is read.
@@ -17,6 +18,7 @@ pub enum Kind {
     ExportSource,
     /// An image instruction's data or addresses, whose lengths are in `texts` (see `image`).
     ImageData,
+    /// An image instruction's addresses: one run of VGPRs, or a list of runs in brackets.
     ImageAddress,
     /// The text that the field picks from `texts`. An empty one prints nothing, and `?` is reserved.
     #[default]
@@ -45,29 +47,42 @@ impl Kind {
 /// How a number prints.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
+    /// Unsigned, in base 10.
     Decimal,
+    /// In base 10, with the field's top bit as the sign.
     Signed,
+    /// Unsigned, after `0x`.
     Hex,
+    /// In hex, with the field's top bit as the sign: `-0x10`.
     SignedHex,
     /// Decimal up to 64, then hex.
     Small,
     /// Decimal up to 10, then hex.
     Digit,
+    /// The counts of `s_waitcnt`, such as `vmcnt(0) lgkmcnt(1)`.
     Waitcnt,
+    /// The counts of `s_waitcnt_depctr` and `s_wait_alu`, such as `depctr_va_vdst(0)`.
     Depctr,
+    /// The operand of `s_delay_alu`, such as `instid0(VALU_DEP_1) | instskip(NEXT)`.
     Delay,
     /// The names of these two follow the first two `texts`.
     HardwareRegister,
+    /// The operand of `s_sendmsg*`, as `sendmsg(…)`.
     Message,
+    /// The pattern of `ds_swizzle_b32`, such as `swizzle(SWAP,1)`.
     Swizzle,
+    /// The operands that gfx9's VGPR indexing applies to, such as `gpr_idx(SRC0,DST)`.
     GprIndex,
+    /// The operand of `s_version`, such as `UC_VERSION_GFX11`.
     Version,
+    /// The lane that each of eight lanes reads, such as `[0,1,2,3,4,5,6,7]`.
     Dpp8,
     /// Which vertex value `v_interp_mov_f32` reads.
     Parameter,
 }
 
 impl Format {
+    /// Every format, with its name in the tables.
     pub const ALL: [(Self, &str); 16] = [
         (Self::Decimal, "decimal"),
         (Self::Signed, "signed"),
@@ -91,8 +106,10 @@ impl Format {
 /// What the field of a register operand is for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Role {
+    /// An input. A few instructions, such as the swaps, write it too.
     #[default]
     Source,
+    /// A result. Some instructions, such as those that accumulate, read it too.
     Destination,
     /// A load's destination, a store's source, or both in an atomic.
     Data,
@@ -101,25 +118,36 @@ pub enum Role {
 /// Most of these members matter only to [`Kind::Code`]. A field that is absent reads as 0.
 #[derive(Clone, Debug, Default)]
 pub struct Operand {
+    /// How `field` is read and printed.
     pub kind: Kind,
+    /// The bits that hold its operand code, its number or its choice.
     pub field: Field,
     /// Whether a comma comes before it.
     pub comma: bool,
+    /// What they mean depends on `kind`.
     pub texts: Texts,
+    /// Whether its registers are inputs, results or a memory instruction's data.
     pub role: Role,
     /// The number of registers in wave32 and in wave64.
     pub count: [u8; 2],
+    /// How a constant or a literal in it prints.
     pub precision: Precision,
+    /// Negates the value, which prints as `-v0` or `neg(1)`.
     pub neg: Field,
+    /// Takes the absolute value, which prints as `|v0|`.
     pub abs: Field,
+    /// Extends the sign, which prints as `sext(v0)`.
     pub sext: Field,
     /// Makes a vector register an AGPR.
     pub acc: Field,
     /// Whether a VGPR prints as a 16-bit half, which `high` picks.
     pub half: bool,
+    /// Picks a VGPR's high half. For a [`Kind::Number`], it holds the bits above `field`.
     pub high: Field,
     /// Unused `op_sel` bits of the first word. With any of them set, LLVM names no half.
     pub whole: u32,
+    /// Picks a length from `texts`, or enables an export's source. For an image operand, it is the
+    /// low bit of the data's register, on chips that want several to start at an even one.
     pub select: Field,
     /// If this is set, the operand is `vcc` whatever its field holds.
     pub vcc: Field,

@@ -6,6 +6,7 @@ use super::digits::push_decimal;
 
 /// The code of `v0`.
 pub const VGPR: u32 = 256;
+/// The code of `vcc_lo`, and of `vcc` as a pair.
 pub const VCC: u32 = 106;
 pub(super) const NULL: u16 = 125;
 pub(super) const VCCZ: u16 = 251;
@@ -22,15 +23,21 @@ pub const CODE_GROUPS: [u32; 25] = [
 /// A set of registers that are numbered together.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RegisterFile {
+    /// The vector registers, from `v0`.
     Vgpr,
+    /// The scalar registers, from `s0`.
     Sgpr,
+    /// CDNA's accumulation registers, from `a0`.
     Agpr,
+    /// The trap handler's scalar registers, from `ttmp0`.
     Ttmp,
     /// Register 0 is `vcc_lo` and 1 is `vcc_hi`.
     Vcc,
     /// Register 0 is `exec_lo` and 1 is `exec_hi`.
     Exec,
+    /// The scalar condition code, a single bit.
     Scc,
+    /// The scalar register `m0`, which some LDS, message and indexing instructions read.
     M0,
     /// `flat_scratch`, the apertures and so on, numbered by their operand codes.
     Other,
@@ -39,8 +46,11 @@ pub enum RegisterFile {
 /// `count` consecutive 32-bit registers. Displays as LLVM spells it: `v[4:7]`, `vcc_lo`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Registers {
+    /// The set that they belong to.
     pub file: RegisterFile,
+    /// The number of the first within its file: 4 for `v[4:7]`.
     pub first: u16,
+    /// How many there are: 4 for `v[4:7]`.
     pub count: u16,
 }
 

@@ -33,17 +33,22 @@ pub struct Form {
     /// Bits with which LLVM accepts the form, when all its other operand bits are zero.
     #[cfg(feature = "testing")]
     pub seed: u128,
+    /// In the order in which they print, modifiers included.
     pub operands: Vec<&'static Operand>,
 }
 
+/// What a table knows about one opcode number of one family.
 pub struct Opcode {
+    /// LLVM's mnemonic, without a suffix such as `_e32`.
     pub name: &'static str,
+    /// Its class by name and family. An instruction's `gds` bit can still change that.
     pub class: Class,
     /// By variant.
     forms: Vec<Option<&'static Form>>,
 }
 
 impl Opcode {
+    /// The form for an [`Encoding::variant`](super::encoding::Encoding::variant), if it has one.
     pub fn form(&self, variant: usize) -> Option<&'static Form> {
         *self.forms.get(variant)?
     }
@@ -93,6 +98,7 @@ fn set_of(target: Target) -> usize {
 }
 
 impl Table {
+    /// The table of a chip, which its siblings may share. It is parsed on first use.
     pub fn of(target: Target) -> &'static Self {
         Self::of_set(set_of(target))
     }
@@ -120,6 +126,7 @@ impl Table {
         self.opcodes.iter().flatten().flatten()
     }
 
+    /// `None` if the chip has no opcode of this number in the family.
     pub fn opcode(&self, family: Family, number: u32) -> Option<&Opcode> {
         self.opcodes[family as usize].get(number as usize)?.as_ref()
     }

@@ -124,8 +124,11 @@ pub struct RawToken {
     pub offset: u64,
     /// It starts in the middle of that byte.
     pub high_nibble: bool,
+    /// In shader clock cycles from the start of its stream, with its own delta added.
     pub time: u64,
+    /// Its type, such as `INST` or `WAVE_START`.
     pub name: &'static str,
+    /// The whole token, with its first bit as bit 0 and zeros past its length.
     pub bits: u128,
     /// A bit for each wave slot that it can make a record for.
     pub(crate) slots: u32,

@@ -41,21 +41,62 @@ pub enum Observation {
     UnassignedPrefix(Option<u8>),
     /// gfx10 streams that were read with masks of 28 or 24 bits, and with or without a token at the
     /// prefix 0x41.
-    Gfx10Reading { has_long_masks: bool, has_prefix_41: bool },
+    Gfx10Reading {
+        /// The masks have 28 bits, for 20 wave slots, and not 24 bits for 16.
+        has_long_masks: bool,
+        /// The prefix starts a token of 96 bits, and is not a fault.
+        has_prefix_41: bool,
+    },
     /// Tokens that can tell where one draw ends and the next begins.
     Boundary(Boundary),
     /// Writes of the address of one of a stage's shaders to a register.
-    EntryRegister { stage: HwStage, register: u16, compute_flag: bool, queue: Queue },
+    EntryRegister {
+        /// The stage of the shader whose address was written.
+        stage: HwStage,
+        /// The register's address, in dwords.
+        register: u16,
+        /// Whether the token marked the write as one to a compute register.
+        compute_flag: bool,
+        /// The queue that wrote it.
+        queue: Queue,
+    },
     /// Sampled waves with these launcher bits that fit the shaders of only this stage.
-    StageFit { launcher: u8, stage: HwStage },
+    StageFit {
+        /// The bits of a wave's start token that name its queue or its stage.
+        launcher: u8,
+        /// The one stage whose shaders they fit.
+        stage: HwStage,
+    },
     /// Waves that fit the draw that the trace markers point at, or another draw instead.
-    QueueFit { stage: HwStage, fits_head: bool },
+    QueueFit {
+        /// The stage that launched them.
+        stage: HwStage,
+        /// True for those that fit the draw that the markers point at.
+        fits_head: bool,
+    },
     /// Instructions whose token hardware has not confirmed, by the token that they took, if any.
-    InstructionToken { class: Class, token: Option<TokenKind> },
+    InstructionToken {
+        /// The instructions' class.
+        class: Class,
+        /// `None` counts those that left no token.
+        token: Option<TokenKind>,
+    },
     /// Waves that failed when this token arrived at this opcode.
-    FirstMismatch { opcode: &'static str, arrived: TokenKind },
+    FirstMismatch {
+        /// The mnemonic, or else `an unknown opcode` or `no instruction`.
+        opcode: &'static str,
+        /// The token at which the walk stopped.
+        arrived: TokenKind,
+    },
     /// Traced waves.
-    Waves { stage: Option<HwStage>, verdict: Verdict, decided_by: Option<DecidedBy> },
+    Waves {
+        /// `None` counts those whose stage is unknown.
+        stage: Option<HwStage>,
+        /// How their walks went.
+        verdict: Verdict,
+        /// `None` counts those for which nothing chose a shader.
+        decided_by: Option<DecidedBy>,
+    },
 }
 
 /// A token that can tell where one draw or dispatch ends and the next begins.
@@ -68,6 +109,7 @@ pub enum Boundary {
     DrawRegister,
     /// The event THREAD_TRACE_DRAW.
     DrawEvent,
+    /// The write that starts a dispatch. From gfx10 it is a REG_INIT token of type 2.
     DispatchInitiator,
     /// The command processor sent a trace marker.
     TraceMarkerSent,

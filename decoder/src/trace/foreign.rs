@@ -11,19 +11,31 @@ use crate::{GpuAddress, Problem, ProblemKind, WaveSize};
 pub struct ForeignWave {
     /// Index into [`Trace::streams`].
     pub stream: u32,
+    /// As [`Wave::simd`]. With `stream`, `slot` and `start`, it finds the wave that this replaces.
     pub simd: u8,
+    /// Its wave slot on that SIMD.
     pub slot: u8,
+    /// In shader clock cycles from the start of its stream.
     pub start: u64,
+    /// In the same clock. It is ignored if the wave that this replaces was lost or truncated.
     pub end: u64,
+    /// In execution order. A wave with none is left out.
     pub records: Vec<ForeignRecord>,
 }
 
+/// One executed instruction, as another decoder reports it.
 #[derive(Clone, Copy, Debug)]
 pub struct ForeignRecord {
+    /// When the wave first tried to run it, in its stream's clock. A time before the wave's start
+    /// or before an earlier record's is raised to that.
     pub time: u64,
+    /// Cycles from `time` until it issued. Any beyond `duration` are dropped.
     pub stall: u32,
+    /// `stall` plus its execution cycles.
     pub duration: u32,
+    /// The sort of instruction.
     pub token: Token,
+    /// Where the instruction is. Without an address in recorded code, the record gets no line.
     pub address: Option<GpuAddress>,
 }
 

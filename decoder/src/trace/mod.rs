@@ -44,10 +44,15 @@ pub struct Trace {
     pub waves: Vec<Wave>,
     /// Draws and dispatches. The index is the event's number.
     pub events: Vec<Event>,
+    /// From the driver's markers, in the order in which the command processor reached them.
     pub barriers: Vec<Barrier>,
+    /// The application's debug labels, one for each use. A [`LabelId`] is an index into them.
     pub labels: Vec<Label>,
+    /// From the driver's markers, one for each execution, in order of beginning.
     pub command_buffers: Vec<CommandBuffer>,
+    /// Counts of how this capture's tokens behaved, where hardware has not confirmed the rules.
     pub evidence: Evidence,
+    /// What was wrong with the streams, or with the fit of their waves to the code.
     pub problems: Vec<Problem>,
     /// The rules that had to be learned to make the waves fit. Most captures need none.
     pub learned: Vec<LearnedRule>,

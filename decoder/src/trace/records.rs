@@ -8,18 +8,29 @@ use crate::code::Line;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Token {
+    /// Scalar arithmetic.
     Salu,
+    /// Scalar memory, with gfx12's prefetches.
     Smem,
+    /// Vector arithmetic, with interpolation and matrix instructions.
     Valu,
+    /// A buffer or image access, and from gfx10 a global or scratch one.
     Vmem,
+    /// A flat access, and on gfx9 a global one too.
     Flat,
+    /// An LDS access, or a parameter load.
     Lds,
+    /// A ray intersection, or on gfx12 an operation on the ray stack.
     Bvh,
+    /// An export. This decoder reports one only if a rule asks, as the built-in rules do.
     Export,
+    /// `s_branch`, or a conditional branch that jumped.
     BranchTaken,
+    /// A conditional branch that fell through.
     BranchNotTaken,
     /// A computed jump or a call.
     Jump,
+    /// `s_sendmsg*`, or gfx12's signalling or joining of a barrier.
     Message,
     /// A barrier, with the time spent waiting at it.
     Barrier,
@@ -34,6 +45,7 @@ pub enum Token {
 }
 
 impl Token {
+    /// In lower-case words, such as `valu` or `branch not taken`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Salu => "salu",
@@ -61,6 +73,7 @@ impl Token {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TokenKind {
+    /// The sort of instruction that it stands for.
     pub token: Token,
     /// Its number. `None` for the tokens that have none: VALU, the immediates and a wave's end.
     pub kind: Option<u8>,
@@ -89,6 +102,7 @@ pub struct Record {
     pub latency: Option<u32>,
     /// [`Line::NONE`] if it is unresolved.
     pub line: Line,
+    /// The sort of instruction, which is known even if it has no line.
     pub token: Token,
     /// Among its wave's records.
     pub(crate) index: u32,
@@ -97,14 +111,18 @@ pub struct Record {
 /// The part of a [`Record`] that depends on no other record.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Execution {
+    /// The sort of instruction, as its token gives it.
     pub token: Token,
+    /// Cycles from the wave's first attempt until the instruction issued.
     pub stall: u32,
+    /// `stall` plus its execution cycles.
     pub duration: u32,
 }
 
 /// From record `record` on, `lanes` lanes are active.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LaneChange {
+    /// Index into the wave's records.
     pub record: u32,
     /// `None` where the hardware could not count them.
     pub lanes: Option<u8>,
@@ -122,10 +140,12 @@ pub struct Records<'a> {
 }
 
 impl<'a> Records<'a> {
+    /// The number of records, with the unresolved ones and those of context switches.
     pub fn len(&self) -> usize {
         self.times.len()
     }
 
+    /// Whether the wave has no record at all.
     pub fn is_empty(&self) -> bool {
         self.times.is_empty()
     }
@@ -145,6 +165,7 @@ impl<'a> Records<'a> {
         self.wave.slab.lane_changes()
     }
 
+    /// Each record in turn, with its idle and latency worked out from its neighbours.
     #[inline]
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Record> + Clone + use<'a> {
         let records = *self;

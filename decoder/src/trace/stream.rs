@@ -8,6 +8,7 @@ use super::{Launch, LaunchLog, RESTORED, Store};
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Stream {
+    /// The engine's number as the capture gives it. Some engines may have no stream.
     pub shader_engine: u32,
     /// Its position among the recordings that were joined in one payload. Nearly always 0.
     pub recording: u32,
@@ -19,6 +20,7 @@ pub struct Stream {
     pub cycles: u64,
     /// Waves that started on the traced SIMD, with or without instruction tokens.
     pub waves_on_traced_simd: u64,
+    /// Whether any instruction was traced, even of a wave whose start is missing.
     pub has_instruction_tokens: bool,
     /// Whether it counts active lanes, which only gfx12 can.
     pub has_population_tokens: bool,
@@ -91,6 +93,7 @@ pub(crate) struct Corrections {
 /// A reading of the GPU's wall clock, which all shader engines share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct ClockSample {
+    /// The shader clock at the reading, in cycles from the start of the stream.
     pub cycle: u64,
     /// At the GPU's timestamp frequency, normally 100 MHz.
     pub ticks: u64,
@@ -100,12 +103,15 @@ pub struct ClockSample {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Fault {
+    /// What went wrong.
     pub kind: FaultKind,
+    /// When, in shader clock cycles from the start of the stream.
     pub cycle: u64,
     /// In bytes from the start of the payload.
     pub offset: u64,
 }
 
+/// What is wrong at a [`Fault`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum FaultKind {

@@ -10,15 +10,19 @@ use crate::{Emission, GpuAddress, HwStage, WaveSize};
 pub struct Wave {
     /// Index into [`Trace::streams`](super::Trace::streams).
     pub stream: u32,
+    /// Its SIMD within the traced WGP, or on gfx9 the traced compute unit: 0 to 3.
     pub simd: u8,
+    /// Its wave slot on that SIMD. Later waves use the slot again.
     pub slot: u8,
     /// In its stream's clock.
     pub start: u64,
     /// `None` if the stream ended first, or lost it.
     pub end: Option<u64>,
+    /// As its start token gives it. It is wave64 where that does not tell.
     pub wave_size: WaveSize,
     /// Lanes that were live at the start.
     pub lanes: u8,
+    /// The hardware stage that launched it. `None` if neither its start nor its code tells.
     pub stage: Option<HwStage>,
     /// The shader that it started in, or reached from a prolog.
     pub shader: Option<FunctionId>,
@@ -28,12 +32,14 @@ pub struct Wave {
     pub event: Option<u32>,
     /// False if a neighbouring event with the same shader is possible too.
     pub event_is_certain: bool,
+    /// How well its tokens fit its code, and so whether it belongs in statistics.
     pub verdict: Verdict,
     /// Of the records that have a line. Beside a repair, some may be ambiguous although the rest
     /// are not: see [`Wave::status`].
     pub confidence: Confidence,
     /// Why the other records have none. A few may have another cause: see [`Wave::causes`].
     pub cause: Option<Cause>,
+    /// What chose its shader. `None` if nothing did, as for a wave that is lost or fits no code.
     pub decided_by: Option<DecidedBy>,
     /// Where the walk of a failed wave stopped, or where a wave left the recorded code.
     pub mismatch: Option<Box<Mismatch>>,
@@ -49,6 +55,7 @@ pub struct Wave {
 }
 
 impl Wave {
+    /// Shader clock cycles from its start to its end. `None` if the end is unknown.
     pub fn lifetime(&self) -> Option<u64> {
         self.end.map(|end| end.saturating_sub(self.start))
     }
@@ -97,6 +104,7 @@ impl Wave {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Repair {
+    /// How they disagree.
     pub kind: RepairKind,
     /// Index into the wave's records. For a missing token, that of the next record.
     pub record: u32,
@@ -105,11 +113,13 @@ pub struct Repair {
 }
 
 impl Repair {
+    /// Whether its kind is [`RepairKind::Surplus`], which leaves its record without a line.
     pub fn is_surplus(&self) -> bool {
         self.kind == RepairKind::Surplus
     }
 }
 
+/// What a [`Repair`] takes to have gone wrong with a token.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum RepairKind {
@@ -122,6 +132,7 @@ pub enum RepairKind {
 }
 
 impl RepairKind {
+    /// `missing`, `surplus` or `replaced`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Missing => "missing",
@@ -131,6 +142,7 @@ impl RepairKind {
     }
 }
 
+/// How the walk of a wave's tokens through its code went. Best first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Verdict {
     /// Every token was placed, and the walk ended on `s_endpgm`.
@@ -146,10 +158,13 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// The variant's name in lower case, such as `complete`.
     pub fn name(self) -> &'static str {
         ["complete", "partial", "truncated", "lost", "failed"][self as usize]
     }
 
+    /// True for complete and partial waves. The others are cut off or have no lines, and would
+    /// skew any sum or mean.
     pub fn enters_statistics(self) -> bool {
         self <= Self::Partial
     }
@@ -170,14 +185,23 @@ pub enum Confidence {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Cause {
+    /// It ran in the prolog that loads a vertex shader's attributes, which RADV does not record.
     VertexProlog,
+    /// It ran in the epilog that exports a pixel shader's colours, which RADV does not record.
     PixelEpilog,
+    /// It ran in the shader that copies a legacy geometry shader's output, which RADV leaves out.
     CopyShader,
+    /// The capture lacks the shader or the function that it ran in.
     NoCode,
+    /// The code could not have emitted the wave's tokens, or this token is surplus.
     Mismatch,
+    /// The wave stopped fitting at or just after an instruction that decodes only as raw words.
     UnknownEncoding,
+    /// The wave does not fit, and has a token of a kind that no table or rule knows.
     UnknownToken,
+    /// The walk or the search for a shader reached its limit of steps, or memory ran out.
     SearchLimit,
+    /// The hardware dropped tokens while the wave ran, or the stream is damaged there.
     LostData,
     /// Another decoder placed less of the wave than the capture has code for.
     GivenUp,
@@ -186,6 +210,7 @@ pub enum Cause {
 }
 
 impl Cause {
+    /// In lower case with hyphens, such as `no-code`.
     pub fn name(self) -> &'static str {
         match self {
             Self::VertexProlog => "vertex-prolog",
@@ -203,16 +228,20 @@ impl Cause {
     }
 }
 
+/// Whether a record has a line: how sure that is, or why it has none.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 #[non_exhaustive]
 pub enum Status {
+    /// It has a line, with this confidence.
     Resolved(Confidence),
+    /// It has no line, for this reason. It still has its times.
     Unresolved(Cause),
     /// No instruction: counted neither as resolved nor as unresolved.
     ContextSwitch,
 }
 
 impl Status {
+    /// `exact`, `inferred`, `ambiguous`, the [cause's name](Cause::name) or `context-switch`.
     pub fn name(self) -> &'static str {
         match self {
             Self::Resolved(confidence) => ["exact", "inferred", "ambiguous"][confidence as usize],
@@ -239,6 +268,7 @@ pub enum DecidedBy {
 }
 
 impl DecidedBy {
+    /// The variant's name in lower case, such as `register`.
     pub fn name(self) -> &'static str {
         ["register", "queue", "cursor", "search", "library"][self as usize]
     }
@@ -250,11 +280,13 @@ impl DecidedBy {
 pub struct Mismatch {
     /// Index into the wave's records. It is their count if the wave ended too early.
     pub record: u32,
+    /// The line of the record before. `None` if there is no such record, or it has no line.
     pub last_good: Option<Line>,
     /// The instruction that the walk stood on. `None` past the end of the code.
     pub line: Option<Line>,
     /// The tokens that it could have emitted, in words.
     pub expected: String,
+    /// The token that came instead, in words.
     pub arrived: String,
     /// `expected` as data. It is empty where there is no instruction.
     pub expected_tokens: Vec<Emission>,

@@ -225,6 +225,7 @@ impl Program {
         &self.functions
     }
 
+    /// The function with this id. An id from another program gives a wrong one, or panics.
     pub fn function(&self, id: FunctionId) -> &Function {
         &self.functions[id.index()]
     }
@@ -244,10 +245,13 @@ impl Program {
         self.iter().filter(|(_, function)| function.is_shader())
     }
 
+    /// One for each address at which an ELF was loaded, and one for an ELF with no known address.
+    /// A capture without streams keeps only one load of each ELF.
     pub fn objects(&self) -> &[CodeObject] {
         &self.objects
     }
 
+    /// The code object with this id. An id from another program gives a wrong one, or panics.
     pub fn object(&self, id: ObjectId) -> &CodeObject {
         &self.objects[id.index()]
     }
