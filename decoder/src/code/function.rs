@@ -177,7 +177,8 @@ impl Family {
 pub struct CodeObject {
     /// The whole ELF file, decompressed.
     pub elf: Bytes,
-    /// Its position in [`Capture::code_objects`](crate::container::Capture::code_objects).
+    /// Its position in [`Capture::code_objects`](crate::container::Capture::code_objects). Code
+    /// that is [from a dump](Self::is_from_dump) has a number past the end of those.
     pub record: usize,
     /// The driver or runtime that it was compiled for.
     pub family: Family,

@@ -237,7 +237,7 @@ pub struct Stream {
     pub detail_unit: Option<u32>,
     /// Whether the driver asked for instruction tokens. Only RDF says so reliably.
     pub instruction_timing: Option<bool>,
-    /// Where the data starts in the file.
+    /// Where the data starts in the file. It is 0 for rocprofv3, which has a file for each.
     pub offset: u64,
     /// The payload: the tokens as the hardware wrote them, perhaps of several recordings joined.
     pub data: Blob,
@@ -274,7 +274,7 @@ pub(crate) struct KernelLaunch {
 pub struct CodeRecord {
     /// The hash that loader events name it by. B00P does not store one.
     pub hash: Option<u128>,
-    /// Where the data starts in the file.
+    /// Where the data starts in the file. It is 0 for rocprofv3, which has a file for each.
     pub offset: u64,
     /// The ELF's bytes, which may end in padding.
     pub data: Blob,

@@ -69,7 +69,7 @@ impl Token {
     }
 }
 
-/// A token as the hardware wrote it.
+/// What a token says of its instruction, without its time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct TokenKind {

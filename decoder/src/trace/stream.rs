@@ -10,7 +10,8 @@ use super::{Launch, LaunchLog, RESTORED, Store};
 pub struct Stream {
     /// The engine's number as the capture gives it. Some engines may have no stream.
     pub shader_engine: u32,
-    /// Its position among the recordings that were joined in one payload. Nearly always 0.
+    /// Its position among the recordings that were joined in one payload, which is nearly always 0.
+    /// For rocprofv3 it is the place of its dispatch in order of time.
     pub recording: u32,
     /// Index into the capture's streams.
     pub payload: usize,

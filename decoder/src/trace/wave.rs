@@ -149,7 +149,7 @@ pub enum Verdict {
     Complete,
     /// It fits, but passes through code that was not recorded, or has surplus tokens.
     Partial,
-    /// It fitted until the stream ended.
+    /// It fitted until the stream ended, or until a context switch moved it.
     Truncated,
     /// It was alive when data was lost. None of its records is placed.
     Lost,
