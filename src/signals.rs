@@ -5,6 +5,10 @@ use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+/// What std and rayon panic with when a thread cannot be started.
+const NO_THREAD: [&str; 3] =
+    ["failed to spawn thread", "an alternative stack", "ThreadPoolBuildError"];
+
 pub fn install() {
     // SAFETY: the handlers make only async-signal-safe calls.
     unsafe {
@@ -13,6 +17,17 @@ pub fn install() {
         // A write past `ulimit -f` then fails as one to a full disk does.
         libc::signal(libc::SIGXFSZ, libc::SIG_IGN);
     }
+    let report_panic = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        let message = panic.payload_as_str().unwrap_or_default();
+        if NO_THREAD.iter().any(|words| message.contains(words)) {
+            fail(
+                "memory ran out, or the system allows no more threads; raise any limit such as \
+                 `ulimit -v` or `ulimit -u`, or set RAYON_NUM_THREADS=2",
+            );
+        }
+        report_panic(panic);
+    }));
 }
 
 /// Makes the signals that would end the process set `flag` instead.

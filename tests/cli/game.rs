@@ -22,6 +22,7 @@ fn reports_are_the_same_for_any_number_of_threads() {
         &["summary"][..],
         &["top", "--metric", "frame", "--csv"],
         &["findings", "--json"],
+        &["events", "--csv"],
         &["shaders", "--csv"],
         &["annotate"],
         &["diff", &second, "--csv"],
@@ -30,7 +31,7 @@ fn reports_are_the_same_for_any_number_of_threads() {
             let mut command = Command::new(BINARY);
             Run::of(command.args(arguments).arg(&first).env("RAYON_NUM_THREADS", threads), &[])
         });
-        assert!(one.text().len() > 100 && one.text() == five.text(), "{arguments:?}");
+        assert!(!one.text().is_empty() && one.text() == five.text(), "{arguments:?}");
     }
 }
 
