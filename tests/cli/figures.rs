@@ -145,7 +145,7 @@ fn the_columns_are_those_that_the_docs_promise() {
             "shader,function,block,pc,instruction,category,source_file,source_line,waves,hits,\
              ambiguous_percent,cost_percent,taken_percent,trips,lanes,latency,stall,idle,uncovered,\
              blamed,metric,{spread},waited,waits_for,uncertain,live_vgprs,live_agprs,live_sgprs,\
-             {frame},source_approximate"
+             {frame},source_approximate,live_is_estimate"
         )
     );
 }
