@@ -25,6 +25,9 @@ pub struct Options {
     /// Compare with this copy of librocprof-trace-decoder.so, as well as with a bare scan
     #[arg(long)]
     decoder_lib: Option<PathBuf>,
+    /// Keep the inputs that it makes in this folder, for a profiler
+    #[arg(long)]
+    keep: Option<PathBuf>,
     /// Runs of each measure, of which the median counts
     #[arg(long, default_value_t = 31, value_parser = clap::value_parser!(u16).range(1..))]
     runs: u16,
@@ -42,14 +45,15 @@ pub fn run(options: &Options) -> Result<()> {
             .with_context(|| format!("{}; name its folder with --captures", path.display()))
     };
     let (compute, frame) = (open("compute-gfx1100.rgp")?, open("frame-gfx1100.rgp")?);
-    let folder = tempfile::tempdir()?;
-    let long = frame.repeated(10, &folder.path().join("long.rgp"))?;
+    let temporary = tempfile::tempdir()?;
+    let folder = options.keep.as_deref().unwrap_or(temporary.path());
+    let long = frame.repeated(10, &folder.join("long.rgp"))?;
 
     println!("| Measure | Result | Goal |\n|---|---|---|");
     decoding(&program, &compute, &frame, options)?;
-    game::run(&program, options.decoder_lib.as_deref(), folder.path(), options.runs)?;
+    game::run(&program, options.decoder_lib.as_deref(), folder, options.runs)?;
     analysis(&program, [("compute", &compute), ("frame", &frame)], options.runs)?;
-    surprises(&program, &frame, folder.path(), options.runs)?;
+    surprises(&program, &frame, folder, options.runs)?;
     after_a_pause(&program, &compute, &frame, options)?;
     for (name, input) in [("compute", &compute), ("frame", &frame)] {
         let summary = program.json(&["summary", "--json"], &input.path)?;
@@ -71,7 +75,7 @@ pub fn run(options: &Options) -> Result<()> {
             Goal::AtLeast(3.0),
         );
     }
-    scaling(&program, &frame, &long, folder.path(), options.runs)?;
+    scaling(&program, &frame, &long, folder, options.runs)?;
     for (name, input) in [("frame", &frame), ("ten frames", &long)] {
         let [seconds] = sample(options.runs, [&|| viewer::first_screen(&program, &input.path)])?;
         row(&format!("First screen, {name}"), seconds.median() * 1e3, " ms", Goal::AtMost(50.0));
