@@ -16,8 +16,7 @@ use crate::{Generation, Options, Problem, Progress, Rule, att, diagnose, sqtt};
 /// If the waves do not fit those, other rules are learned from the capture, and waves that still do
 /// not fit are repaired. [`decode_with`] can turn that off.
 ///
-/// Streams are worked on in parallel, each by one thread at a time, so the result is the same for
-/// any number of threads.
+/// The work is shared among rayon's threads, and the result is the same for any number of them.
 pub fn decode(capture: &Capture, program: &Program, rules: &[Rule], progress: &Progress) -> Trace {
     decode_with(capture, program, &Options { rules: rules.into(), ..Options::default() }, progress)
 }
@@ -133,10 +132,10 @@ fn decode_once(
         return Err(lessons);
     }
     let mut attributions = streams.finish(&code, &mut trace);
-    attributions.iter_mut().for_each(|it| it.contexts = Vec::new());
     if let Some(found) = found {
-        found.code = recognize(&recordings, &code, &mut found.problems);
+        found.code = recognize((&recordings, &commands, &attributions), &code, &mut found.problems);
     }
+    attributions.iter_mut().for_each(|it| it.contexts = Vec::new());
 
     recordings.par_iter_mut().for_each(|recording| {
         diagnose::locate_mismatches(capture, recording);

@@ -65,6 +65,20 @@ impl Code<'_> {
         moves
     }
 
+    /// The only move of a branch that must have a token, if `kind` is one that says where it went.
+    #[inline]
+    pub(super) fn plain_branch<'a>(&'a self, from: Position<'a>, kind: u8) -> Option<Position<'a>> {
+        let set = self.emissions.set(from.step().set);
+        let is_plain = (set.class, set.role, set.silence, set.is_watched)
+            == (Class::Branch, Role::First, Silence::Never, false);
+        match self.kinds.tokens[usize::from(kind)] {
+            _ if !is_plain || !set.accepts(kind) => None,
+            Token::BranchTaken => self.taken(from),
+            Token::BranchNotTaken => Some(from.ahead(1)),
+            _ => None,
+        }
+    }
+
     /// Where execution can go after a step. A branch goes either way unless its token says which.
     #[inline]
     pub(super) fn successors<'a>(

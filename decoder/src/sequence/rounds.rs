@@ -33,6 +33,8 @@ pub(super) fn place_fitting(
                 *doubts = placer.place_independent(index, timed, records);
                 placer.report(doubts.is_some(), progress);
             }
+            // Here all threads free their caches at once.
+            placer.chooser.placed = Default::default();
         });
     }
     let mut last = placer(&mut stream.stream.store);

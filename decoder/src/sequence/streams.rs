@@ -10,7 +10,7 @@ use super::rounds;
 use super::search::Search;
 use super::steps::Code;
 use crate::sqtt::TimedStream;
-use crate::sqtt::draws::{Attributions, Commands, Origins};
+use crate::sqtt::draws::{Attributions, CodeOffset, Commands, Origins};
 use crate::trace::{Confidence, Trace, Verdict};
 use crate::{LearnedRule, PerStage, Problem, ProblemKind, Progress};
 
@@ -39,6 +39,7 @@ impl<'a> Streams<'a> {
         let mut streams =
             Self { timed, commands, attributions: Vec::new(), findings: Vec::new(), origins };
         streams.attribute();
+        streams.decode_named_shaders(code);
         let votes = (streams.timed.par_iter().zip(commands).zip(&streams.attributions))
             .map(|((timed, commands), it)| StageVotes::cast(timed, commands, &it.contexts, code))
             .reduce(StageVotes::default, StageVotes::merge);
@@ -97,6 +98,17 @@ impl<'a> Streams<'a> {
             self.attribute();
         }
         self.attributions
+    }
+
+    /// Each shader is decoded by the first thread that needs it. Threads that meet the shaders in the
+    /// same order would wait for each other at every one, so the work is shared out beforehand.
+    fn decode_named_shaders(&self, code: &Code) {
+        let mut shaders = foldhash::HashSet::default();
+        for (commands, attributions) in self.commands.iter().zip(&self.attributions) {
+            let entries = attributions.contexts.iter().filter_map(|it| it.entry_of_head(commands));
+            shaders.extend(entries.filter_map(|entry| entry.shader()));
+        }
+        shaders.into_par_iter().for_each(|shader| _ = code.enter(CodeOffset::start(shader)));
     }
 
     /// Ties each launch to its draw, by the present guesses.

@@ -151,7 +151,18 @@ impl<'a> Walker<'a> {
                 self.alignment.lines[record] = Line::NONE;
                 record += 1;
                 continue;
+            } else if let Some(to) = kind.and_then(|kind| code.plain_branch(at, kind)) {
+                self.alignment.lines[record] = step.line;
+                (at, record) = (to, record + 1);
+                // While every branch has had its own token, this one can only be here, whatever was
+                // chosen before it.
+                if !guessed_a_branch {
+                    furthest = None;
+                    self.forget_forks();
+                }
+                continue;
             }
+
             let mut moves = code.moves(at, &tokens, record);
             if self.is_contrary && set.learned != 0 && !(set.repeats && flags_mark_halves) {
                 moves.reverse();
@@ -165,8 +176,6 @@ impl<'a> Walker<'a> {
                 self.forks.extend(others.iter().rev().map(fork));
                 if set.class == Class::Branch && set.role == Role::First {
                     guessed_a_branch |= !others.is_empty() || !likeliest.takes;
-                    // While every branch has had its own token, this one can only be here, whatever
-                    // was chosen before it.
                     if !guessed_a_branch {
                         furthest = None;
                         self.forget_forks();

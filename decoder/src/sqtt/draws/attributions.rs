@@ -42,6 +42,11 @@ pub(crate) struct LaunchContext {
 }
 
 impl LaunchContext {
+    /// Where the wave starts if it belongs to the head of its stage's queue.
+    pub fn entry_of_head(&self, commands: &Commands) -> Option<EntryPoint> {
+        commands.entry(commands.get(self.head?).entries[self.origin.stage()?])
+    }
+
     /// `head`, unless a loss puts it in doubt.
     pub fn sure_head(&self) -> Option<u32> {
         self.head.filter(|_| !self.recovering)
