@@ -132,3 +132,22 @@ pub fn run() -> Result<()> {
         Some(Command::Man(args)) => manual::man(args, Cli::command()),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_example_in_the_help_is_a_valid_call() {
+        let cli = Cli::command();
+        let helps = cli.get_subcommands().chain([&cli]).filter_map(|it| it.get_after_help());
+        let text = Vec::from_iter(helps.map(ToString::to_string)).join("\n");
+        let examples = Vec::from_iter(text.lines().filter(|line| line.starts_with("  rgp-tui ")));
+        assert!(examples.len() > 40);
+        for example in examples {
+            let words = shlex::split(example).unwrap().into_iter();
+            let call = words.take_while(|word| !["|", ">", "&&"].contains(&word.as_str()));
+            assert!(Cli::try_parse_from(call).is_ok(), "{example}");
+        }
+    }
+}

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, bail};
 use clap::ValueHint;
 
-use super::args::{self, Decoding};
+use super::args::{self, Decoding, Sources};
 use crate::exit::{self, wrong_call};
 use crate::load::{Request, Source};
 use crate::output;
@@ -18,6 +18,7 @@ use crate::paths::display_path;
 use crate::record::{Mode, News, Outcome, Plan, Recorder};
 use crate::report::command::dump_command;
 use crate::session::Start;
+use crate::source_files::SourceFiles;
 use crate::tui::{self, Capturing};
 
 /// After this long without a capture, a note says what may be wrong.
@@ -64,6 +65,8 @@ pub struct Args {
     #[command(flatten)]
     viewer: tui::Options,
     #[command(flatten)]
+    sources: Sources,
+    #[command(flatten)]
     decoding: Decoding,
 }
 
@@ -81,6 +84,8 @@ pub fn run(mut args: Args) -> Result<()> {
     let mut request = args.decoding.request(Source::Demo);
     // A faulty patch file must not pass for a fault of each capture.
     Patches::load(&request.patch_files, false)?;
+    SourceFiles::open(&args.sources.source_dir)?;
+    args.viewer.source_dir = args.sources.source_dir;
     let is_interrupted = Arc::new(AtomicBool::new(false));
     #[cfg(unix)]
     crate::signals::set_when_interrupted(&is_interrupted)?;
