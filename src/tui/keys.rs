@@ -120,7 +120,7 @@ pub const GROUPS: &[(&str, &[Binding])] = &[
             (Plain(KeyCode::Right), Action::Right),
         ]),
         bind("Enter", "open the row, or follow a branch, a call or a cause", &[(Plain(KeyCode::Enter), Action::Open)]),
-        bind("Esc Backspace", "close, stop work that takes long, or go back to the earlier place", &[
+        bind("Esc Backspace", "close, cancel slow work, or go back to the earlier place", &[
             (Plain(KeyCode::Esc), Action::Back),
             (Plain(KeyCode::Backspace), Action::Back),
         ]),

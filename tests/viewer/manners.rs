@@ -57,7 +57,9 @@ fn esc_returns_from_a_load_that_takes_long() {
     folder.file("frame.rgp", std::fs::read(DEMO).unwrap());
     let pipes = Folder::default();
     assert!(Command::new("mkfifo").arg(pipes.path("slow.log")).status().unwrap().success());
-    let mut terminal = open(&[".", "--shader-dump", &pipes.path("slow.log")], &folder);
+    let arguments = [".", "--shader-dump", &pipes.path("slow.log")];
+    let mut terminal =
+        Terminal::start(command(BINARY, &arguments, Path::new(folder.root())), 80, 24);
     terminal.wait_for("frame.rgp");
     terminal.press(ENTER).wait_for("Esc cancel");
     assert!(terminal.press("\x1b").wait_for("Cancelled").contains("frame.rgp"));
