@@ -1,5 +1,7 @@
 //! A terminal viewer for the instruction timing in AMD `.rgp` captures.
 
+#[cfg(unix)]
+mod allocator;
 mod amd;
 mod analysis;
 mod cancel;

@@ -1,7 +1,6 @@
 //! Makes fatal signals, and running out of memory, end in a message and a sane terminal.
-#![allow(unsafe_code, reason = "signal handlers and the allocator are C interfaces")]
+#![allow(unsafe_code, reason = "signal handlers are a C interface")]
 
-use std::alloc::{GlobalAlloc, Layout, System};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -39,45 +38,8 @@ pub fn set_when_interrupted(flag: &Arc<AtomicBool>) -> std::io::Result<()> {
     signals.try_for_each(|signal| signal_hook::flag::register(signal, Arc::clone(flag)).map(drop))
 }
 
-#[global_allocator]
-static ALLOCATOR: Watched = Watched;
-static OUT_OF_MEMORY: AtomicBool = AtomicBool::new(false);
-
-/// The system's allocator. It notes a failure, because Rust then aborts without a panic.
-struct Watched;
-
-fn noted(block: *mut u8) -> *mut u8 {
-    if block.is_null() {
-        OUT_OF_MEMORY.store(true, Ordering::SeqCst);
-    }
-    block
-}
-
-// SAFETY: each call goes to the system's allocator unchanged, and so does its result.
-unsafe impl GlobalAlloc for Watched {
-    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: the caller's promises are the same.
-        noted(unsafe { System.alloc(layout) })
-    }
-
-    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: as above.
-        noted(unsafe { System.alloc_zeroed(layout) })
-    }
-
-    unsafe fn realloc(&self, block: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: as above.
-        noted(unsafe { System.realloc(block, layout, size) })
-    }
-
-    unsafe fn dealloc(&self, block: *mut u8, layout: Layout) {
-        // SAFETY: as above.
-        unsafe { System.dealloc(block, layout) }
-    }
-}
-
 extern "C" fn aborted(signal: libc::c_int) {
-    if OUT_OF_MEMORY.load(Ordering::SeqCst) {
+    if crate::allocator::has_failed() {
         return fail(crate::exit::OUT_OF_MEMORY);
     }
     crate::record::kill_program();
