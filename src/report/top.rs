@@ -28,7 +28,7 @@ pub static COLUMNS: Columns<HotLine> = Columns(&[
     ("label", |s, row| s.shader(shader(row)).and_then(|it| it.label.as_deref()).into()),
     ("pc", |s, row| s.program.listing(row.function).address(row.index()).into()),
     ("instruction", |s, row| {
-        let mut text = String::new();
+        let mut text = String::with_capacity(64);
         s.program.listing(row.function).write_text(row.index(), &mut text);
         text.into()
     }),
@@ -41,8 +41,8 @@ pub static COLUMNS: Columns<HotLine> = Columns(&[
     ("hits", |_, row| row.hits.into()),
     ("ambiguous_percent", |_, row| Cell::percent(share(row.ambiguous, row.hits))),
     ("cost_percent", |_, row| Cell::percent(row.cost)),
-    ("latency", |_, row| measured::of_value(row.latency, Metric::Latency, Statistic::Total)),
-    ("stall", |_, row| measured::of_value(row.stall, Metric::Stall, Statistic::Total)),
+    ("latency", |_, row| measured::of_value(row.latency.get(), Metric::Latency, Statistic::Total)),
+    ("stall", |_, row| measured::of_value(row.stall.get(), Metric::Stall, Statistic::Total)),
     ("metric", |_, row| row.metric.name().into()),
     ("share_percent", |_, row| Cell::percent(row.share)),
     ("total", |_, row| figure(row, Statistic::Total)),
@@ -52,9 +52,9 @@ pub static COLUMNS: Columns<HotLine> = Columns(&[
     ("median", |_, row| figure(row, Statistic::Median)),
     ("p95", |_, row| figure(row, Statistic::P95)),
     ("max", |_, row| figure(row, Statistic::Maximum)),
-    ("frame_percent", |s, row| frame::percent(s, row.frame)),
-    ("frame_cycles", |_, row| row.frame.into()),
-    ("frame_us", |s, row| frame::microseconds(s, row.frame)),
+    ("frame_percent", |s, row| frame::percent(s, row.frame.get())),
+    ("frame_cycles", |_, row| row.frame.get().into()),
+    ("frame_us", |s, row| frame::microseconds(s, row.frame.get())),
 ]);
 
 /// The text has fewer columns and shorter headings, so that it fits a terminal.
@@ -66,8 +66,9 @@ pub fn table(session: &Session, rows: &[HotLine], metric: Metric, format: Format
     let stage: Definition<HotLine> = |s, row| shader(row).stage(&s.program).into();
     let mut columns = match metric {
         Metric::Frame => {
-            let time: Definition<HotLine> = |s, row| row.frame.map(|it| frame::time(s, it)).into();
-            let share: Definition<HotLine> = |s, row| frame::fine_percent(s, row.frame);
+            let time: Definition<HotLine> =
+                |s, row| row.frame.get().map(|it| frame::time(s, it)).into();
+            let share: Definition<HotLine> = |s, row| frame::fine_percent(s, row.frame.get());
             vec![("frame%", share), ("time", time), same("hits")]
         }
         _ => vec![

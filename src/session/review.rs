@@ -143,7 +143,9 @@ impl Session {
                 .map(|(id, lines)| (id, lines.iter().map(LineTime::cycles).sum()))
                 .collect();
             let examined = Examined { verdict: profile.verdict, functions, findings };
-            _ = self.place_of(key).map(|place| place.set(examined));
+            if let Some(place) = self.place_of(key) {
+                _ = place.set(examined);
+            }
         };
         self.profiles(&Vec::from_iter(new.into_iter().map(|key| (key, Scope::All))), keep);
     }

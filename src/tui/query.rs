@@ -16,8 +16,10 @@ impl Query {
         &self.0
     }
 
-    pub fn matches(&self, text: &str) -> bool {
-        text.as_bytes().windows(self.0.len()).any(|at| at.eq_ignore_ascii_case(self.0.as_bytes()))
+    pub fn matches(&self, text: impl AsRef<[u8]>) -> bool {
+        let wanted = self.0.as_bytes();
+        let starts = |at: &[u8]| at[0].to_ascii_lowercase() == wanted[0];
+        text.as_ref().windows(wanted.len()).any(|at| starts(at) && at.eq_ignore_ascii_case(wanted))
     }
 
     /// The bytes of each match.

@@ -6,6 +6,8 @@ use unicode_width::UnicodeWidthStr;
 
 /// Stands for a figure that is not known.
 pub const UNKNOWN: &str = "?";
+/// Numbers of this size and more are shown without a fraction.
+pub const WHOLE_FROM: f64 = 9.95;
 
 pub fn width(text: &str) -> usize {
     text.width()
@@ -93,7 +95,7 @@ fn three_digits(value: f64) -> String {
 pub fn number(value: f64, cells: usize) -> String {
     let sign = if value <= -0.05 { "-" } else { "" };
     let full = match value.abs() {
-        size if size < 9.95 && size.fract() != 0.0 => format!("{sign}{size:.1}"),
+        size if size < WHOLE_FROM && size.fract() != 0.0 => format!("{sign}{size:.1}"),
         size => format!("{sign}{}", grouped(size.round() as u64)),
     };
     if full.len() <= cells { full } else { compact(value) }

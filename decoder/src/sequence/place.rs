@@ -70,12 +70,14 @@ pub(super) struct Placer<'a> {
     draft: Draft,
 }
 
+type Failure = (Cause, Mismatch, Observation);
+
 /// A wave's shader and path, before anything is written to the wave.
 struct Decision {
     choice: Choice,
     key: Option<PathKey>,
     /// `None` if an earlier wave took the same path. The error is that of a wave that does not fit.
-    new: Result<Option<Box<Placement>>, Box<(Cause, Mismatch, Observation)>>,
+    new: Result<Option<Box<Placement>>, Box<Failure>>,
     last_jump: Option<Anchor>,
     prolog: Option<u32>,
 }

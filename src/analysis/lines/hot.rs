@@ -5,6 +5,7 @@
 
 use std::cmp::Reverse;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::sync::Mutex;
 
 use rayon::prelude::*;
 use rgp_decoder::code::{FunctionId, Line, Program};
@@ -38,10 +39,9 @@ pub struct HotLine {
     pub hits: u64,
     /// Hits by waves that fit other code just as well.
     pub ambiguous: u64,
-    /// Totals. `None` if it is unknown or was not asked for.
-    pub latency: Option<f64>,
-    pub stall: Option<f64>,
-    pub frame: Option<f64>,
+    pub latency: Total,
+    pub stall: Total,
+    pub frame: Total,
     /// The values of the metric, or for frame time those of latency.
     count: u64,
     total: u64,
@@ -54,6 +54,21 @@ pub struct HotLine {
     pub cumulative: f64,
 }
 
+/// An `Option<f64>` in half the room, since ranking moves millions of them about.
+#[derive(Clone, Copy, Debug)]
+pub struct Total(f64);
+
+impl Total {
+    fn new(cycles: Option<f64>) -> Self {
+        Self(cycles.unwrap_or(f64::NAN))
+    }
+
+    /// `None` if it is unknown or was not asked for.
+    pub fn get(self) -> Option<f64> {
+        Some(self.0).filter(|cycles| !cycles.is_nan())
+    }
+}
+
 impl HotLine {
     pub fn index(&self) -> usize {
         self.index as usize
@@ -62,7 +77,7 @@ impl HotLine {
     /// As [`Measured::value`], for the metric that it is ranked by.
     pub fn value(&self, statistic: Statistic) -> Option<f64> {
         match self.metric {
-            Metric::Frame => statistic.of(self.frame?, self.hits, self.waves, |_| None),
+            Metric::Frame => statistic.of(self.frame.get()?, self.hits, self.waves, |_| None),
             _ => self.record_value(statistic),
         }
     }
@@ -74,8 +89,9 @@ impl HotLine {
         })
     }
 
+    /// The metric's total, which is known and above zero for a line that is ranked.
     fn heat(&self) -> f64 {
-        self.value(Statistic::Total).unwrap_or(0.0)
+        if self.metric == Metric::Frame { self.frame.0 } else { self.total as f64 }
     }
 
     /// The hottest is the least. Floats that are not negative order as their bits do.
@@ -131,37 +147,33 @@ pub fn rank(
     wanted: Wanted,
     measure: impl Fn(&[u32]) -> Figures + Sync,
 ) -> Vec<HotLine> {
+    // One list is filled and then sorted in place, since a second would take as long to allocate.
+    let all = Mutex::new(Vec::new());
     let of_batch = |waves: Vec<u32>| {
         let figures = measure(&waves);
         let mut lines = pooled(program, &figures, &waves_by_code(program, trace, &waves), wanted);
         if lines.len() > wanted.limit {
             lines.select_nth_unstable_by_key(wanted.limit, HotLine::order);
             lines.truncate(wanted.limit);
-            lines.shrink_to_fit();
         }
-        (lines, Metric::ALL.map(|metric| figures.sum(metric)))
+        all.lock().expect("appending cannot panic").append(&mut lines);
+        Metric::ALL.map(|metric| figures.sum(metric))
     };
     let batches = batches(program, trace, waves, breakdown).into_par_iter().with_max_len(1);
-    let (batches, sums): (Vec<_>, Vec<_>) = batches.map(of_batch).unzip();
+    let sums: Vec<_> = batches.map(of_batch).collect();
     let sum = |metric: Metric| sums.iter().map(|sums| sums[metric as usize]).sum::<f64>();
     let [whole, latency, frame] = [wanted.metric, Metric::Latency, Metric::Frame].map(sum);
 
-    let mut order = Vec::from_iter(batches.iter().flatten().map(|line| (line.order(), line)));
-    order.par_sort_unstable_by_key(|&(order, _)| order);
-    order.truncate(wanted.limit);
-    let ranked = |(place, (_, line)): (usize, (_, &HotLine))| HotLine {
-        rank: place as u32 + 1,
-        // A batch with no frame time has none on any line, but here that is known to be 0.
-        frame: line.frame.or((frame > 0.0).then_some(0.0)),
-        share: line.heat() / whole,
-        cost: line.latency.unwrap_or(0.0) / latency.max(1.0),
-        ..*line
-    };
-    let mut lines: Vec<_> = order.into_par_iter().enumerate().map(ranked).collect();
+    let mut lines = all.into_inner().expect("appending cannot panic");
+    lines.par_sort_unstable_by_key(HotLine::order);
+    lines.truncate(wanted.limit);
     let mut cumulative = 0.0;
-    for line in &mut lines {
+    for (line, rank) in lines.iter_mut().zip(1..) {
         cumulative += line.heat();
-        line.cumulative = cumulative;
+        (line.rank, line.cumulative, line.share) = (rank, cumulative, line.heat() / whole);
+        line.cost = line.latency.get().unwrap_or(0.0) / latency.max(1.0);
+        // A batch with no frame time has none on any line, but here that is known to be 0.
+        line.frame = Total::new(line.frame.get().or((frame > 0.0).then_some(0.0)));
     }
     lines
 }
@@ -239,9 +251,9 @@ fn pooled(
                 waves,
                 hits: measured.hits,
                 ambiguous: ran.map(|(_, line)| line.ambiguous).sum(),
-                latency: measured.value(Metric::Latency, Statistic::Total),
-                stall: measured.value(Metric::Stall, Statistic::Total),
-                frame: measured.frame,
+                latency: Total::new(measured.value(Metric::Latency, Statistic::Total)),
+                stall: Total::new(measured.value(Metric::Stall, Statistic::Total)),
+                frame: Total::new(measured.frame),
                 count: values.count(),
                 total: values.total(),
                 quantiles: Statistic::PERCENTILES.map(|it| values.quantile(it).unwrap_or(0)),

@@ -1,6 +1,7 @@
 //! Listings with their timing.
 
 mod excerpt;
+mod page;
 mod rows;
 mod text;
 
@@ -103,9 +104,12 @@ impl<'a> Annotated<'a> {
 
     fn places(&self, function: FunctionId) -> impl Iterator<Item = Place<'_>> {
         let listing = self.session.program.listing(function);
-        (0..listing.len()).map(move |index| {
+        let blocks = listing.blocks().iter().enumerate();
+        let indices = blocks.flat_map(|(block, it)| it.range.clone().map(move |at| (block, at)));
+        indices.map(move |(block, index)| {
             let line = self.session.program.line(function, index);
-            Place { of: self, function, listing, index, line, figures: self.figures.line(line) }
+            let figures = self.figures.line(line);
+            Place { of: self, function, listing, block, index, line, figures }
         })
     }
 
@@ -123,6 +127,7 @@ struct Place<'a> {
     of: &'a Annotated<'a>,
     function: FunctionId,
     listing: &'a Listing,
+    block: usize,
     index: usize,
     line: Line,
     figures: Option<&'a LineFigures>,
@@ -139,16 +144,12 @@ impl<'a> Place<'a> {
         text
     }
 
-    fn block(&self) -> usize {
-        self.listing.block_of(self.index)
-    }
-
     fn starts_block(&self) -> bool {
-        self.listing.blocks()[self.block()].range.start == self.index
+        self.listing.blocks()[self.block].range.start == self.index
     }
 
     fn hits(&self) -> Option<u64> {
-        let entries = || self.of.paths.entries(self.function, self.block());
+        let entries = || self.of.paths.entries(self.function, self.block);
         measurements::hits(&self.of.figures, self.line, entries)
     }
 
@@ -161,7 +162,7 @@ impl<'a> Place<'a> {
     /// The loop whose header starts here.
     fn heads(&self) -> Option<&'a Loop> {
         let loops = self.starts_block().then(|| self.of.paths.loops(self.function))?;
-        loops.iter().find(|found| found.header == self.block())
+        loops.iter().find(|found| found.header == self.block)
     }
 }
 

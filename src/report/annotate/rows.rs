@@ -39,7 +39,7 @@ fn columns(options: &Options) -> Vec<&'static str> {
 }
 
 fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
-    let Place { of, function, listing, index, line, figures } = *place;
+    let Place { of, function, listing, index, line, figures, .. } = *place;
     let program = &of.session.program;
     let (source, measured) = (program.source_line(function, index), figures.map(|it| &it.measured));
     let timed = LineCells { all: &of.figures, line, hits: place.hits() };
@@ -51,7 +51,7 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
     cells.extend([
         of.shader.id.as_str().into(),
         program.function(function).name.as_str().into(),
-        listing.block_label(place.block()).into(),
+        listing.block_label(place.block).into(),
         listing.address(index).into(),
         place.text().into(),
         Category::of_class(place.instruction().class()).name().into(),

@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, SourceLine};
 use rgp_decoder::printable;
+use smallvec::SmallVec;
 
+use super::page::Page;
 use super::{Annotated, Each, Options, Place};
 use crate::analysis::code::limits::Limits;
 use crate::analysis::code::liveness::Liveness;
@@ -15,7 +17,7 @@ use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::range;
 use crate::analysis::lines::token_sequence::{Step, TokenSequence};
 use crate::analysis::lines::{LineFigures, Metric};
-use crate::report::table::{Cell, Format, Table};
+use crate::report::table::{Cell, Format, Table, hex};
 use crate::report::{frame, measured};
 
 /// The lines of a listing to write.
@@ -59,7 +61,7 @@ fn write_shader(shader: &Annotated, options: &Options, out: &mut dyn Write) -> i
 }
 
 fn percent(share: f64) -> String {
-    format!("{:.1}%", 100.0 * share)
+    Cell::Float(100.0 * share).text().into_owned() + "%"
 }
 
 fn heading(annotated: &Annotated, options: &Options) -> Vec<String> {
@@ -213,29 +215,26 @@ pub(super) fn write_listing(
             Metric::Frame => frame::fine_percent(shader.session, measured.and_then(|it| it.frame)),
             _ => measured::cell(measured, metric, options.statistic),
         });
-        let mut cells = Vec::with_capacity(names.len());
+        let mut cells = SmallVec::<[Cell; 8]>::new();
         cells.extend([hits.into(), Cell::percent(cost)]);
         cells.extend(values);
         cells.truncate(timed);
         cells
     };
 
-    // Each row has its figures, its address and its text.
-    let mut rows =
-        vec![(names.iter().map(|&name| name.into()).collect(), "pc".into(), "instruction".into())];
-    let mut last_source = None;
+    let mut page = Page::new(&names);
+    let (mut last_source, mut text) = (None, String::new());
     for place in shader.places(function).filter(|place| lines.contains(&place.index)) {
-        let note = |text: String| (Vec::new(), String::new(), text);
         if place.starts_block() {
-            let passes = &passes[place.block()];
-            rows.push((timing(Some(passes.hits), Some(passes)), String::new(), label(&place)));
+            let passes = &passes[place.block];
+            page.push(&timing(Some(passes.hits), Some(passes)), None, &label(&place));
         }
         let source = line_of(program, function, place.index);
         if std::mem::replace(&mut last_source, source) != source {
-            rows.push(note(source.map_or("  ; no source line".into(), |source| {
+            page.note(&source.map_or("  ; no source line".into(), |source| {
                 let text = source_text(source, options).unwrap_or_default();
                 format!("  ; {}:{}  {text}", source.path, source.line)
-            })));
+            }));
         }
         let mut cells = timing(place.hits(), place.figures.map(|figures| &figures.measured));
         cells.extend(has_lanes.then(|| place.figures.and_then(LineFigures::lanes).into()));
@@ -244,46 +243,19 @@ pub(super) fn write_listing(
         let taken = place.taken_share().map(|share| format!("  ; {} taken", percent(share)));
         let mark = if marked == Some(place.index) { '>' } else { ' ' };
         let doubt = if is_approximate(program, function, place.index) { APPROXIMATE } else { ' ' };
-        let mut text = String::with_capacity(64);
+        text.clear();
         text.extend([mark, doubt]);
         place.listing.write_text(place.index, &mut text);
         text.extend(taken);
-        rows.push((cells, place.listing.address(place.index).to_string(), text));
-        rows.extend(remarks(&place).map(|remark| note(format!("    ; {remark}"))));
+        page.push(&cells, Some(place.listing.address(place.index)), &text);
+        remarks(&place).for_each(|remark| page.note(&format!("    ; {remark}")));
     }
-    write_aligned(&rows, out)?;
+    page.write(out)?;
     legend(program, function).map_or(Ok(()), |legend| writeln!(out, "{legend}"))
 }
 
-fn write_aligned(rows: &[(Vec<Cell>, String, String)], out: &mut dyn Write) -> io::Result<()> {
-    // The figures of all rows, one after another, and where each lies.
-    let (mut figures, mut places) = (String::new(), Vec::new());
-    let mut widths = vec![0; rows.iter().map(|row| row.0.len()).max().unwrap_or(0)];
-    for (cells, ..) in rows {
-        for (column, width) in widths.iter_mut().enumerate() {
-            let start = figures.len();
-            cells.get(column).inspect(|cell| cell.write_text(&mut figures));
-            *width = (*width).max(figures.len() - start);
-            places.push(start..figures.len());
-        }
-    }
-    let pc_width = rows.iter().map(|row| row.1.len()).max().unwrap_or(0);
-    let spaces = " ".repeat(widths.iter().fold(pc_width, |most, &width| most.max(width)));
-    let (mut line, mut figures) = (String::new(), places.into_iter().map(|range| &figures[range]));
-    for (_, pc, text) in rows {
-        line.clear();
-        for (width, figure) in widths.iter().zip(&mut figures) {
-            line.extend([&spaces[..width - figure.len()], figure, "  "]);
-        }
-        let text = printable(text.trim_end().as_bytes());
-        line.extend([pc, &spaces[..pc_width - pc.len()], "  ", &text, "\n"]);
-        out.write_all(line.as_bytes())?;
-    }
-    Ok(())
-}
-
 fn label(place: &Place) -> String {
-    let label = place.listing.block_label(place.block());
+    let label = place.listing.block_label(place.block);
     let trips = place.heads().map(|found| &found.trips);
     match trips.and_then(|trips| Some((trips.mean()?, trips.min()?, trips.max()?))) {
         Some((_, min, max)) if min == max => format!("{label}:  ; loop, trips {min}"),
@@ -294,14 +266,23 @@ fn label(place: &Place) -> String {
 
 /// What a wait waited for, and where a jump led.
 fn remarks(place: &Place) -> impl Iterator<Item = String> {
-    let name = |line| match place.of.locate(line) {
-        Some((pc, text)) => format!("{pc} {}", text.split(' ').next().unwrap_or_default()),
+    let program = &place.of.session.program;
+    let name = |line| match program.resolve(line) {
+        Some((function, index)) => {
+            let (listing, mut text) = (program.listing(function), String::with_capacity(80));
+            text.extend([hex(listing.address(index).get(), &mut [0; _]), " "]);
+            let start = text.len();
+            listing.write_text(index, &mut text);
+            text.truncate(text[start..].find(' ').map_or(text.len(), |end| start + end));
+            text
+        }
         None => "code that was not recorded".into(),
     };
     let cause = move |link: &Link| {
         let doubt = if link.uncertain { ", uncertain" } else { "" };
-        let (cause, share, distance) = (name(link.cause), percent(link.share), link.distance);
-        format!("waits for {cause}: {share}, distance {distance:.0}{doubt}")
+        let (cause, share) = (name(link.cause), percent(link.share));
+        let distance = link.distance.round_ties_even() as u64;
+        format!("waits for {cause}: {share}, distance {distance}{doubt}")
     };
     let targets = place.of.paths.targets(place.line).into_iter();
     let targets =

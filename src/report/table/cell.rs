@@ -54,7 +54,8 @@ impl From<&str> for Cell {
 
 impl From<String> for Cell {
     fn from(text: String) -> Self {
-        text.as_str().into()
+        let is_printable = text.bytes().all(|byte| matches!(byte, b' '..=b'~'));
+        if is_printable { Self::Text(text) } else { text.as_str().into() }
     }
 }
 
@@ -110,7 +111,7 @@ impl Cell {
                 }
                 _ => _ = write!(out, "{value:.1}"),
             },
-            Self::Hex(value) => _ = write!(out, "{value:#x}"),
+            Self::Hex(value) => out.push_str(hex(value, &mut [0; _])),
             Self::Text(ref text) => out.push_str(text),
         }
     }
@@ -165,6 +166,16 @@ fn write_decimal<const DECIMALS: u32>(units: i64, out: &mut String) {
     out.push_str(&digits.format(one + units.unsigned_abs() % one)[1..]);
 }
 
+/// What `{:#x}` gives, but faster.
+pub fn hex(value: u64, buffer: &mut [u8; 18]) -> &str {
+    let end = 3 + value.checked_ilog(16).unwrap_or(0) as usize;
+    buffer[..2].copy_from_slice(b"0x");
+    for (place, digit) in buffer[2..end].iter_mut().rev().enumerate() {
+        *digit = b"0123456789abcdef"[(value >> (4 * place)) as usize % 16];
+    }
+    str::from_utf8(&buffer[..end]).expect("they are ASCII")
+}
+
 /// Adding zero turns -0 into 0.
 fn rounded(value: f64) -> f64 {
     if value.abs() < ROUNDED_BELOW { (value * 1000.0).round() / 1000.0 + 0.0 } else { value }
@@ -185,6 +196,13 @@ impl Serialize for Cell {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn addresses_are_spelled_as_the_standard_library_does() {
+        for value in (0..64).flat_map(|shift| [0, 1 << shift, 0xfedc_ba98_7654_3210 >> shift]) {
+            assert_eq!(Cell::Hex(value).text(), format!("{value:#x}"));
+        }
+    }
 
     #[test]
     fn floats_are_spelled_as_the_standard_library_does() {

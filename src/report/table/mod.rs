@@ -8,7 +8,7 @@ use std::io::{self, Write};
 use serde::{Serialize, Serializer};
 use unicode_width::UnicodeWidthStr;
 
-pub use cell::Cell;
+pub use cell::{Cell, hex};
 pub use lazy::LazyTable;
 
 /// In every JSON report. It rises only if a key changes its meaning.

@@ -1,6 +1,7 @@
 //! One value of a table: how it sorts, reads and exports.
 
 use ratatui::style::Style;
+use smallvec::SmallVec;
 
 use crate::report::table as report;
 use crate::tui::selection::Unit;
@@ -38,7 +39,8 @@ pub enum Value {
 pub(super) enum SortKey {
     /// As a float, and then exactly if it is too large for one.
     Number(u64, u64),
-    Text(String),
+    /// Short text lies in the key itself, so that comparing millions reads no other memory.
+    Text(SmallVec<[u8; 32]>),
 }
 
 impl Value {
@@ -54,7 +56,7 @@ impl Value {
         match self {
             Self::Text(mut text) => {
                 text.make_ascii_lowercase();
-                Some(SortKey::Text(text))
+                Some(SortKey::Text(SmallVec::from_slice(text.as_bytes())))
             }
             Self::Id(exact) | Self::Hex(exact) => Some(SortKey::Number(ordered?, exact)),
             _ => Some(SortKey::Number(ordered?, 0)),

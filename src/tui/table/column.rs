@@ -1,5 +1,7 @@
 //! One column of a table: where its cells come from, and how it takes its room.
 
+use rgp_decoder::code::FunctionId;
+
 use super::cell::{Cell, Ink};
 use crate::report::table as report;
 use crate::session::Session;
@@ -13,6 +15,8 @@ pub(super) enum Kind {
     Bar,
 }
 
+/// Gives a function, and an index in its listing.
+type Locator<R> = fn(&R) -> (FunctionId, usize);
 type Getter<R, C> = Box<dyn Fn(&Session, &R) -> C + Send + Sync>;
 
 pub struct Column<R> {
@@ -33,6 +37,8 @@ pub struct Column<R> {
     pub(super) get: Getter<R, Cell>,
     /// Rows for which this gives one number have one cell, so a search need look at only one.
     pub(super) sameness: Option<fn(&R) -> Option<u64>>,
+    /// See [`Self::of_instruction`].
+    pub(super) instruction: Option<Locator<R>>,
     /// Without it, an export has the values that are shown.
     export: Option<Getter<R, report::Cell>>,
 }
@@ -83,6 +89,7 @@ impl<R> Column<R> {
             natural: 0,
             get: Box::new(get),
             sameness: None,
+            instruction: None,
             export: None,
         }
     }
@@ -90,6 +97,12 @@ impl<R> Column<R> {
     /// Speeds up a search of many rows that share few cells. Rows with one `key` must have one cell.
     pub fn same_for(self, key: fn(&R) -> Option<u64>) -> Self {
         Self { sameness: Some(key), ..self }
+    }
+
+    /// Says that a row's cell is the text of this instruction. That speeds up a search or a sort of
+    /// rows from all over the code.
+    pub fn of_instruction(self, locate: Locator<R>) -> Self {
+        Self { instruction: Some(locate), ..self }
     }
 
     pub fn exported_as(

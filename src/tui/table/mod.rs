@@ -49,6 +49,9 @@ enum Pending {
     Heat(Option<Direction>),
 }
 
+/// The order of the rows, and whether each matches.
+type Found = (Arc<Vec<usize>>, Vec<bool>);
+
 pub struct Table<R> {
     sheet: Option<Arc<Sheet<R>>>,
     /// Tells the jobs of one sheet from those of the next.
@@ -59,7 +62,7 @@ pub struct Table<R> {
     position: usize,
     pending: Option<Pending>,
     arranging: Job<(u64, Arrangement, Unit), Vec<usize>>,
-    searching: Job<(u64, Arrangement, Unit, Query), (Arc<Vec<usize>>, Vec<bool>)>,
+    searching: Job<(u64, Arrangement, Unit, Query), Found>,
     ranking: Job<(u64, Option<Query>), Vec<usize>>,
     /// Where the titles and rows together, and each column's title, were last drawn.
     area: Rect,

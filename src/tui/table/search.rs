@@ -1,16 +1,19 @@
 //! Which of a sheet's rows hold some text. A sheet can have millions, so few cells are spelled out.
 
+use std::sync::OnceLock;
+
+use foldhash::HashMap;
 use rayon::prelude::*;
+use rgp_decoder::code::{FunctionId, Listing};
 
 use super::cell::{Cell, Value};
 use super::column::Kind;
-use super::sheet::Sheet;
+use super::sheet::{CHUNK_ROWS, Sheet};
 use crate::cancel;
+use crate::report::table::hex;
 use crate::tui::query::Query;
 use crate::tui::selection::Unit;
-
-/// A thread takes this many rows at a time.
-const CHUNK_ROWS: usize = 1 << 15;
+use crate::tui::text;
 
 impl<R: Send + Sync> Sheet<R> {
     /// Whether each row matches. Columns that do not fit on the screen count too.
@@ -18,19 +21,37 @@ impl<R: Send + Sync> Sheet<R> {
         let mut found = vec![false; self.rows.len()];
         let columns = self.columns.iter().enumerate().filter(|it| it.1.kind != Kind::Bar);
         let matcher = Matcher::new(query, unit);
-        found.par_chunks_mut(CHUNK_ROWS).enumerate().for_each(|(chunk, found)| {
+        let program = &*self.session.program;
+        let listings = vec![OnceLock::new(); program.functions().len()];
+        let instruction_matches = |(function, index): (FunctionId, usize)| {
+            let search = || matcher.matches_in(program.listing(function));
+            listings[function.index()].get_or_init(search)[index]
+        };
+        let search = |known: &mut Vec<HashMap<_, _>>, (chunk, found): (usize, &mut [bool])| {
+            cancel::check();
+            let first = chunk * CHUNK_ROWS;
+            let rows = first..first + found.len();
             for (index, column) in columns.clone() {
-                cancel::check();
-                let mut known = foldhash::HashMap::default();
-                for (row, found) in (chunk * CHUNK_ROWS..).zip(&mut *found).filter(|it| !*it.1) {
-                    let matches = || matcher.matches(&self.cell(row, index));
+                if let Some(locate) = column.instruction {
+                    let each = self.rows[rows.clone()].iter().zip(&mut *found);
+                    each.for_each(|(row, found)| *found |= instruction_matches(locate(row)));
+                    continue;
+                }
+                let shared = matcher.matches_all_alike(rows.clone().map(|it| self.cell(it, index)));
+                for (row, found) in rows.clone().zip(&mut *found).filter(|it| !*it.1) {
+                    let matches =
+                        || shared.unwrap_or_else(|| matcher.matches(&self.cell(row, index)));
                     *found = match column.sameness.and_then(|key| key(&self.rows[row])) {
-                        Some(key) => *known.entry(key).or_insert_with(matches),
+                        Some(key) => *known[index].entry(key).or_insert_with(matches),
                         None => matches(),
                     };
                 }
             }
-        });
+        };
+        let chunks = found.par_chunks_mut(CHUNK_ROWS).enumerate();
+        let least = chunks.len() / (4 * rayon::current_num_threads());
+        let known = || vec![HashMap::default(); self.columns.len()];
+        chunks.with_min_len(least).for_each_init(known, search);
         found
     }
 }
@@ -61,24 +82,75 @@ impl<'a> Matcher<'a> {
             _ if !self.may_be_number => false,
             Value::Id(number) | Value::Count(number) if !self.has_commas => digits(number),
             Value::Cycles(cycles @ 0.0..)
-                if !self.has_commas && self.unit == Unit::Cycles && cycles.fract() == 0.0 =>
+                if !self.has_commas
+                    && self.unit == Unit::Cycles
+                    && (cycles >= text::WHOLE_FROM || cycles.fract() == 0.0) =>
             {
-                digits(cycles as u64)
+                digits(cycles.round() as u64)
             }
+            Value::Hex(number) => self.query.matches(hex(number, &mut [0; _])),
             _ => self.matches_as_shown(cell),
         }
+    }
+
+    /// For each instruction. Their own order is far quicker than that of a ranking.
+    fn matches_in(&self, listing: &Listing) -> Vec<bool> {
+        let mut text = String::new();
+        let matches = |index| {
+            text.clear();
+            listing.write_text(index, &mut text);
+            self.query.matches(&text)
+        };
+        (0..listing.len()).map(matches).collect()
+    }
+
+    /// The answer for all of these shares or times, if they read the same. They do if the least and
+    /// the greatest do, as is usual in a long ranking.
+    fn matches_all_alike(&self, cells: impl Iterator<Item = Cell>) -> Option<bool> {
+        let (mut least, mut greatest, mut is_share) = (f64::INFINITY, 0.0_f64, None);
+        for cell in cells {
+            let (Value::Share(number @ 0.0..) | Value::Seconds(number @ 0.0..)) = cell.value else {
+                return None;
+            };
+            let own = matches!(cell.value, Value::Share(_));
+            if !cell.prefix.is_empty() || *is_share.get_or_insert(own) != own {
+                return None;
+            }
+            (least, greatest) = (least.min(number), greatest.max(number));
+        }
+        let kind = if is_share? { Value::Share } else { Value::Seconds };
+        let [low, high] = [least, greatest].map(|number| Cell::from(kind(number)));
+        let reads = |cell: &Cell| cell.show(self.unit, usize::MAX);
+        (!self.may_be_number || reads(&low) == reads(&high)).then(|| self.matches(&low))
     }
 
     fn matches_as_shown(&self, cell: &Cell) -> bool {
         let shown = cell.show(self.unit, usize::MAX);
         let is_grouped = cell.value.number().is_some() && shown.contains(',');
-        self.query.matches(&shown) || is_grouped && self.query.matches(&shown.replace(',', ""))
+        self.query.matches(&shown) || is_grouped && self.query.matches(shown.replace(',', ""))
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn cells_share_an_answer_only_if_each_has_it() {
+        let (mut random, mut shared) = (fastrand::Rng::with_seed(1), 0);
+        for _ in 0..5000 {
+            let kind = [Value::Share, Value::Seconds][random.usize(..2)];
+            let (from, spread) = (random.f64().powi(9), random.f64().powi(9));
+            let cells = [(); 4].map(|()| Cell::from(kind(from + random.f64() * from * spread)));
+            let query = Query::new(&random.u8(..10).to_string()).unwrap();
+            let matcher = Matcher::new(&query, Unit::Cycles);
+            if let Some(answer) = matcher.matches_all_alike(cells.iter().cloned()) {
+                assert!(cells.iter().all(|cell| matcher.matches(cell) == answer), "{cells:?}");
+                shared += 1;
+            }
+        }
+        assert!((1000..4900).contains(&shared), "{shared}");
+    }
 
     #[test]
     fn the_short_cuts_match_what_is_shown() {

@@ -1,6 +1,7 @@
 //! A table's rows and columns. They never change, so background jobs can share them.
 
 use std::collections::BTreeSet;
+use std::hint::black_box;
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -18,6 +19,8 @@ use crate::tui::text;
 const MEASURED_ROWS: usize = 400;
 /// Any count or time fits in this many cells.
 const COMPACT_CELLS: usize = 7;
+/// So few rows stay in the cache while they are worked on.
+pub(super) const CHUNK_ROWS: usize = 256;
 
 type Placer<R> = fn(&R) -> Branch;
 
@@ -46,7 +49,7 @@ pub(super) struct Arrangement {
 }
 
 pub struct Sheet<R> {
-    session: Arc<Session>,
+    pub(super) session: Arc<Session>,
     pub rows: Arc<Vec<R>>,
     pub(super) columns: Vec<Column<R>>,
     /// The column that is indented, and each row's place.
@@ -141,6 +144,14 @@ impl<R> Sheet<R> {
         (self.columns[column].get)(&self.session, &self.rows[row])
     }
 
+    /// Reads the instructions of some rows in one short loop, in which the cache misses overlap.
+    fn prefetch(&self, rows: &[usize], column: usize) {
+        let Some(locate) = self.columns[column].instruction else { return };
+        for (function, index) in rows.iter().map(|&row| locate(&self.rows[row])) {
+            black_box(self.session.program.listing(function).instructions()[index].clone());
+        }
+    }
+
     /// Each column's title and its value in full, for the columns that apply. `None` is unknown.
     pub fn fields(&self, row: usize, unit: Unit) -> impl Iterator<Item = (&str, Option<String>)> {
         self.columns.iter().enumerate().filter_map(move |(index, column)| {
@@ -186,11 +197,15 @@ impl<R: Send + Sync + 'static> Sheet<R> {
 
     /// Ties keep their order, and rows without a value come last in both directions.
     pub(super) fn sorted(&self, rows: impl Iterator<Item = usize>, sort: Sort) -> Vec<usize> {
-        let key = |row| {
-            cancel::check();
+        let rows = Vec::from_iter(rows);
+        let key = |(place, &row): (usize, &usize)| {
+            if place % CHUNK_ROWS == 0 {
+                cancel::check();
+                self.prefetch(&rows[place..rows.len().min(place + CHUNK_ROWS)], sort.column);
+            }
             (self.cell(row, sort.column).value.sort_key(), row)
         };
-        let mut keyed: Vec<_> = Vec::from_iter(rows).into_par_iter().map(key).collect();
+        let mut keyed: Vec<_> = rows.par_iter().enumerate().map(key).collect();
         keyed.par_sort_unstable_by(|(a, row), (b, other)| {
             let by_value = || if sort.descending { b.cmp(a) } else { a.cmp(b) };
             a.is_none().cmp(&b.is_none()).then_with(by_value).then(row.cmp(other))

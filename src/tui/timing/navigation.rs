@@ -265,7 +265,7 @@ impl Timing {
             let (text, block) = (instruction_at(listing, index), listing.block_of(index));
             let is_labelled = || {
                 listing.blocks()[block].range.start == index
-                    && query.matches(&listing.block_label(block))
+                    && query.matches(listing.block_label(block))
             };
             let passes = self.position.filter.as_ref().is_none_or(|filter| filter.matches(&text));
             passes && (query.matches(&text) || is_labelled())
@@ -283,7 +283,7 @@ impl Timing {
         if let Some(query) = &query {
             let here = self.position.row.index;
             let mut from_here = (here..listing.len()).chain(0..here);
-            let found = from_here.find(|&index| query.matches(&instruction_at(listing, index)));
+            let found = from_here.find(|&index| query.matches(instruction_at(listing, index)));
             let Some(index) = found else {
                 cx.complain(format!("No line holds \"{}\"", query.text()));
                 return true;

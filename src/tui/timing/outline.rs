@@ -50,7 +50,7 @@ impl Outline {
         let mut rows = Vec::new();
         for (number, block) in listing.blocks().iter().enumerate() {
             let shown = block.range.clone().filter(|&index| match filter {
-                Some(filter) => filter.matches(&instruction_at(listing, index)),
+                Some(filter) => filter.matches(instruction_at(listing, index)),
                 None => !folded.contains(&number),
             });
             let mut shown = shown.map(Row::instruction).peekable();

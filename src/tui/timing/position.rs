@@ -88,7 +88,7 @@ impl Position {
         if self.folded.contains(&listing.block_of(index)) {
             Arc::make_mut(&mut self.folded).remove(&listing.block_of(index));
         }
-        self.filter.take_if(|filter| !filter.matches(&instruction_at(listing, index)));
+        self.filter.take_if(|filter| !filter.matches(instruction_at(listing, index)));
         (self.row, self.has_leapt, self.links) = (Row::instruction(index), true, None);
     }
 

@@ -71,6 +71,7 @@ fn sheet(
         let shader = top::shader(row);
         Cell::text(shader.stage(program)).ink(naming::stage_ink(shader.hw_stage(program)))
     };
+    let place = |row: &HotLine| (row.function, row.index());
     let mut columns = vec![
         report.id("rank").ink(Ink::Dim).titled("#").rank(5),
         if is_frame {
@@ -88,7 +89,7 @@ fn sheet(
             Cell::hex(u64::from(s.program.listing(row.function).offset(row.index()))).ink(Ink::Dim)
         })
         .rank(8),
-        report.text("instruction").ink(Ink::Code).at_least(27),
+        report.text("instruction").of_instruction(place).ink(Ink::Code).at_least(27),
         report.count("copies").rank(10),
         report.count("hits").rank(6),
         Column::figure("ambiguous_hits", |_, row: &HotLine| Cell::count(row.ambiguous))
@@ -102,7 +103,7 @@ fn sheet(
     columns.push(figure(statistic).rank(if is_frame { 4 } else { 0 }));
     if is_frame {
         columns.insert(1, share("frame_percent").titled("frame").only_shown());
-        columns.insert(2, naming::time_column(|row: &HotLine| row.frame).rank(2));
+        columns.insert(2, naming::time_column(|row: &HotLine| row.frame.get()).rank(2));
         columns.push(report.exported("frame_percent"));
     }
     let order = if is_frame { "frame" } else { "share" };
@@ -123,7 +124,7 @@ fn facts(row: &HotLine, metric: Metric, cx: &Context) -> Facts {
     if *ambiguous > 0 {
         facts.add("ambiguous", text::strict_percent(*ambiguous, row.hits, 1));
     }
-    if let Some(cycles) = row.frame {
+    if let Some(cycles) = row.frame.get() {
         facts.add("frame time", naming::frame_time(&cx.session, cycles));
     }
     let metric = metric.per_record();

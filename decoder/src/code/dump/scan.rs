@@ -86,7 +86,8 @@ impl Scanner {
             Section::Nir(_, nir) if !is_indented => nir.read(&line, place.end),
             Section::Aco(aco) => aco.read(&line, place.end),
             Section::Assembly(assembly) => {
-                if assembly.code.read(&line) {
+                let is_code = assembly.code.read(&line);
+                if is_code {
                     assembly.text.end = place.end;
                     self.is_from_terminal |= text::is_from_terminal(&text[place.clone()]);
                 }
