@@ -105,14 +105,17 @@ impl Figures {
         if times.total().cycles() == 0.0 {
             return self;
         }
+        let mut sum = 0.0;
         for (function, index, time) in times.iter() {
             if let Some(Some(line)) = self.lines.entry(program, program.line(function, index)) {
                 line.measured.frame = Some(time.cycles());
                 line.executing = time.part(Part::Executing);
+                sum += time.cycles();
             }
         }
         self.unplaced.frame = Some(times.unplaced.cycles());
-        self.with_totals()
+        self.totals[Metric::Frame as usize] = sum + times.unplaced.cycles();
+        self
     }
 
     fn with_totals(self) -> Self {

@@ -147,24 +147,31 @@ pub fn rank(
     wanted: Wanted,
     measure: impl Fn(&[u32]) -> Figures + Sync,
 ) -> Vec<HotLine> {
+    let batches = batches(program, trace, waves, breakdown);
     // One list is filled and then sorted in place, since a second would take as long to allocate.
-    let all = Mutex::new(Vec::new());
-    let of_batch = |waves: Vec<u32>| {
+    let all = Mutex::new(Vec::with_capacity(expected_lines(program, trace, &batches, wanted)));
+    let of_batch = |(mut waiting, mut sums): (Vec<_>, Vec<_>), waves: Vec<u32>| {
         let figures = measure(&waves);
         let mut lines = pooled(program, &figures, &waves_by_code(program, trace, &waves), wanted);
         if lines.len() > wanted.limit {
             lines.select_nth_unstable_by_key(wanted.limit, HotLine::order);
             lines.truncate(wanted.limit);
         }
-        all.lock().expect("appending cannot panic").append(&mut lines);
-        Metric::ALL.map(|metric| figures.sum(metric))
+        // A thread that finds the list in use goes on, and adds its lines later.
+        waiting.push(lines);
+        if let Ok(mut all) = all.try_lock() {
+            waiting.drain(..).for_each(|lines| all.extend(lines));
+        }
+        sums.push(Metric::ALL.map(|metric| figures.sum(metric)));
+        (waiting, sums)
     };
-    let batches = batches(program, trace, waves, breakdown).into_par_iter().with_max_len(1);
-    let sums: Vec<_> = batches.map(of_batch).collect();
-    let sum = |metric: Metric| sums.iter().map(|sums| sums[metric as usize]).sum::<f64>();
+    let parts = batches.into_par_iter().with_max_len(8).fold(Default::default, of_batch);
+    let (waiting, sums): (Vec<_>, Vec<_>) = parts.unzip();
+    let sum = |metric: Metric| sums.iter().flatten().map(|sums| sums[metric as usize]).sum::<f64>();
     let [whole, latency, frame] = [wanted.metric, Metric::Latency, Metric::Frame].map(sum);
 
     let mut lines = all.into_inner().expect("appending cannot panic");
+    lines.extend(waiting.into_iter().flatten().flatten());
     lines.par_sort_unstable_by_key(HotLine::order);
     lines.truncate(wanted.limit);
     let mut cumulative = 0.0;
@@ -176,6 +183,18 @@ pub fn rank(
         line.frame = Total::new(line.frame.get().or((frame > 0.0).then_some(0.0)));
     }
     lines
+}
+
+/// Enough for nearly all lines that the batches give.
+fn expected_lines(program: &Program, trace: &Trace, batches: &[Vec<u32>], wanted: Wanted) -> usize {
+    let of_batch = |waves: &Vec<u32>| {
+        let waves = waves.iter().map(|&number| &trace.waves[number as usize]);
+        let records: usize = waves.clone().map(|wave| wave.resolved as usize).sum();
+        let shaders = foldhash::HashSet::from_iter(waves.filter_map(|wave| wave.shader));
+        let lines: usize = shaders.into_iter().map(|shader| program.listing(shader).len()).sum();
+        lines.min(records).min(wanted.limit)
+    };
+    batches.iter().map(of_batch).sum()
 }
 
 /// Divides the waves that count so that no two batches run the same code.
