@@ -132,10 +132,10 @@ fn decode_once(
         return Err(lessons);
     }
     let mut attributions = streams.finish(&code, &mut trace);
-    if let Some(found) = found {
-        found.code = recognize((&recordings, &commands, &attributions), &code, &mut found.problems);
-    }
     attributions.iter_mut().for_each(|it| it.contexts = Vec::new());
+    if let Some(found) = found {
+        found.code = recognize(&recordings, &code, &mut found.problems);
+    }
 
     recordings.par_iter_mut().for_each(|recording| {
         diagnose::locate_mismatches(capture, recording);

@@ -70,7 +70,7 @@ impl<'a> Chooser<'a> {
             placed: PathCache::default(),
             beyond_repair: PathCache::default(),
             commands,
-            proposer: Proposer::new(commands),
+            proposer: Proposer::new(commands, code.program),
             search,
             cursors: PerStage::default(),
         }

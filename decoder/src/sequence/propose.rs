@@ -4,6 +4,7 @@ use arrayvec::ArrayVec;
 
 use super::window::Candidate;
 use crate::HwStage;
+use crate::code::Program;
 use crate::sqtt::draws::{Commands, EntryPoint, LaunchContext, Origin};
 use crate::trace::DecidedBy;
 
@@ -16,15 +17,17 @@ pub(super) type Proposals = ArrayVec<(Candidate, DecidedBy), 2>;
 pub(super) struct Proposer<'a> {
     commands: &'a Commands,
     /// Some draw's registers point at recorded code. So we read the right registers, and an address
-    /// in them that points at none is code that the driver did not record.
+    /// in them that points at none is code that the driver did not record. A shader dump says
+    /// the same of a game that uses only shader objects, since only RADV writes one.
     pub draws_resolve: bool,
 }
 
 impl<'a> Proposer<'a> {
-    pub fn new(commands: &'a Commands) -> Self {
+    pub fn new(commands: &'a Commands, program: &Program) -> Self {
         let draws = commands.list.iter().filter(|command| !command.is_dispatch);
         let mut entries = draws.flat_map(|draw| draw.entries.0).filter_map(|id| commands.entry(id));
-        Self { commands, draws_resolve: entries.any(|entry| entry.shader().is_some()) }
+        let draws_resolve = program.has_dump() || entries.any(|entry| entry.shader().is_some());
+        Self { commands, draws_resolve }
     }
 
     /// One that believes every address, which spares a pass over the commands.

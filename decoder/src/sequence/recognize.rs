@@ -4,14 +4,13 @@
 //! jumped to it from a prolog, are tried on every dumped shader of their stage.
 
 use std::collections::BTreeMap;
-use std::iter::repeat;
 
 use super::steps::Code;
 use super::tokens::WaveTokens;
 use super::walk::{Leg, Walker};
 use crate::code::{FunctionId, Program};
 use crate::sqtt::TimedStream;
-use crate::sqtt::draws::{Attributions, CodeOffset, Commands};
+use crate::sqtt::draws::CodeOffset;
 use crate::trace::{Cause, Verdict};
 use crate::{GpuAddress, HwStage, PerStage, Problem};
 
@@ -37,9 +36,6 @@ pub(crate) struct Recognized {
     pub waves: Vec<usize>,
 }
 
-/// For each stream: its waves, its commands, and what those say about the waves.
-type Placed<'a> = (&'a [TimedStream], &'a [Commands], &'a [Attributions]);
-
 /// What ran at one address.
 #[derive(Default)]
 struct Unknown<'a> {
@@ -50,7 +46,7 @@ struct Unknown<'a> {
 
 /// `streams` have been placed.
 pub(crate) fn recognize(
-    streams: Placed,
+    streams: &[TimedStream],
     recorded: &Code,
     problems: &mut Vec<Problem>,
 ) -> Vec<Recognized> {
@@ -97,13 +93,12 @@ pub(crate) fn recognize(
 }
 
 fn unknown_addresses<'a>(
-    (streams, commands, attributions): Placed<'a>,
+    streams: &'a [TimedStream],
     program: &Program,
 ) -> BTreeMap<(GpuAddress, HwStage), Unknown<'a>> {
     let mut unknown = BTreeMap::<_, Unknown>::new();
-    let waves = (0..streams.len()).flat_map(|it| repeat(it).zip(0..streams[it].waves.len()));
-    for (number, (of_stream, index)) in waves.enumerate() {
-        let (stream, commands) = (&streams[of_stream], &commands[of_stream]);
+    let waves = streams.iter().flat_map(|it| (0..it.waves.len()).map(move |index| (it, index)));
+    for (number, (stream, index)) in waves.enumerate() {
         let wave = &stream.waves[index].wave;
         let lacks_code = matches!(wave.cause, Some(Cause::NoCode | Cause::VertexProlog));
         let Some(stage) = wave.stage.filter(|_| lacks_code && wave.shader.is_none()) else {
@@ -116,13 +111,7 @@ fn unknown_addresses<'a>(
         let missing = || wave.mismatch.as_ref()?.missing_shader;
         // Where a pixel shader jumps is its epilog, and a vertex stage has a prolog or two halves.
         let jumps = if matches!(stage, HwStage::Ps | HwStage::Cs) { &[] } else { tokens.anchors };
-        // If no draw has recorded code, as in a game that uses only shader objects, the waves were
-        // not given their draws' addresses. Here a fit confirms them.
-        let of_draw = || {
-            let entry = attributions[of_stream].contexts[index].entry_of_head(commands)?;
-            entry.known_address().filter(|_| !entry.stale)
-        };
-        let entry = wave.entry.or_else(|| missing().filter(|_| jumps.is_empty())).or_else(of_draw);
+        let entry = wave.entry.or_else(|| missing().filter(|_| jumps.is_empty()));
         let starts = jumps.iter().map(|jump| (jump.address, jump.record as usize));
         for (leg, (address, first)) in [(entry, 0)].into_iter().chain(starts).enumerate() {
             let Some(address) = address.filter(|&it| program.locate(it, None).is_none()) else {

@@ -72,7 +72,8 @@ impl Gap {
         if let Some(jump) = self.last_jump.filter(|_| takes_vertices(wave)) {
             return jump.address;
         }
-        self.start?.entry.known_address()
+        let entry = self.start?.entry;
+        entry.address.or(entry.low_register.map(|low| GpuAddress::new(u64::from(low) << 8)))
     }
 }
 

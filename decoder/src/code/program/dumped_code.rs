@@ -17,6 +17,10 @@ impl CodeObject {
 }
 
 impl Program {
+    pub(crate) fn has_dump(&self) -> bool {
+        self.dump.is_some()
+    }
+
     /// The shaders of the attached dump, each once, with no addresses. `None` without a dump.
     pub(crate) fn dumped_shaders(&self) -> Option<Self> {
         let (index, target) = (self.dump.clone()?, self.target?);

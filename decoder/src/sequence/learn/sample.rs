@@ -196,7 +196,8 @@ fn strata(streams: &Streams, code: &Code) -> Vec<(bool, Stratum)> {
     };
     let mut troubled = BTreeMap::<Option<FunctionId>, Stratum>::new();
     for (stream, findings) in streams.findings.iter().enumerate() {
-        let proposer = std::cell::LazyCell::new(|| Proposer::new(&streams.commands[stream]));
+        let proposer =
+            std::cell::LazyCell::new(|| Proposer::new(&streams.commands[stream], code.program));
         for &(index, draws) in &findings.deferred {
             if timed((stream, index)).wave.verdict.enters_statistics() {
                 let proposals = proposer.proposals(&streams.attributions[stream].contexts[index]);

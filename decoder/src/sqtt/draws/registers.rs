@@ -62,11 +62,6 @@ pub(crate) struct EntryPoint {
 }
 
 impl EntryPoint {
-    /// The address, or as much of it as is known.
-    pub fn known_address(&self) -> Option<GpuAddress> {
-        self.address.or(self.low_register.map(|low| GpuAddress::new(u64::from(low) << 8)))
-    }
-
     /// The recorded shader that waves from here run, if that is certain.
     pub fn shader(&self) -> Option<FunctionId> {
         self.location.map(|location| location.function).or(self.main.filter(|_| self.is_prolog))
