@@ -11,7 +11,7 @@ const WRONG_CALL: u8 = 2;
 /// A figure is past a threshold that the caller set.
 const THRESHOLD_CROSSED: u8 = 3;
 
-pub const OUT_OF_MEMORY: &str = "memory ran out; a capture needs up to ten times its size, so raise \
+pub const OUT_OF_MEMORY: &str = "memory ran out; a capture needs 4 to 20 times its size, so raise \
                                  any limit such as `ulimit -v`, or use a machine with more";
 
 /// An error with another status than [`FAILED`].

@@ -12,6 +12,7 @@ use rgp_decoder::container::{Capture, Compression, Error};
 
 use super::runs::Run;
 use super::{Phase, Progress};
+use crate::exit::OUT_OF_MEMORY;
 use crate::paths::{FileId, display_path};
 
 pub(super) static DEMO: &[u8] = include_bytes!("../../assets/scene-gfx1100.rgp");
@@ -131,15 +132,18 @@ fn read_file(path: &Path, filter: Filter, copy: bool, progress: &Progress) -> Re
         );
     }
     let file = File::open(path).context("cannot open it")?;
-    // Pipes and devices cannot be mapped, and neither can the files of a few file systems.
-    let Some(map) = file.metadata()?.is_file().then(|| map(&file).ok()).flatten() else {
-        return read_stream(file, filter, progress, MAX_UNMAPPED_BYTES);
+    let map = match file.metadata()?.is_file().then(|| map(&file)) {
+        Some(Ok(map)) => map,
+        Some(Err(error)) if error.kind() == io::ErrorKind::OutOfMemory => bail!(OUT_OF_MEMORY),
+        // Pipes and devices cannot be mapped, and neither can the files of a few file systems.
+        _ => return read_stream(file, filter, progress, MAX_UNMAPPED_BYTES),
     };
     progress.bytes_total.store(map.len() as u64, Ordering::Relaxed);
     let bytes = match map.len() {
-        size @ ..=MAX_COPIED_BYTES if copy => {
-            copy_of(&file, size, progress).context("cannot read it")?
-        }
+        size @ ..=MAX_COPIED_BYTES if copy => match copy_of(&file, size, progress) {
+            Err(error) if error.kind() == io::ErrorKind::OutOfMemory => bail!(OUT_OF_MEMORY),
+            copied => copied.context("cannot read it")?,
+        },
         _ => Bytes::from_owner(map),
     };
     if Compression::of(&bytes).is_some() {

@@ -58,3 +58,15 @@ fn running_out_of_memory_is_an_error_wherever_it_happens() {
     }
     assert!(failures > 0);
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_file_that_cannot_be_mapped_for_lack_of_memory_is_not_taken_for_a_compressed_one() {
+    let folder = Folder::default();
+    let path = capture(&folder, 1);
+    std::fs::File::options().write(true).open(&path).unwrap().set_len(4 << 30).unwrap();
+    let script = "ulimit -v 2000000; exec \"$0\" top \"$1\"";
+    let mut command = Command::new("sh");
+    command.args(["-c", script, BINARY, &path]).env("RAYON_NUM_THREADS", "1");
+    Run::of(&mut command, &[]).says(1, "memory ran out");
+}
