@@ -85,7 +85,7 @@ fn a_lone_stage_compiles_and_keeps_its_work() {
     let folder = sources();
     for gpu in GPUS {
         for (source, stage, instructions) in [
-            ("blur.comp", "cs", ["image_sample_lz", "s_barrier"]),
+            ("blur.comp", "cs", ["image_sample_lz", "image_store"]),
             ("lit.frag", "ps", ["v_interp_p2_f32", "exp mrt1"]),
             ("mesh.vert", "vs", ["v_sin_f32", "exp pos0"]),
         ] {

@@ -268,7 +268,7 @@ fn source_text_comes_only_from_the_folders_that_are_named() {
     let missing = run(["disasm", &elf, "--source-dir", empty.root()]);
     assert!(!missing.says(0, "k.cl was not found under --source-dir").stdout.contains("x * x"));
     assert!(!run(["disasm", &elf]).text().contains("x * x"));
-    run(["disasm", DEMO, "--source-dir", folder.root()]).says(0, "no DWARF line tables");
+    run(["disasm", DEMO, "--source-dir", folder.root()]).says(0, "RADV puts no lines");
 }
 
 #[test]
