@@ -105,6 +105,25 @@ fn a_lone_stage_compiles_and_keeps_its_work() {
 }
 
 #[test]
+#[ignore = "needs clang, glslang and RADV"]
+fn a_source_that_windows_saved_compiles_to_the_same_code() {
+    let folder = sources();
+    std::fs::copy(folder.path("include/scale.h"), folder.path("scale.h")).unwrap();
+    for (source, flags) in
+        [("blur.comp", ""), ("lit.hlsl", " --stage ps -e PSMain"), ("reduce.cl", "")]
+    {
+        let arguments = format!("compile {source}{flags} --gpu deck");
+        let run = |flag: &str| run_in(&folder, &format!("{arguments} {flag}"), &[]);
+        let (clean, text) = (run("--csv"), std::fs::read_to_string(folder.path(source)).unwrap());
+        folder.file(source, format!("\u{feff}{}", text.replace('\n', "\r\n")));
+        assert_eq!(run("--csv").text(), clean.text());
+        assert!(run("--il").text().contains(&format!("{source}\"")));
+        folder.file(source, format!("\u{feff}{text}wrong wrong;"));
+        run("--csv").says(1, &format!("{source}:"));
+    }
+}
+
+#[test]
 #[ignore = "needs glslang and RADV"]
 fn several_stages_make_one_pipeline() {
     let folder = sources();
