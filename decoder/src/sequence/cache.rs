@@ -3,7 +3,7 @@
 use super::tokens::PathKey;
 
 /// The summed size of the entries. Past this the cache starts over, which costs time and changes no result.
-const MAX_SIZE: usize = 1 << 15;
+const MAX_SIZE: usize = 1 << 12;
 
 pub(super) struct PathCache<T> {
     known: foldhash::HashMap<PathKey, T>,
