@@ -156,6 +156,18 @@ mod tests {
     }
 
     #[test]
+    fn leaving_a_view_stops_its_work() {
+        let (wake, woken) = std::sync::mpsc::channel();
+        let mut shell = shell(move || _ = wake.send(()));
+        shell.views.push(Box::<Endless>::default());
+        shell.title = None;
+        shell.advance(&mut keys("m"));
+        shell.advance(&mut keys("2"));
+        // Endless work wakes nobody unless it is stopped.
+        assert_eq!((woken.recv_timeout(Duration::from_secs(60)), shell.open), (Ok(()), 1));
+    }
+
+    #[test]
     fn esc_stops_an_export() {
         let (wake, woken) = std::sync::mpsc::channel();
         let mut shell = shell(move || _ = wake.send(()));

@@ -18,6 +18,8 @@ impl Shell {
     pub(super) fn show(&mut self, tab: Tab) {
         if self.title.is_none() && tab as usize != self.open {
             self.depart();
+            // The old view's work would slow down the new one's. It starts again on a return.
+            self.cx.jobs.cancel_all();
             self.open = tab as usize;
         }
     }
