@@ -62,7 +62,10 @@ impl Distribution {
 
     #[inline]
     pub fn finish(&mut self) {
-        self.stored.sort_unstable();
+        // Most belong to a metric that was not asked for.
+        if self.count > 1 {
+            self.stored.sort_unstable();
+        }
     }
 
     /// Values in rising order, each with a number of its occurrences. A value may come again.

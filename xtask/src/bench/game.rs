@@ -88,7 +88,7 @@ fn reports(program: &Program, wide: &Input, runs: u16) -> Result<f64> {
 
 /// The median seconds of each step.
 fn medians(program: &Program, input: &Input, steps: &[Step], runs: u16) -> Result<Vec<f64>> {
-    let turns = (0..runs.min(3)).map(|_| viewer::steps(program, &input.path, steps));
+    let turns = (0..runs.min(5)).map(|_| viewer::steps(program, &input.path, steps));
     let turns = turns.collect::<Result<Vec<_>>>()?;
     let of_step = |step: usize| Samples(turns.iter().map(|turn| turn[step]).collect()).median();
     Ok((0..steps.len()).map(of_step).collect())

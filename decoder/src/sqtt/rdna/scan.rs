@@ -92,7 +92,9 @@ pub(in crate::sqtt) fn scan(
 }
 
 impl Scan<'_> {
-    /// While one stretch is read, the waves that ended in the last are timed.
+    /// While one stretch is read, the waves that ended in the last are timed. The two threads swap
+    /// jobs each time, so that each times the tokens in its own cache. Moving those is slow between
+    /// cores that share none.
     fn run(
         &mut self,
         bytes: &[u8],
@@ -101,14 +103,16 @@ impl Scan<'_> {
     ) -> Result<(), OutOfMemory> {
         let (mut batch, mut handover) = (Batch::new(&self.format.layouts), Handover::default());
         let mut next = Cursor { clock: 0, position: 8 * HEADER_BYTES };
+        let mut reads_here = true;
         while next.position / 8 < bytes.len() {
             let from = next.position / 8;
-            let mut read = |_| self.read_to_checkpoint(bytes, &mut batch, &mut next);
-            let (read, timed) = rayon::join(
-                || (0..CHECKPOINTS_PER_HANDOVER).try_for_each(&mut read),
-                || timer.take(&mut handover),
-            );
-            read.and(timed)?;
+            let mut read_part = |_| self.read_to_checkpoint(bytes, &mut batch, &mut next);
+            let read = || (0..CHECKPOINTS_PER_HANDOVER).try_for_each(&mut read_part);
+            let time = || timer.take(&mut handover);
+            let outcomes =
+                if reads_here { rayon::join(read, time) } else { rayon::join(time, read) };
+            reads_here = !reads_here;
+            outcomes.0.and(outcomes.1)?;
             std::mem::swap(&mut self.handover, &mut handover);
             progress.read(next.position / 8 - from);
         }
