@@ -113,12 +113,10 @@ impl<'a> Annotated<'a> {
         })
     }
 
-    /// The address and the text of a line. `None` for code that the capture lacks.
-    fn locate(&self, line: Line) -> Option<(GpuAddress, String)> {
+    /// `None` for code that the capture lacks.
+    fn address(&self, line: Line) -> Option<GpuAddress> {
         let (function, index) = self.session.program.resolve(line)?;
-        let (listing, mut text) = (self.session.program.listing(function), String::new());
-        listing.write_text(index, &mut text);
-        Some((listing.address(index), text))
+        Some(self.session.program.listing(function).address(index))
     }
 }
 

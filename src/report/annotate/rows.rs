@@ -44,7 +44,7 @@ fn cells(place: &Place, live: Option<Live>, metric: Metric) -> Vec<Cell> {
     let (source, measured) = (program.source_line(function, index), figures.map(|it| &it.measured));
     let timed = LineCells { all: &of.figures, line, hits: place.hits() };
     let causes = of.blame.causes(line);
-    let pc = |link: &&Link| of.locate(link.cause).map_or("?".into(), |(pc, _)| pc.to_string());
+    let pc = |link: &&Link| of.address(link.cause).map_or("?".into(), |pc| pc.to_string());
     let waits = figures.is_some() && place.instruction().waits().next().is_some();
 
     let mut cells = Vec::with_capacity(48);
@@ -182,7 +182,7 @@ fn causes(shader: &Annotated, line: Line) -> Table {
         Table::new(["pc", "operation", "hits", "cycles", "share_percent", "distance", "uncertain"]);
     for link in shader.blame.causes(line) {
         table.push(vec![
-            shader.locate(link.cause).map(|(pc, _)| pc).into(),
+            shader.address(link.cause).into(),
             keyword(link.operation.name()).into(),
             link.hits.into(),
             link.cycles.into(),
@@ -197,7 +197,7 @@ fn causes(shader: &Annotated, line: Line) -> Table {
 fn targets(shader: &Annotated, line: Line) -> Table {
     let mut table = Table::new(["pc", "count"]);
     for target in shader.paths.targets(line) {
-        table.push(vec![shader.locate(target.line).map(|(pc, _)| pc).into(), target.count.into()]);
+        table.push(vec![shader.address(target.line).into(), target.count.into()]);
     }
     table
 }
