@@ -73,7 +73,7 @@ fn share(
     report: &Report,
 ) -> Result<()> {
     let latency = |waves: &[u32]| -> u64 {
-        waves.iter().map(|&wave| session.breakdown().waves[wave as usize].latency).sum()
+        waves.iter().map(|&wave| session.wave_cycles(wave).latency).sum()
     };
     let Some((row, waves)) = shaders.iter().rev().max_by_key(|(_, waves)| latency(waves)) else {
         let subject = Subject::whole(session).over(&[]).chosen_by(flags.flags());

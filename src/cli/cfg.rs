@@ -39,7 +39,7 @@ pub fn run(args: Args) -> Result<()> {
         waves.filter(|wave| chosen.binary_search(wave).is_ok())
     };
     let cost = |&id: &FunctionId| {
-        let latencies = waves_of(id).map(|wave| session.breakdown().waves[wave as usize].latency);
+        let latencies = waves_of(id).map(|wave| session.wave_cycles(wave).latency);
         (session.program.function(id).is_shader(), latencies.sum::<u64>())
     };
     let function = candidates.iter().copied().rev().max_by_key(cost).expect("there is a candidate");

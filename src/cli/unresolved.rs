@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use super::args::{Input, Report};
+use crate::load::Analyses;
 use crate::patches;
 use crate::report::markdown::{Block, Excerpt};
 use crate::report::table::{Format, write_json};
@@ -29,7 +30,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let session = args.input.open_timed()?;
+    let session = args.input.open_timed_with(Analyses::None)?;
     if args.evidence && args.report.markdown {
         let block = Block::anonymous(session, Excerpt::of_table(&unresolved::evidence(session)));
         return args.report.output.write(session.files(), |out| Ok(write!(out, "{block}")?));

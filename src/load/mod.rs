@@ -43,12 +43,22 @@ pub struct Request {
     pub offload_arch: Option<String>,
     /// Without it the streams are not read, and the session has only code.
     pub with_trace: bool,
-    /// Frame time will be needed, so it is counted beside the pass over the records.
-    pub with_frame_time: bool,
+    pub analyses: Analyses,
     /// Of a run of rocprofv3, also read the code objects that no wave enters.
     pub all_code: bool,
     /// Copy the file into memory, so that it may change or shrink while the session is open.
     pub copy: bool,
+}
+
+/// What is worked out at loading. There it has a progress bar, and no thread that draws or that
+/// works for rayon waits for it.
+#[derive(Clone, Copy, Debug)]
+pub enum Analyses {
+    None,
+    /// Each shader's sums, which take a pass over all records.
+    Shaders,
+    /// Those, and beside them frame time.
+    FrameTime,
 }
 
 impl Request {
@@ -63,7 +73,7 @@ impl Request {
             shader_dump: None,
             offload_arch: None,
             with_trace: true,
-            with_frame_time: false,
+            analyses: Analyses::Shaders,
             all_code: false,
             copy: false,
         }
@@ -202,8 +212,11 @@ fn finish(
     }
     let ran_out = session.trace.problems.iter().any(|it| it.kind == ProblemKind::OutOfMemory);
     anyhow::ensure!(!ran_out, crate::exit::OUT_OF_MEMORY);
-    // Here it has a progress bar, and no thread that draws or that works for rayon waits for it.
-    rayon::join(|| request.with_frame_time.then(|| session.frame_time()), || session.shaders());
+    match request.analyses {
+        Analyses::None => {}
+        Analyses::Shaders => _ = session.shaders(),
+        Analyses::FrameTime => _ = rayon::join(|| session.frame_time(), || session.shaders()),
+    }
     Ok(session)
 }
 

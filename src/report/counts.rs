@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::analysis::waves::breakdown::Totals;
+use crate::analysis::waves::counts::WaveCounts;
 
 /// The fields are the JSON keys.
 #[derive(Clone, Copy, Serialize)]
@@ -16,10 +16,10 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of(totals: &Totals) -> Self {
-        let [exact, inferred, ambiguous] = totals.by_confidence;
-        let (records, resolved) = (totals.records(), totals.resolved());
-        Self { records, resolved, unresolved: totals.unresolved, exact, inferred, ambiguous }
+    pub fn of(counts: &WaveCounts) -> Self {
+        let [exact, inferred, ambiguous] = counts.by_confidence;
+        let (records, resolved) = (counts.records(), counts.resolved());
+        Self { records, resolved, unresolved: counts.unresolved, exact, inferred, ambiguous }
     }
 
     /// The resolved records by confidence, in words.

@@ -17,6 +17,7 @@ use crate::analysis::decoding::repairs::{ADVICE, Repairs};
 use crate::analysis::decoding::unresolved::{
     Apart, Stop, Tally, Unresolved, faults, records_by_cause,
 };
+use crate::analysis::frame::passes::Scope;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::session::Session;
 
@@ -120,7 +121,7 @@ impl<'a> Report<'a> {
             Apart::ContextSwitches => "context_switches",
         };
         Self {
-            counts: Counts::of(&session.breakdown().total),
+            counts: Counts::of(session.wave_counts()),
             apart: account.apart.iter().map(|&(kind, count)| (key(kind), count)).collect(),
             by_cause,
             by_shader,
@@ -220,7 +221,7 @@ pub fn evidence(session: &Session) -> Table {
     if let Some(generation) = trace.generation {
         add("streams", generation.name(), trace.streams.len() as u64);
     }
-    for (cause, records) in records_by_cause(trace) {
+    for (cause, records) in records_by_cause(trace, Scope::All) {
         add("unresolved records", cause.name(), records);
     }
     for (kind, count) in Repairs::new(trace).by_kind {

@@ -6,7 +6,6 @@ use rgp_decoder::trace::{Cause, DecidedBy, Status, Wave};
 use super::columns::Columns;
 use super::table::{Cell, Table};
 use crate::analysis::frame::events::label_of_wave;
-use crate::analysis::waves::breakdown::Cycles;
 use crate::analysis::waves::shaders::ShaderKey;
 use crate::analysis::waves::single::state_share;
 use crate::analysis::waves::states::State;
@@ -36,10 +35,12 @@ pub static COLUMNS: Columns<u32> = Columns(&[
     ("wave_size", |s, &n| wave(s, n).wave_size.lanes().into()),
     ("records", |s, &n| (u64::from(wave(s, n).resolved) + u64::from(wave(s, n).unresolved)).into()),
     ("unresolved", |s, &n| wave(s, n).unresolved.into()),
-    ("stall", |s, &n| cycles(s, n).stall.into()),
-    ("duration", |s, &n| cycles(s, n).duration.into()),
-    ("latency", |s, &n| wave(s, n).end.map(|_| cycles(s, n).latency).into()),
-    ("wait_percent", |s, &n| Cell::percent(state_share(wave(s, n), cycles(s, n), State::Waiting))),
+    ("stall", |s, &n| s.wave_cycles(n).stall.into()),
+    ("duration", |s, &n| s.wave_cycles(n).duration.into()),
+    ("latency", |s, &n| wave(s, n).end.map(|_| s.wave_cycles(n).latency).into()),
+    ("wait_percent", |s, &n| {
+        Cell::percent(state_share(wave(s, n), s.wave_cycles(n), State::Waiting))
+    }),
     ("verdict", |s, &n| wave(s, n).verdict.name().into()),
     ("status", |s, &n| {
         (wave(s, n).resolved > 0).then(|| Status::Resolved(wave(s, n).confidence).name()).into()
@@ -60,8 +61,4 @@ fn wave(session: &Session, number: u32) -> &Wave {
 
 fn shader(session: &Session, number: u32) -> ShaderKey {
     ShaderKey::of(wave(session, number))
-}
-
-fn cycles(session: &Session, number: u32) -> Cycles {
-    session.whole().breakdown().waves[number as usize]
 }

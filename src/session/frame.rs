@@ -105,14 +105,14 @@ impl Session {
     /// The frame time of the lines that `waves` ran, of which only the records in `wanted` are kept.
     /// Some of a shader's waves stand for a part of its time, in proportion to their latency.
     pub fn line_times(&self, waves: &[u32], wanted: Range<usize>, scope: Scope) -> LineTimes {
-        let (trace, cycles) = (&*self.trace, &self.breakdown().waves);
+        let trace = &*self.trace;
         let counts = |wave: u32| trace.waves[wave as usize].verdict.enters_statistics();
         let mut by_shader = BTreeMap::<_, Vec<u32>>::new();
         for &wave in waves.iter().filter(|&&wave| waves.len() == 1 || counts(wave)) {
             by_shader.entry(ShaderKey::of(&trace.waves[wave as usize])).or_default().push(wave);
         }
         let activity = Activity::new(&self.program, trace, &Sample::new(trace, waves));
-        let latency = |wave: &u32| cycles[*wave as usize].latency;
+        let latency = |wave: &u32| self.wave_cycles(*wave).latency;
         let shares: Vec<_> = (by_shader.into_iter())
             .map(|(key, waves)| {
                 let all = self.waves_in(key, scope).into_iter().filter(|&wave| counts(wave));

@@ -27,7 +27,9 @@ use crate::analysis::frame::events::Events;
 use crate::analysis::frame::passes::{Pass, Passes, Scope};
 use crate::analysis::frame::time::FrameTime;
 use crate::analysis::waves::breakdown::Breakdown;
+use crate::analysis::waves::counts::WaveCounts;
 use crate::analysis::waves::shaders::ShaderKey;
+use crate::analysis::waves::sums::{Cycles, Sums};
 use crate::patches::{Patch, Patches};
 use crate::paths::FileId;
 
@@ -57,12 +59,14 @@ pub struct Session {
     pub file_warnings: Vec<String>,
     /// The pass that it is narrowed to, and the session of the whole frame.
     narrowed: Option<(Pass, Arc<Session>)>,
+    wave_counts: OnceLock<WaveCounts>,
     breakdown: OnceLock<Breakdown>,
     rows: OnceLock<Rows>,
     review: review::Review,
     /// Places in [`FrameTime::launched`].
     launched_by_shader: OnceLock<HashMap<ShaderKey, Vec<usize>>>,
     // Only the session of the whole frame fills these.
+    sums: OnceLock<Sums>,
     clock: OnceLock<Clock>,
     events: OnceLock<Events>,
     frame_time: OnceLock<FrameTime>,
@@ -88,12 +92,14 @@ impl Session {
             offload_arch: None,
             file_warnings: Vec::new(),
             narrowed: None,
+            wave_counts: OnceLock::new(),
             breakdown: OnceLock::new(),
             launched_by_shader: OnceLock::new(),
             frame_time: OnceLock::new(),
             passes: OnceLock::new(),
             rows: OnceLock::new(),
             review: Default::default(),
+            sums: OnceLock::new(),
             clock: OnceLock::new(),
             events: OnceLock::new(),
             why_code_is_missing: OnceLock::new(),
@@ -173,8 +179,22 @@ impl Session {
         })
     }
 
+    pub fn wave_counts(&self) -> &WaveCounts {
+        self.wave_counts.get_or_init(|| WaveCounts::new(&self.trace, self.scope()))
+    }
+
     pub fn breakdown(&self) -> &Breakdown {
-        self.breakdown.get_or_init(|| Breakdown::new(&self.program, &self.trace, self.pass()))
+        self.breakdown.get_or_init(|| Breakdown::new(&self.trace, self.sums(), self.scope()))
+    }
+
+    /// Of any wave of the frame, whatever its verdict.
+    pub fn wave_cycles(&self, number: u32) -> Cycles {
+        self.sums().waves[number as usize]
+    }
+
+    /// The first call passes over every record.
+    fn sums(&self) -> &Sums {
+        self.whole().sums.get_or_init(|| Sums::new(&self.program, &self.trace))
     }
 }
 

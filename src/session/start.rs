@@ -101,7 +101,7 @@ fn costliest_of_event(session: &Session, event: u32) -> Result<ShaderKey> {
     let latency = |row: &&ShaderRow| -> u64 {
         let waves = WaveFilter { event: Some(event), pick: Pick::All };
         let waves = waves.apply(&session.trace, &row.totals.waves);
-        waves.iter().map(|&wave| session.breakdown().waves[wave as usize].latency).sum()
+        waves.iter().map(|&wave| session.wave_cycles(wave).latency).sum()
     };
     let rows = session.shaders().iter().filter(|row| row.events.contains(&event));
     let cost = |row: &&ShaderRow| {

@@ -1,7 +1,6 @@
 //! What a user must know before trusting a capture's figures.
 
 use indicatif::HumanCount;
-use rgp_decoder::trace::Verdict;
 use rgp_decoder::{Problem, ProblemKind};
 
 use super::Session;
@@ -30,24 +29,17 @@ impl Session {
 
     /// The warning that too many records are unresolved or left out, with its main cause.
     pub fn shortfall(&self) -> Option<String> {
-        let (waves, total) = (&self.trace.waves, &self.breakdown().total);
-        let cut_off: u64 = match self.breakdown().verdicts[Verdict::Truncated as usize] {
-            0 => 0,
-            _ => waves
-                .iter()
-                .filter(|it| it.verdict == Verdict::Truncated)
-                .map(|it| u64::from(it.resolved))
-                .sum(),
-        };
+        let total = self.wave_counts();
+        let cut_off = total.cut_off;
         let missing = total.unresolved + cut_off;
         if 100 * missing <= MAX_MISSING_PERCENT * total.records() {
             return None;
         }
-        let (cause, advice) =
-            match unresolved::records_by_cause(&self.trace).into_iter().max_by_key(|it| it.1) {
-                Some((cause, records)) if records >= cut_off => (cause.name(), self.advice(cause)),
-                _ => (Apart::CutOffWaves.name(), Apart::CutOffWaves.advice().into()),
-            };
+        let causes = unresolved::records_by_cause(&self.trace, self.scope());
+        let (cause, advice) = match causes.into_iter().max_by_key(|it| it.1) {
+            Some((cause, records)) if records >= cut_off => (cause.name(), self.advice(cause)),
+            _ => (Apart::CutOffWaves.name(), Apart::CutOffWaves.advice().into()),
+        };
         // Rounded up, so that it is never 1.0.
         let percent = (1000 * missing).div_ceil(total.records()) as f64 / 10.0;
         Some(format!(
@@ -60,14 +52,14 @@ impl Session {
         let count = |count: usize, noun: &str| {
             format!("{} {noun}{}", HumanCount(count as u64), if count == 1 { "" } else { "s" })
         };
-        let (learned, repaired) = (self.trace.learned.len(), self.breakdown().repaired_waves);
+        let (learned, repaired) = (self.trace.learned.len(), self.wave_counts().repaired_waves);
         let learned = (learned > 0)
             .then(|| format!("learned {} about this GPU's tokens", count(learned, "rule")));
         let repaired = (repaired > 0).then(|| {
             format!(
                 "repaired {} ({})",
                 count(repaired, "wave"),
-                Repairs::new(&self.trace).in_words()
+                Repairs::within(&self.trace, self.scope()).in_words()
             )
         });
         learned.into_iter().chain(repaired).reduce(|a, b| format!("{a}, and {b}"))
@@ -88,5 +80,26 @@ impl Session {
             }
             _ => problem.to_string(),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::Arc;
+
+    use rgp_decoder::HwStage;
+    use rgp_decoder::testing::Scenario;
+
+    use super::*;
+
+    #[test]
+    fn a_pass_is_not_warned_of_another_s_missing_records() {
+        let script = "push Whole; draw ps=a; run ps valu valu; drain; pop
+            push Cut; draw ps=a; start ps; valu; valu; pop";
+        let scenario = Scenario::new("gfx1100").shader("a", HwStage::Ps, "v_nop; v_nop; s_endpgm");
+        let whole = Arc::new(Session::from_bytes(scenario.script(script).bytes()));
+        let warning = |pass| whole.narrow(whole.find_pass(pass).unwrap()).shortfall();
+        assert_eq!(warning("Whole"), None);
+        assert!(warning("Cut").unwrap().starts_with("100% of the records"));
     }
 }

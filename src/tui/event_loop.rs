@@ -208,8 +208,10 @@ impl EventLoop {
 pub fn open(viewer: &mut EventLoop, request: Request) -> anyhow::Result<Option<Arc<Session>>> {
     let session = viewer.load(&request.name(), move |progress| {
         highlight::prepare();
-        let session =
-            load::open(&Request { copy: true, with_frame_time: true, ..request }, progress)?;
+        let session = load::open(
+            &Request { copy: true, analyses: load::Analyses::FrameTime, ..request },
+            progress,
+        )?;
         Ok(Arc::new(session))
     })?;
     session.transpose()

@@ -3,12 +3,9 @@
 use std::collections::BTreeMap;
 
 use rgp_decoder::code::Line;
-use rgp_decoder::trace::{
-    Cause, Confidence, Fault, FaultKind, Status, Stream, Trace, Verdict, Wave,
-};
+use rgp_decoder::trace::{Cause, Fault, FaultKind, Status, Stream, Trace, Verdict, Wave};
 
 use crate::analysis::frame::passes::Scope;
-use crate::analysis::waves::breakdown::add_by_confidence;
 use crate::analysis::waves::shaders::ShaderKey;
 
 /// Some unresolved records.
@@ -41,8 +38,6 @@ pub enum Apart {
 
 #[derive(Clone, Debug, Default)]
 pub struct Unresolved {
-    /// Resolved records, by `Confidence as usize`.
-    resolved: [u64; 3],
     pub total: Tally,
     /// Each of these three adds up to `total`, and has the most records first.
     pub by_cause: Vec<(Cause, Tally)>,
@@ -67,12 +62,6 @@ impl Unresolved {
         let mut account = Self::default();
         let mut affected = Vec::new();
         for (number, wave) in waves.clone() {
-            add_by_confidence(
-                &mut account.resolved,
-                wave,
-                wave.resolved,
-                wave.ambiguous_records().len() as u32,
-            );
             account.cut_off.extend((wave.verdict == Verdict::Truncated).then_some(number));
             account.switched.extend((wave.context_switches > 0).then_some(number));
             affected.extend((wave.unresolved > 0).then_some((number, wave)));
@@ -109,19 +98,6 @@ impl Unresolved {
             (Apart::ContextSwitches, waves.map(|(_, wave)| u64::from(wave.context_switches)).sum()),
         ];
         account
-    }
-
-    pub fn with_confidence(&self, confidence: Confidence) -> u64 {
-        self.resolved[confidence as usize]
-    }
-
-    pub fn resolved(&self) -> u64 {
-        self.resolved.iter().sum()
-    }
-
-    /// Resolved and unresolved together.
-    pub fn records(&self) -> u64 {
-        self.resolved() + self.total.records
     }
 }
 
@@ -225,10 +201,11 @@ pub fn cause_of(wave: &Wave) -> Cause {
     wave.cause.unwrap_or(Cause::NoCode)
 }
 
-/// The unresolved records of the whole trace. Unlike [`Unresolved`], this reads no record.
-pub fn records_by_cause(trace: &Trace) -> BTreeMap<Cause, u64> {
+/// The unresolved records of some events' waves. Unlike [`Unresolved`], this reads no record.
+pub fn records_by_cause(trace: &Trace, scope: Scope) -> BTreeMap<Cause, u64> {
     let mut records = BTreeMap::new();
-    for (cause, count) in trace.waves.iter().flat_map(Wave::causes) {
+    let waves = trace.waves.iter().filter(|wave| scope.holds(wave.event));
+    for (cause, count) in waves.flat_map(Wave::causes) {
         *records.entry(cause).or_default() += u64::from(count);
     }
     records
@@ -282,7 +259,7 @@ mod tests {
     fn only_the_demo_s_prologs_are_unresolved_and_every_grouping_adds_up() {
         let session = Session::demo();
         let account = Unresolved::new(&session.trace);
-        assert_eq!((account.records(), account.total.records), (94_725, 85));
+        assert_eq!((session.wave_counts().records(), account.total.records), (94_725, 85));
         assert_eq!(account.by_cause, [(Cause::VertexProlog, account.total.clone())]);
         let by_shader = account.by_shader.iter().map(|(_, tally)| (tally.records, tally.cycles));
         assert_eq!(

@@ -314,11 +314,13 @@ mod tests {
 
     use super::*;
     use crate::analysis::fixture::Run;
+    use crate::analysis::waves::sums::Sums;
 
     fn ranked(run: &Run, waves: &[u32], wanted: Wanted) -> Vec<HotLine> {
         let (program, trace) = (&*run.program, &*run.trace);
         let measure = |waves: &[u32]| Figures::new(program, trace, waves, &[wanted.metric]);
-        rank((program, trace), (waves, &Breakdown::new(program, trace, None)), wanted, measure)
+        let all = Breakdown::new(trace, &Sums::new(program, trace), Default::default());
+        rank((program, trace), (waves, &all), wanted, measure)
     }
 
     #[test]

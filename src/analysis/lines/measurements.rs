@@ -11,7 +11,7 @@ use super::flow::Paths;
 use super::frame_time::LineTimes;
 use super::metric::Metric;
 use super::mix::Mix;
-use crate::analysis::waves::breakdown::add_by_confidence;
+use crate::analysis::waves::counts::add_by_confidence;
 use crate::analysis::waves::sample::Sample;
 
 pub struct Measurements {

@@ -1,77 +1,18 @@
-//! Where the cycles went: one parallel pass over all records, by wave, shader and category.
+//! Where the cycles of a frame or a pass went, by shader and category.
 
 use std::collections::BTreeMap;
-use std::hint::select_unpredictable;
-use std::ops::AddAssign;
 
-use rayon::prelude::*;
+use rgp_decoder::code::FunctionId;
+use rgp_decoder::trace::{Trace, Wave};
 
-use rgp_decoder::code::{FunctionId, Line, Listing, Program};
-use rgp_decoder::isa::Class;
-use rgp_decoder::trace::{Confidence, Execution, Trace, Wave};
-
+use super::counts::add_by_confidence;
 use super::shader_key::ShaderKey;
-use super::states::{self, State};
-use crate::analysis::code::category::Category;
-use crate::analysis::code::per_line::{Cursor, PerLine};
-use crate::analysis::frame::passes::Pass;
-
-/// The most waves in one task. Each task has its own sums, which are then merged.
-const WAVES_PER_TASK: usize = 2048;
-/// At least this many, so that a few long waves keep all threads busy.
-const TASKS: usize = 64;
-
-/// Latency by `Category as usize`.
-type Categories = [u64; Category::ALL.len()];
-
-/// The summed figures of some records.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Cycles {
-    pub stall: u64,
-    pub duration: u64,
-    pub latency: u64,
-    /// The part of `latency` in which a unit did not accept a ready instruction.
-    pub stalled: u64,
-    /// The part of `latency` at waits and barriers.
-    pub waiting: u64,
-    /// The part of `latency` that no record covers.
-    pub idle: u64,
-}
-
-impl Cycles {
-    /// Executing, stalled, waiting and idle, which add up to `latency`.
-    pub fn states(&self) -> [u64; 4] {
-        let executing = self.latency - self.stalled - self.waiting - self.idle;
-        [executing, self.stalled, self.waiting, self.idle]
-    }
-
-    /// From 0 to 1.
-    pub fn wait_share(&self) -> Option<f64> {
-        share(self.waiting, self.latency)
-    }
-}
-
-impl AddAssign for Cycles {
-    fn add_assign(&mut self, other: Self) {
-        self.stall += other.stall;
-        self.duration += other.duration;
-        self.latency += other.latency;
-        self.stalled += other.stalled;
-        self.waiting += other.waiting;
-        self.idle += other.idle;
-    }
-}
+use super::sums::{Categories, Cycles, Sums, Visit, add_each};
+use crate::analysis::frame::passes::Scope;
 
 /// From 0 to 1, or `None` of nothing.
 pub fn share(part: u64, whole: u64) -> Option<f64> {
     (whole > 0).then(|| part as f64 / whole as f64)
-}
-
-/// Counts some resolved records of a wave by `Confidence as usize`. `ambiguous` of them are among
-/// its [`Wave::ambiguous_records`].
-pub fn add_by_confidence(counts: &mut [u64; 3], wave: &Wave, resolved: u32, ambiguous: u32) {
-    counts[wave.confidence as usize] += u64::from(resolved - ambiguous);
-    counts[Confidence::Ambiguous as usize] += u64::from(ambiguous);
 }
 
 /// The figures of a shader, of a function or of the whole capture.
@@ -100,14 +41,6 @@ impl Totals {
     /// `None` unless a wave enters statistics.
     pub fn known_cycles(&self) -> Option<Cycles> {
         (self.waves_counted > 0).then_some(self.cycles)
-    }
-
-    fn merge(&mut self, later: &Self) {
-        self.waves.extend(&later.waves);
-        self.waves_counted += later.waves_counted;
-        add_each(&mut self.by_confidence, later.by_confidence);
-        self.unresolved += later.unresolved;
-        self.cycles += later.cycles;
     }
 
     fn add(
@@ -139,220 +72,34 @@ pub struct Breakdown {
     pub called: BTreeMap<FunctionId, Totals>,
     /// Latency by `Category as usize`, of the waves that enter statistics.
     pub categories: Categories,
-    /// By wave number, whatever the verdict. Those outside the pass are zero.
-    pub waves: Vec<Cycles>,
-    /// Latencies by shader and event, whatever the verdict and in no order. Those of one pair add up.
-    pub by_event: Vec<((ShaderKey, u32), u64)>,
-    /// Waves by `Verdict as usize`.
-    pub verdicts: [u64; 5],
-    /// Waves by `DecidedBy as usize`.
-    pub deciders: [u64; 5],
-    pub repaired_waves: usize,
-}
-
-#[derive(Clone, Copy)]
-struct Fact {
-    category: Category,
-    is_wait: bool,
-}
-
-impl Fact {
-    fn of(listing: &Listing, index: usize) -> Self {
-        let class = listing.instructions()[index].class();
-        Self { category: Category::of_class(class), is_wait: class == Class::Wait }
-    }
-}
-
-/// A stretch of one wave in a function other than its shader.
-struct Visit {
-    wave: u32,
-    function: FunctionId,
-    records: u32,
-    /// Those of them that a repair left ambiguous.
-    ambiguous: u32,
-    cycles: Cycles,
-}
-
-#[derive(Default)]
-struct Task {
-    shaders: foldhash::HashMap<ShaderKey, Totals>,
-    by_event: foldhash::HashMap<(ShaderKey, u32), u64>,
-    verdicts: [u64; 5],
-    deciders: [u64; 5],
-    repaired_waves: usize,
-    categories: Categories,
-    visits: Vec<Visit>,
-    /// Those of the current wave. An unknown one is 0.
-    latencies: Vec<u32>,
+    /// Latencies by shader and event, whatever the verdict.
+    pub by_event: foldhash::HashMap<(ShaderKey, u32), u64>,
 }
 
 impl Breakdown {
-    /// Of the waves of a pass, or of all.
-    pub fn new(program: &Program, trace: &Trace, pass: Option<&Pass>) -> Self {
-        let is_wanted =
-            |number: usize| pass.is_none_or(|pass| pass.holds(trace.waves[number].event));
-        let facts = PerLine::new(program, Fact::of);
-        // Here all threads touch its pages first, which a `vec!` would leave to one.
-        let mut waves: Vec<_> =
-            rayon::iter::repeat_n(Cycles::default(), trace.waves.len()).collect();
-        let per_task = waves.len().div_ceil(TASKS).clamp(1, WAVES_PER_TASK);
-        let run = |(index, waves): (usize, &mut [Cycles])| {
-            let (mut task, mut facts) = (Task::default(), facts.cursor());
-            for (number, cycles) in (index * per_task..).zip(waves).filter(|it| is_wanted(it.0)) {
-                *cycles = task.add_records(trace, number as u32, &mut facts);
-                task.add_wave(number as u32, &trace.waves[number], *cycles);
+    pub fn new(trace: &Trace, sums: &Sums, scope: Scope) -> Self {
+        let mut all = Self::default();
+        let waves = (0..).zip(&trace.waves).filter(|(_, wave)| scope.holds(wave.event));
+        for (number, wave) in waves {
+            let (key, cycles) = (ShaderKey::of(wave), sums.waves[number as usize]);
+            let records = [wave.resolved, wave.ambiguous_records().len() as u32, wave.unresolved];
+            all.total.add(number, wave, records, cycles);
+            all.shaders.entry(key).or_default().add(number, wave, records, cycles);
+            if let Some(event) = wave.event {
+                *all.by_event.entry((key, event)).or_default() += cycles.latency;
             }
-            Task { latencies: Vec::new(), ..task }
-        };
-        let tasks: Vec<Task> =
-            waves.par_chunks_mut(per_task).enumerate().with_max_len(1).map(run).collect();
-
-        let mut all = Self { waves, ..Self::default() };
-        for task in tasks {
-            add_each(&mut all.categories, task.categories);
-            for (key, part) in task.shaders {
-                all.shaders.entry(key).or_default().merge(&part);
-            }
-            all.by_event.extend(task.by_event);
-            add_each(&mut all.verdicts, task.verdicts);
-            add_each(&mut all.deciders, task.deciders);
-            all.repaired_waves += task.repaired_waves;
-            for Visit { wave, function, records, ambiguous, cycles } in task.visits {
+        }
+        for &Visit { wave: number, function, records, ambiguous, cycles } in &sums.visits {
+            let wave = &trace.waves[number as usize];
+            if scope.holds(wave.event) {
                 let totals = all.called.entry(function).or_default();
-                totals.add(wave, &trace.waves[wave as usize], [records, ambiguous, 0], cycles);
+                totals.add(number, wave, [records, ambiguous, 0], cycles);
             }
         }
-        all.shaders.values().for_each(|shader| all.total.merge(shader));
-        all.total.waves =
-            (0..trace.waves.len() as u32).filter(|&it| is_wanted(it as usize)).collect();
+        for &(_, categories) in sums.categories.iter().filter(|it| scope.holds(it.0)) {
+            add_each(&mut all.categories, categories);
+        }
         all
-    }
-}
-
-impl Task {
-    fn add_wave(&mut self, number: u32, wave: &Wave, cycles: Cycles) {
-        let key = ShaderKey::of(wave);
-        self.shaders.entry(key).or_default().add(
-            number,
-            wave,
-            [wave.resolved, wave.ambiguous_records().len() as u32, wave.unresolved],
-            cycles,
-        );
-        if let Some(event) = wave.event {
-            *self.by_event.entry((key, event)).or_default() += cycles.latency;
-        }
-        self.verdicts[wave.verdict as usize] += 1;
-        self.repaired_waves += usize::from(!wave.repairs.is_empty());
-        if let Some(decider) = wave.decided_by {
-            self.deciders[decider as usize] += 1;
-        }
-    }
-
-    /// Goes through each stretch in one function twice, since two short loops keep their sums in
-    /// registers and one long one does not.
-    fn add_records(&mut self, trace: &Trace, number: u32, facts: &mut Cursor<Fact>) -> Cycles {
-        let wave = &trace.waves[number as usize];
-        let records = trace.records(wave);
-        let (lines, offsets) = (records.lines(), records.offsets());
-        let end = wave.lifetime().map_or(0, |cycles| cycles.min(u32::MAX.into()) as u32);
-        let latencies = &mut self.latencies;
-        latencies.clear();
-        latencies.extend(offsets.windows(2).map(|pair| pair[1].saturating_sub(pair[0])));
-        latencies.extend(offsets.last().map(|&last| end.saturating_sub(last)));
-
-        let (mut whole, mut categories) = (Cycles::default(), Categories::default());
-        let (first_visit, mut start, mut ahead) = (self.visits.len(), 0, 0);
-        while let Some(&line) = lines.get(start) {
-            let count = if facts.get(line).is_some() {
-                add_stretch(&lines[start..], &latencies[start..], facts, &mut categories)
-            } else {
-                let executions = records.executions(start..start + 1);
-                for (run, &latency) in executions.zip(&latencies[start..]) {
-                    categories[Category::of(None, run.token) as usize] += u64::from(latency);
-                }
-                1
-            };
-            let range = start..start + count;
-            let stretch = records.executions(range.clone()).zip(&latencies[range.clone()]);
-            let cycles = if states::tokens_open_waits(trace) {
-                let is_wait = |&line| facts.here(line).is_some_and(|fact| fact.is_wait);
-                sum(stretch.zip(lines[range].iter().map(is_wait)), &mut ahead)
-            } else {
-                sum(stretch.map(|record| (record, false)), &mut ahead)
-            };
-            whole += cycles;
-            if let Some(function) = facts.function().filter(|&id| Some(id) != wave.shader) {
-                let before = |end: usize| {
-                    wave.ambiguous_records().partition_point(|&it| (it as usize) < end)
-                };
-                let ambiguous = (before(start + count) - before(start)) as u32;
-                let visit =
-                    Visit { wave: number, function, records: count as u32, ambiguous, cycles };
-                add_visit(&mut self.visits, first_visit, visit);
-            }
-            start += count;
-        }
-        if wave.verdict.enters_statistics() {
-            add_each(&mut self.categories, categories);
-        }
-        whole
-    }
-}
-
-/// Adds the latencies of the lines up to the first outside the cursor's function, and counts them.
-#[inline(never)]
-fn add_stretch(
-    lines: &[Line],
-    latencies: &[u32],
-    facts: &Cursor<Fact>,
-    sums: &mut Categories,
-) -> usize {
-    for (index, (&line, &latency)) in lines.iter().zip(latencies).enumerate() {
-        let Some(fact) = facts.here(line) else { return index };
-        sums[fact.category as usize] += u64::from(latency);
-    }
-    lines.len()
-}
-
-/// Each record comes with its latency, and with whether the gap after it is waiting. `ahead` is
-/// how far the earlier records reach past the start of the first.
-#[inline(never)]
-fn sum<'a>(records: impl Iterator<Item = ((Execution, &'a u32), bool)>, ahead: &mut u32) -> Cycles {
-    // A wave's latencies add up to its life, so only stalls and durations need more than 32 bits.
-    let (mut sums, mut left) = (Cycles::default(), *ahead);
-    let (mut whole, mut stalled, mut all_held, mut idle) = (0, 0, 0, 0);
-    for ((run, &latency), gap_waits) in records {
-        let (state, held) = states::hold_up(run.token, run.stall, run.duration);
-        let (held, covered) = (held.min(latency), left.max(run.duration));
-        let busy = covered.min(latency);
-        let gap = latency - busy;
-        left = covered - busy;
-        sums.stall += u64::from(run.stall);
-        sums.duration += u64::from(run.duration);
-        whole += latency;
-        stalled += select_unpredictable(state == State::Waiting, 0, held);
-        all_held += held + if gap_waits { gap } else { 0 };
-        idle += if gap_waits { 0 } else { gap };
-    }
-    *ahead = left;
-    let [latency, stalled, waiting, idle] =
-        [whole, stalled, all_held - stalled, idle].map(u64::from);
-    Cycles { latency, stalled, waiting, idle, ..sums }
-}
-
-fn add_each<const N: usize>(sums: &mut [u64; N], parts: [u64; N]) {
-    sums.iter_mut().zip(parts).for_each(|(sum, part)| *sum += part);
-}
-
-/// Keeps one visit for each function of a wave, in order of function, however often it is called.
-fn add_visit(visits: &mut Vec<Visit>, first: usize, visit: Visit) {
-    match visits[first..].binary_search_by_key(&visit.function, |earlier| earlier.function) {
-        Ok(index) => {
-            visits[first + index].records += visit.records;
-            visits[first + index].ambiguous += visit.ambiguous;
-            visits[first + index].cycles += visit.cycles;
-        }
-        Err(index) => visits.insert(first + index, visit),
     }
 }
 
@@ -362,10 +109,12 @@ mod tests {
     use rgp_decoder::testing::Scenario;
 
     use super::*;
+    use crate::analysis::code::category::Category;
 
     fn breakdown(scenario: Scenario) -> Breakdown {
         let decoded = scenario.decode();
-        Breakdown::new(&decoded.program, &decoded.trace, None)
+        let sums = Sums::new(&decoded.program, &decoded.trace);
+        Breakdown::new(&decoded.trace, &sums, Scope::All)
     }
 
     #[test]

@@ -86,7 +86,7 @@ pub fn all(program: &Program, trace: &Trace, breakdown: &Breakdown) -> Vec<Shade
     for &key in breakdown.shaders.keys() {
         uses.entry(key).or_default();
     }
-    for &((key, event), latency) in &breakdown.by_event {
+    for (&(key, event), &latency) in &breakdown.by_event {
         *uses.entry(key).or_default().entry(event).or_default() += latency;
     }
     let rows = uses

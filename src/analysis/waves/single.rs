@@ -2,8 +2,9 @@
 
 use rgp_decoder::trace::{Confidence, Status, Trace, Wave};
 
-use super::breakdown::{Cycles, share};
+use super::breakdown::share;
 use super::states::State;
+use super::sums::Cycles;
 
 /// The share of a wave's latency that it spent in a state, from 0 to 1. `cycles` are the wave's own.
 /// `None` if its end is unknown, because its last record could have lasted any time.

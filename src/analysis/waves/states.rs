@@ -161,7 +161,9 @@ mod tests {
     fn states_add_up_to_the_lifetime_and_agree_with_the_breakdown() {
         let session = Session::demo();
         assert!(!session.trace.waves.is_empty());
-        for (wave, cycles) in session.trace.waves.iter().zip(&session.breakdown().waves) {
+        for (wave, cycles) in
+            session.trace.waves.iter().zip((0..).map(|it| session.wave_cycles(it)))
+        {
             let timeline = Timeline::new(&session.trace, &session.program, wave);
             assert_eq!(Some(timeline.cycles().into()), wave.lifetime());
             let first = session.trace.records(wave).offsets()[0].into();

@@ -9,7 +9,7 @@ use clap::{Args, ValueHint};
 use super::MAX_WARNINGS;
 use crate::cli::progress;
 use crate::exit;
-use crate::load::{self, Request, Source};
+use crate::load::{self, Analyses, Request, Source};
 use crate::session::Session;
 
 /// One capture, and how to decode it.
@@ -55,7 +55,11 @@ impl Input {
 
     /// For a report on timing: it also warns if there is none.
     pub fn open_timed(&self) -> Result<&'static Session> {
-        let session = self.open()?;
+        self.open_timed_with(Analyses::Shaders)
+    }
+
+    pub fn open_timed_with(&self, analyses: Analyses) -> Result<&'static Session> {
+        let session = self.pass.open(&Request { analyses, ..self.request() })?;
         session.why_no_timing(None).inspect(|why| exit::warn(format_args!("no timing: {why}")));
         Ok(session)
     }
@@ -146,7 +150,7 @@ impl Decoding {
             shader_dump: self.shader_dump.clone(),
             offload_arch: self.offload_arch.clone(),
             with_trace: true,
-            with_frame_time: false,
+            analyses: Analyses::Shaders,
             all_code: false,
             copy: false,
         }

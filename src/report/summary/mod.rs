@@ -69,7 +69,7 @@ impl Summary {
         let glance = Glance::new(session);
         let (trace, capture) = (&session.trace, session.capture.as_ref());
         let (breakdown, gpu) = (session.breakdown(), capture.and_then(|c| c.gpu.as_ref()));
-        let total = &breakdown.total;
+        let (total, counts) = (&breakdown.total, session.wave_counts());
 
         let sum = |count: fn(&Stream) -> u64| trace.streams.iter().map(count).sum();
         let verdicts = [
@@ -80,10 +80,9 @@ impl Summary {
             Verdict::Failed,
         ];
         let deciders = [Register, Queue, Cursor, Search, Library];
-        let verdicts =
-            BTreeMap::from(verdicts.map(|it| (it.name(), breakdown.verdicts[it as usize])));
+        let verdicts = BTreeMap::from(verdicts.map(|it| (it.name(), counts.verdicts[it as usize])));
         let decided_by =
-            BTreeMap::from(deciders.map(|it| (it.name(), breakdown.deciders[it as usize])));
+            BTreeMap::from(deciders.map(|it| (it.name(), counts.deciders[it as usize])));
         let states = State::ALL.map(State::name).into_iter().zip(total.cycles.states());
         let categories = Category::ALL.map(Category::name).into_iter().zip(breakdown.categories);
         let engines = session.timed_engines();
@@ -110,7 +109,7 @@ impl Summary {
             },
             verdicts,
             decided_by,
-            counts: Counts::of(total),
+            counts: Counts::of(counts),
             data_losses: sum(|stream| stream.losses),
             unknown_tokens: sum(|stream| stream.unknown_tokens),
             latency: total.known_cycles().map(|cycles| cycles.latency),
@@ -121,7 +120,7 @@ impl Summary {
             no_timing: session.why_no_timing(None),
             warnings: session.warnings(),
             learned_rules: trace.learned.len(),
-            repaired_waves: session.breakdown().repaired_waves,
+            repaired_waves: counts.repaired_waves,
             shader_engines: (engines.all > 0).then_some(engines.all),
             shader_engines_timed: (engines.all > 0 && engines.unknown == 0)
                 .then_some(engines.timed),

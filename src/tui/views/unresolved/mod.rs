@@ -64,7 +64,8 @@ impl Unresolved {
 }
 
 fn totals(account: &Account, cx: &Context) -> Facts {
-    let (all, resolved) = (account.unresolved.records(), account.unresolved.resolved());
+    let counts = cx.session.wave_counts();
+    let (all, resolved) = (counts.records(), counts.resolved());
 
     let mut facts = Facts::new(format!(
         "{} = {} resolved + {} unresolved",
@@ -78,7 +79,7 @@ fn totals(account: &Account, cx: &Context) -> Facts {
     }
     let mut whole = " of resolved";
     for confidence in [Confidence::Exact, Confidence::Inferred, Confidence::Ambiguous] {
-        let records = account.unresolved.with_confidence(confidence);
+        let records = counts.by_confidence[confidence as usize];
         let mut part = text::grouped(records);
         if records > 0 {
             let share = text::strict_percent(records, resolved, 1);
@@ -89,7 +90,7 @@ fn totals(account: &Account, cx: &Context) -> Facts {
 
     use rgp_decoder::trace::DecidedBy::*;
     let deciders = [Register, Queue, Cursor, Search, Library].into_iter().filter_map(|by| {
-        let waves = cx.session.breakdown().deciders[by as usize];
+        let waves = cx.session.wave_counts().deciders[by as usize];
         (waves > 0).then(|| format!("{} {}", by.name(), text::grouped(waves)))
     });
     let deciders: Vec<_> = deciders.collect();
