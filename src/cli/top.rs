@@ -43,11 +43,10 @@ pub fn run(args: Args) -> Result<()> {
         _ => None,
     };
     let limit = if args.limit > 0 { args.limit } else { usize::MAX };
-    let wanted = Wanted { metric: args.metric, limit, function };
     // The text has only the metric that it ranks by.
-    let is_text = args.report.format() == Format::Text;
-    let others = if is_text { &[][..] } else { &[Metric::Stall, Metric::Frame] };
-    let rank = || session.hot_lines(&waves, wanted, others, args.waves.scope());
+    let others = args.report.format() != Format::Text;
+    let wanted = Wanted { metric: args.metric, limit, function, others };
+    let rank = || session.hot_lines(&waves, wanted, args.waves.scope());
     let lines = progress::during(|| ("ranking", 0.0), rank);
     if lines.iter().any(|line| line.ambiguous > 0) {
         exit::warn("some hits are of waves that fit other code too, as a column shows");

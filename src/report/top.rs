@@ -40,9 +40,9 @@ pub static COLUMNS: Columns<HotLine> = Columns(&[
     ("waves", |_, row| row.waves.into()),
     ("hits", |_, row| row.hits.into()),
     ("ambiguous_percent", |_, row| Cell::percent(share(row.ambiguous, row.hits))),
-    ("cost_percent", |_, row| Cell::percent(row.cost)),
-    ("latency", |_, row| measured::of_value(row.latency.get(), Metric::Latency, Statistic::Total)),
-    ("stall", |_, row| measured::of_value(row.stall.get(), Metric::Stall, Statistic::Total)),
+    ("cost_percent", |_, row| Cell::percent(row.others.as_ref().map(|it| it.cost))),
+    ("latency", |_, row| row.others.as_ref().and_then(|it| it.latency).into()),
+    ("stall", |_, row| row.others.as_ref().map(|it| it.stall).into()),
     ("metric", |_, row| row.metric.name().into()),
     ("share_percent", |_, row| Cell::percent(row.share)),
     ("total", |_, row| figure(row, Statistic::Total)),
@@ -52,9 +52,9 @@ pub static COLUMNS: Columns<HotLine> = Columns(&[
     ("median", |_, row| figure(row, Statistic::Median)),
     ("p95", |_, row| figure(row, Statistic::P95)),
     ("max", |_, row| figure(row, Statistic::Maximum)),
-    ("frame_percent", |s, row| frame::percent(s, row.frame.get())),
-    ("frame_cycles", |_, row| row.frame.get().into()),
-    ("frame_us", |s, row| frame::microseconds(s, row.frame.get())),
+    ("frame_percent", |s, row| frame::percent(s, row.frame())),
+    ("frame_cycles", |_, row| row.frame().into()),
+    ("frame_us", |s, row| frame::microseconds(s, row.frame())),
 ]);
 
 /// The text has fewer columns and shorter headings, so that it fits a terminal.
@@ -67,8 +67,8 @@ pub fn table(session: &Session, rows: &[HotLine], metric: Metric, format: Format
     let mut columns = match metric {
         Metric::Frame => {
             let time: Definition<HotLine> =
-                |s, row| row.frame.get().map(|it| frame::time(s, it)).into();
-            let share: Definition<HotLine> = |s, row| frame::fine_percent(s, row.frame.get());
+                |s, row| row.frame().map(|it| frame::time(s, it)).into();
+            let share: Definition<HotLine> = |s, row| frame::fine_percent(s, row.frame());
             vec![("frame%", share), ("time", time), same("hits")]
         }
         _ => vec![

@@ -197,21 +197,14 @@ impl Session {
         figures.with_frame_time(&self.program, &self.line_times(waves, 0..usize::MAX, scope))
     }
 
-    /// The lines of `waves`, ranked. Beside the wanted metric and latency, they have the `others`.
-    pub fn hot_lines(
-        &self,
-        waves: &[u32],
-        wanted: Wanted,
-        others: &[Metric],
-        scope: Scope,
-    ) -> Vec<HotLine> {
-        let metrics = [&[wanted.metric], others].concat();
-        if metrics.contains(&Metric::Frame) {
+    /// The lines of `waves`, ranked. `scope` holds the waves.
+    pub fn hot_lines(&self, waves: &[u32], wanted: Wanted, scope: Scope) -> Vec<HotLine> {
+        if wanted.needs_frame_time() {
             // Now, so that no thread that works for rayon waits for it.
             self.frame_time();
         }
-        let measure = |waves: &[u32]| self.figures(waves, &metrics, scope);
-        hot::rank((&self.program, &self.trace), (waves, self.breakdown()), wanted, measure)
+        let times = |waves: &[u32]| self.line_times(waves, 0..usize::MAX, scope);
+        hot::rank((&self.program, &self.trace), (waves, self.breakdown()), wanted, times)
     }
 
     /// The traced waves that started in a shader.

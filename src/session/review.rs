@@ -107,7 +107,7 @@ impl Session {
         let (mut totals, mut all) = (HashMap::<ShaderKey, f64>::new(), 0.0);
         let measure = |row: &ShaderRow| {
             let figures = Figures::new(&self.program, &self.trace, &row.totals.waves, &[metric]);
-            let functions = figures.by_function().map(|(function, _)| function);
+            let functions = figures.reached();
             let called = functions.filter(|&function| self.is_called(ShaderKey::Code(function)));
             let called = called.map(|id| (ShaderKey::Code(id), figures.function_total(id, metric)));
             ((row.key, figures.sum(metric)), Vec::from_iter(called))

@@ -61,9 +61,12 @@ pub struct Trace {
     pub(crate) launched: BTreeMap<FunctionId, Option<u64>>,
     /// Stages with launches that could not be traced back to a shader.
     pub(crate) unattributed: PerStage<bool>,
-    /// The numbers of the waves, in order of stream, SIMD, slot and start.
-    pub(crate) by_slot: OnceLock<Vec<u32>>,
+    /// By stream, SIMD and slot.
+    pub(crate) by_slot: OnceLock<BTreeMap<(u32, u8, u8), SlotWaves>>,
 }
+
+/// The start and the number of each wave of one slot, in order.
+type SlotWaves = Vec<(u64, u32)>;
 
 impl Trace {
     /// The timed records of one of this trace's waves.
@@ -74,23 +77,21 @@ impl Trace {
     /// The numbers of the waves that may have been on a SIMD during `cycles` or at their end, in no
     /// order. Of the waves whose end is unknown, some may have ended before.
     pub fn waves_on_simd(&self, stream: u32, simd: u8, cycles: Range<u64>) -> Vec<u32> {
-        let wave = |number: &u32| &self.waves[*number as usize];
-        let slot_of = |number: &u32| (wave(number).stream, wave(number).simd, wave(number).slot);
-        let all = self.by_slot.get_or_init(|| {
-            let mut numbers = Vec::from_iter(0..self.waves.len() as u32);
-            numbers.sort_by_cached_key(slot_of);
-            numbers
+        let slots = self.by_slot.get_or_init(|| {
+            let mut slots = BTreeMap::<_, SlotWaves>::new();
+            for (number, wave) in (0..).zip(&self.waves) {
+                let slot = slots.entry((wave.stream, wave.simd, wave.slot)).or_default();
+                slot.push((wave.start, number));
+            }
+            slots
         });
-        let mut rest = &all[all.partition_point(|it| slot_of(it) < (stream, simd, 0))..];
+        let reaches = |&it: &u32| self.waves[it as usize].end.is_none_or(|end| end >= cycles.start);
         let mut found = Vec::new();
-        while let Some(slot) = rest.first().map(slot_of).filter(|it| (it.0, it.1) == (stream, simd))
-        {
-            let waves;
-            (waves, rest) = rest.split_at(rest.partition_point(|it| slot_of(it) == slot));
+        for (_, waves) in slots.range((stream, simd, 0)..=(stream, simd, u8::MAX)) {
             // A slot holds one wave at a time, but a gfx9 wave may end just after the next starts.
-            let first = waves.partition_point(|it| wave(it).start < cycles.start).saturating_sub(2);
-            let started = waves[first..].iter().take_while(|it| wave(it).start <= cycles.end);
-            found.extend(started.filter(|it| wave(it).end.is_none_or(|end| end >= cycles.start)));
+            let first = waves.partition_point(|&(start, _)| start < cycles.start).saturating_sub(2);
+            let started = waves[first..].iter().take_while(|&&(start, _)| start <= cycles.end);
+            found.extend(started.map(|&(_, number)| number).filter(reaches));
         }
         found
     }

@@ -45,6 +45,11 @@ impl<T> LineMap<T> {
         functions.map(|function| (function.id, &function.values[..]))
     }
 
+    /// In no order.
+    pub fn values_mut(&mut self) -> impl Iterator<Item = &mut T> {
+        self.functions.iter_mut().flat_map(|function| &mut function.values)
+    }
+
     pub fn map<U: Send>(self, convert: impl Fn(T) -> U + Sync) -> LineMap<U>
     where
         T: Send,

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, Line, Program};
-use rgp_decoder::trace::{Confidence, Status, Token, Trace, Wave};
+use rgp_decoder::trace::{Confidence, Record, Status, Token, Trace, Wave};
 
 use super::frame_time::{LineTimes, Part};
 use super::meter::{Meter, Reading};
@@ -139,9 +139,9 @@ impl Figures {
         })
     }
 
-    /// Each function that has records, with a value for each index in its listing.
-    pub fn by_function(&self) -> impl Iterator<Item = (FunctionId, &[Option<Box<LineFigures>>])> {
-        self.lines.functions()
+    /// The functions that have records, in address order.
+    pub fn reached(&self) -> impl Iterator<Item = FunctionId> {
+        self.lines.functions().map(|(function, _)| function)
     }
 
     pub fn total(&self, line: Line, metric: Metric) -> f64 {
@@ -206,6 +206,12 @@ impl Figures {
     }
 }
 
+/// Whether a record is of a wave that fits other code just as well.
+#[inline]
+pub(super) fn is_ambiguous(wave: &Wave, record: &Record) -> bool {
+    wave.status(record) == Status::Resolved(Confidence::Ambiguous)
+}
+
 /// One thread's share of [`Figures`].
 #[derive(Default)]
 struct Gathered {
@@ -238,8 +244,7 @@ impl Gathered {
             let line = line.get_or_insert_default();
             line.measured.add(values);
             line.taken += u64::from(record.token == Token::BranchTaken);
-            line.ambiguous +=
-                u64::from(wave.status(record) == Status::Resolved(Confidence::Ambiguous));
+            line.ambiguous += u64::from(is_ambiguous(wave, record));
             if let Some(&cover) = reading.covers.get(index) {
                 line.cover += cover;
             }
@@ -265,11 +270,8 @@ impl Gathered {
     }
 
     fn finish(self, waves: u32) -> Figures {
-        let lines = self.lines.map(|mut line| {
-            line.iter_mut().for_each(|line| line.measured.finish(waves));
-            line
-        });
-        let mut unplaced = self.unplaced;
+        let Self { mut lines, mut unplaced } = self;
+        lines.values_mut().flatten().for_each(|line| line.measured.finish(waves));
         unplaced.finish(waves);
         Figures { waves, unplaced, totals: Default::default(), lines }.with_totals()
     }

@@ -6,7 +6,7 @@ use rgp_decoder::code::{FunctionId, Line, Program};
 use rgp_decoder::trace::{Status, Trace};
 
 use super::blame::Blame;
-use super::figures::Figures;
+use super::figures::{Figures, LineFigures};
 use super::flow::Paths;
 use super::frame_time::LineTimes;
 use super::metric::Metric;
@@ -118,13 +118,17 @@ impl Measurements {
     /// See [`hits`].
     pub fn hits(&self, program: &Program, function: FunctionId, index: usize) -> Option<u64> {
         let entries = || self.entries(program, function, program.listing(function).block_of(index));
-        hits(&self.figures, program.line(function, index), entries)
+        hits(&self.figures, self.figures.line(program.line(function, index)), entries)
     }
 }
 
 /// A line's records, or 0 if its block has no `entries`. Unknown without waves, and for a line
 /// that leaves no record in a block that ran, such as `s_delay_alu`.
-pub fn hits(figures: &Figures, line: Line, entries: impl FnOnce() -> u64) -> Option<u64> {
-    let recorded = figures.line(line).map(|line| line.measured.hits);
-    recorded.or_else(|| (figures.waves > 0 && entries() == 0).then_some(0))
+pub fn hits(
+    all: &Figures,
+    own: Option<&LineFigures>,
+    entries: impl FnOnce() -> u64,
+) -> Option<u64> {
+    let recorded = own.map(|line| line.measured.hits);
+    recorded.or_else(|| (all.waves > 0 && entries() == 0).then_some(0))
 }

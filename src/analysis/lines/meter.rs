@@ -61,13 +61,22 @@ impl<'a> Meter<'a> {
 
     #[inline]
     pub fn values(&self, reading: &Reading, index: usize) -> Values {
+        Metric::PER_RECORD.map(|metric| self.value(reading, index, metric))
+    }
+
+    /// `None` if it is unknown, or was not asked for.
+    #[inline]
+    pub fn value(&self, reading: &Reading, index: usize, metric: Metric) -> Option<u32> {
         let record = &reading.records[index];
-        [
-            record.latency,
-            self.stall.then_some(record.stall),
-            self.idle.then_some(record.idle),
-            record.latency.and(reading.covers.get(index)).map(|cover| cover.uncovered as u32),
-            reading.blamed.get(index).copied(),
-        ]
+        match metric {
+            Metric::Latency => record.latency,
+            Metric::Stall => self.stall.then_some(record.stall),
+            Metric::Idle => self.idle.then_some(record.idle),
+            Metric::Uncovered => {
+                record.latency.and(reading.covers.get(index)).map(|cover| cover.uncovered as u32)
+            }
+            Metric::Blamed => reading.blamed.get(index).copied(),
+            Metric::Frame => None,
+        }
     }
 }

@@ -148,7 +148,7 @@ impl<'a> Place<'a> {
 
     fn hits(&self) -> Option<u64> {
         let entries = || self.of.paths.entries(self.function, self.block);
-        measurements::hits(&self.of.figures, self.line, entries)
+        measurements::hits(&self.of.figures, self.figures, entries)
     }
 
     /// For a conditional branch that ran.

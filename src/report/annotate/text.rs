@@ -1,11 +1,11 @@
 //! The timed listing for people.
 
+use std::fmt::Write as _;
 use std::io::{self, Write};
 use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, SourceLine};
 use rgp_decoder::printable;
-use smallvec::SmallVec;
 
 use super::page::Page;
 use super::{Annotated, Each, Options, Place};
@@ -13,7 +13,6 @@ use crate::analysis::code::limits::Limits;
 use crate::analysis::code::liveness::Liveness;
 use crate::analysis::code::resources;
 use crate::analysis::code::source::{APPROXIMATE, SourceMap, is_approximate, legend, line_of};
-use crate::analysis::lines::blame::Link;
 use crate::analysis::lines::range;
 use crate::analysis::lines::token_sequence::{Step, TokenSequence};
 use crate::analysis::lines::{LineFigures, Metric};
@@ -199,7 +198,6 @@ pub(super) fn write_listing(
     let mut names = vec!["hits", "cost%"];
     names.extend(metrics.iter().map(|&it| if it == Metric::Frame { "frame%" } else { it.name() }));
     names.retain(|_| figures.waves > 0);
-    let timed = names.len();
     names.extend(has_lanes.then_some("lanes"));
     names.extend(liveness.into_iter().flat_map(|_| ["vgprs", "sgprs"]));
 
@@ -209,25 +207,28 @@ pub(super) fn write_listing(
     for (passes, block) in passes.iter_mut().zip(blocks) {
         figures.add_frame_time(passes, program.line(function, 0), block);
     }
-    let timing = |hits: Option<u64>, measured| {
+    let set_timing = |cells: &mut Vec<Cell>, hits: Option<u64>, measured| {
+        cells.clear();
+        if figures.waves == 0 {
+            return;
+        }
         let cost = Option::and_then(measured, |measured| figures.share(measured, Metric::Latency));
-        let values = metrics.iter().map(|&metric| match metric {
+        cells.extend([hits.into(), Cell::percent(cost)]);
+        cells.extend(metrics.iter().map(|&metric| match metric {
             Metric::Frame => frame::fine_percent(shader.session, measured.and_then(|it| it.frame)),
             _ => measured::cell(measured, metric, options.statistic),
-        });
-        let mut cells = SmallVec::<[Cell; 8]>::new();
-        cells.extend([hits.into(), Cell::percent(cost)]);
-        cells.extend(values);
-        cells.truncate(timed);
-        cells
+        }));
     };
 
     let mut page = Page::new(&names);
-    let (mut last_source, mut text) = (None, String::new());
+    // A frame has millions of rows, so these two are used again for each.
+    let (mut cells, mut text) = (Vec::new(), String::new());
+    let mut last_source = None;
     for place in shader.places(function).filter(|place| lines.contains(&place.index)) {
         if place.starts_block() {
             let passes = &passes[place.block];
-            page.push(&timing(Some(passes.hits), Some(passes)), None, &label(&place));
+            set_timing(&mut cells, Some(passes.hits), Some(passes));
+            page.push(&cells, None, &label(&place));
         }
         let source = line_of(program, function, place.index);
         if std::mem::replace(&mut last_source, source) != source {
@@ -236,19 +237,20 @@ pub(super) fn write_listing(
                 format!("  ; {}:{}  {text}", source.path, source.line)
             }));
         }
-        let mut cells = timing(place.hits(), place.figures.map(|figures| &figures.measured));
+        set_timing(&mut cells, place.hits(), place.figures.map(|figures| &figures.measured));
         cells.extend(has_lanes.then(|| place.figures.and_then(LineFigures::lanes).into()));
-        let live = liveness.map(|liveness| liveness.lines()[place.index]);
-        cells.extend(live.into_iter().flat_map(|live| [live.vector().into(), live.sgprs.into()]));
-        let taken = place.taken_share().map(|share| format!("  ; {} taken", percent(share)));
-        let mark = if marked == Some(place.index) { '>' } else { ' ' };
-        let doubt = if is_approximate(program, function, place.index) { APPROXIMATE } else { ' ' };
+        if let Some(live) = liveness.map(|liveness| liveness.lines()[place.index]) {
+            cells.extend([live.vector().into(), live.sgprs.into()]);
+        }
         text.clear();
-        text.extend([mark, doubt]);
+        text.push(if marked == Some(place.index) { '>' } else { ' ' });
+        text.push(if is_approximate(program, function, place.index) { APPROXIMATE } else { ' ' });
         place.listing.write_text(place.index, &mut text);
-        text.extend(taken);
+        if let Some(share) = place.taken_share() {
+            text.extend(["  ; ", &percent(share), " taken"]);
+        }
         page.push(&cells, Some(place.listing.address(place.index)), &text);
-        remarks(&place).for_each(|remark| page.note(&format!("    ; {remark}")));
+        add_remarks(&place, &mut page, &mut text);
     }
     page.write(out)?;
     legend(program, function).map_or(Ok(()), |legend| writeln!(out, "{legend}"))
@@ -260,34 +262,36 @@ fn label(place: &Place) -> String {
     match trips.and_then(|trips| Some((trips.mean()?, trips.min()?, trips.max()?))) {
         Some((_, min, max)) if min == max => format!("{label}:  ; loop, trips {min}"),
         Some((mean, min, max)) => format!("{label}:  ; loop, trips {mean:.1} ({min} to {max})"),
-        None => format!("{label}:"),
+        None => label + ":",
     }
 }
 
-/// What a wait waited for, and where a jump led.
-fn remarks(place: &Place) -> impl Iterator<Item = String> {
+/// Adds what a wait waited for, and where a jump led. `text` is room to write in.
+fn add_remarks(place: &Place, page: &mut Page, text: &mut String) {
     let program = &place.of.session.program;
-    let name = |line| match program.resolve(line) {
-        Some((function, index)) => {
-            let (listing, mut text) = (program.listing(function), String::with_capacity(80));
-            text.extend([hex(listing.address(index).get(), &mut [0; _]), " "]);
-            let start = text.len();
-            listing.write_text(index, &mut text);
-            text.truncate(text[start..].find(' ').map_or(text.len(), |end| start + end));
-            text
-        }
-        None => "code that was not recorded".into(),
+    let start = |text: &mut String, words: &str, line| {
+        words.clone_into(text);
+        let Some((function, index)) = program.resolve(line) else {
+            return text.push_str("code that was not recorded");
+        };
+        let listing = program.listing(function);
+        text.extend([hex(listing.address(index).get(), &mut [0; _]), " "]);
+        let name = text.len();
+        listing.write_text(index, text);
+        text.truncate(text[name..].find(' ').map_or(text.len(), |end| name + end));
     };
-    let cause = move |link: &Link| {
+    for link in place.of.blame.causes(place.line) {
+        start(text, "    ; waits for ", link.cause);
         let doubt = if link.uncertain { ", uncertain" } else { "" };
-        let (cause, share) = (name(link.cause), percent(link.share));
         let distance = link.distance.round_ties_even() as u64;
-        format!("waits for {cause}: {share}, distance {distance}{doubt}")
-    };
-    let targets = place.of.paths.targets(place.line).into_iter();
-    let targets =
-        targets.map(move |target| format!("goes to {}: hits {}", name(target.line), target.count));
-    place.of.blame.causes(place.line).into_iter().map(cause).chain(targets)
+        _ = write!(text, ": {}, distance {distance}{doubt}", percent(link.share));
+        page.push(&[], None, text);
+    }
+    for target in place.of.paths.targets(place.line) {
+        start(text, "    ; goes to ", target.line);
+        _ = write!(text, ": hits {}", target.count);
+        page.push(&[], None, text);
+    }
 }
 
 /// `None` without `--source-dir`, or if the file is not there.

@@ -31,6 +31,8 @@ impl<R: Send + Sync> Sheet<R> {
             cancel::check();
             let first = chunk * CHUNK_ROWS;
             let rows = first..first + found.len();
+            // Beside an instruction stands its address.
+            columns.clone().for_each(|it| self.prefetch(rows.clone(), it.0, Listing::address));
             for (index, column) in columns.clone() {
                 if let Some(locate) = column.instruction {
                     let each = self.rows[rows.clone()].iter().zip(&mut *found);

@@ -5,6 +5,7 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use rayon::prelude::*;
+use rgp_decoder::code::Listing;
 
 use super::cell::{Cell, Value};
 use super::column::{Column, Kind};
@@ -144,11 +145,17 @@ impl<R> Sheet<R> {
         (self.columns[column].get)(&self.session, &self.rows[row])
     }
 
-    /// Reads the instructions of some rows in one short loop, in which the cache misses overlap.
-    fn prefetch(&self, rows: &[usize], column: usize) {
+    /// Calls `read` for the instruction of each row, if `column` has any. That is one short loop, in
+    /// which the cache misses overlap.
+    pub(super) fn prefetch<T>(
+        &self,
+        rows: impl Iterator<Item = usize>,
+        column: usize,
+        read: impl Fn(&Listing, usize) -> T,
+    ) {
         let Some(locate) = self.columns[column].instruction else { return };
-        for (function, index) in rows.iter().map(|&row| locate(&self.rows[row])) {
-            black_box(self.session.program.listing(function).instructions()[index].clone());
+        for (function, index) in rows.map(|row| locate(&self.rows[row])) {
+            black_box(read(self.session.program.listing(function), index));
         }
     }
 
@@ -191,6 +198,7 @@ impl<R: Send + Sync + 'static> Sheet<R> {
             None if self.tree.is_some() => {
                 self.unfolded(rows.filter(passes).collect(), &arrangement.folded)
             }
+            None if matches.is_none() => rows.into_par_iter().with_min_len(1 << 16).collect(),
             None => rows.filter(passes).collect(),
         }
     }
@@ -201,7 +209,8 @@ impl<R: Send + Sync + 'static> Sheet<R> {
         let key = |(place, &row): (usize, &usize)| {
             if place % CHUNK_ROWS == 0 {
                 cancel::check();
-                self.prefetch(&rows[place..rows.len().min(place + CHUNK_ROWS)], sort.column);
+                let chunk = rows[place..].iter().copied().take(CHUNK_ROWS);
+                self.prefetch(chunk, sort.column, |listing, at| listing.instructions()[at].clone());
             }
             (self.cell(row, sort.column).value.sort_key(), row)
         };

@@ -103,7 +103,7 @@ fn sheet(
     columns.push(figure(statistic).rank(if is_frame { 4 } else { 0 }));
     if is_frame {
         columns.insert(1, share("frame_percent").titled("frame").only_shown());
-        columns.insert(2, naming::time_column(|row: &HotLine| row.frame.get()).rank(2));
+        columns.insert(2, naming::time_column(|row: &HotLine| row.frame()).rank(2));
         columns.push(report.exported("frame_percent"));
     }
     let order = if is_frame { "frame" } else { "share" };
@@ -111,20 +111,20 @@ fn sheet(
 }
 
 fn facts(row: &HotLine, metric: Metric, cx: &Context) -> Facts {
-    let HotLine { line, copies, ambiguous, .. } = row;
+    let (HotLine { copies, ambiguous, .. }, line) = (row, row.line(&cx.session.program));
     let mut facts = Facts::new(format!(
         "#{} · {}",
         row.rank,
         naming::labelled_shader(&cx.session, top::shader(row))
     ));
-    facts.sentence(naming::placed_instruction(&cx.session, *line).unwrap_or_default()).break_line();
+    facts.sentence(naming::placed_instruction(&cx.session, line).unwrap_or_default()).break_line();
     let pooled = if *copies > 1 { format!(", {copies} copies") } else { String::new() };
     let waves = text::count(row.waves.into(), "wave");
     facts.add("hits", format!("{} in {waves}{pooled}", text::grouped(row.hits)));
     if *ambiguous > 0 {
         facts.add("ambiguous", text::strict_percent(*ambiguous, row.hits, 1));
     }
-    if let Some(cycles) = row.frame.get() {
+    if let Some(cycles) = row.frame() {
         facts.add("frame time", naming::frame_time(&cx.session, cycles));
     }
     let metric = metric.per_record();
@@ -143,7 +143,7 @@ impl View for Hot {
         let rank = move || {
             let all = &session.breakdown().total.waves;
             let waves = hot::waves_in((&session.program, &session.trace), all, stage);
-            session.hot_lines(&waves, Wanted::all(metric), &[], Scope::All)
+            session.hot_lines(&waves, Wanted::all(metric), Scope::All)
         };
         let Some(lines) = self.ranking.get(&cx.jobs, "ranking lines", ranking, rank) else {
             return;
@@ -162,7 +162,7 @@ impl View for Hot {
         let moved = std::mem::replace(&mut self.followed, self.table.cursor()) != self.followed;
         if let Some(row) = self.table.selected().filter(|_| moved && same_ranking && !returned) {
             cx.selection.choose_shader(&cx.session, top::shader(row));
-            (cx.selection.line, cx.selection.stage) = (Some(row.line), stage);
+            (cx.selection.line, cx.selection.stage) = (Some(row.line(&cx.session.program)), stage);
         }
     }
 
@@ -174,7 +174,8 @@ impl View for Hot {
     fn act(&mut self, action: Action, cx: &mut Context) -> bool {
         match self.table.selected().filter(|_| action == Action::Open) {
             Some(row) => {
-                cx.jump(Jump::Line { shader: top::shader(row), line: row.line, wave: None })
+                let line = row.line(&cx.session.program);
+                cx.jump(Jump::Line { shader: top::shader(row), line, wave: None })
             }
             None => return self.room.act(action) || self.table.act(action),
         }

@@ -25,16 +25,15 @@ fn from_hot() {
     let lines = session.hot_lines(
         &session.breakdown().total.waves,
         Wanted::all(Metric::Frame),
-        &[],
         Default::default(),
     );
     for start in ["2", "Z2"] {
         let mut harness = demo(start);
         for line in &lines[..12] {
-            enter_lands_on(&mut harness, line.line);
+            enter_lands_on(&mut harness, line.line(&session.program));
             harness.press("j");
         }
-        enter_lands_on(harness.press("G"), lines.last().unwrap().line);
+        enter_lands_on(harness.press("G"), lines.last().unwrap().line(&session.program));
     }
 }
 

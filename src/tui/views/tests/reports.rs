@@ -93,8 +93,7 @@ fn compare(session: Arc<Session>) -> [Vec<Value>; 2] {
     let ranked = |metric| {
         let lines = session.hot_lines(
             &session.breakdown().total.waves,
-            Wanted::all(metric),
-            &[],
+            Wanted { others: true, ..Wanted::all(metric) },
             Default::default(),
         );
         reported(top::table(&session, &lines, metric, Format::Json))
