@@ -276,7 +276,7 @@ impl<'a> Placer<'a> {
         else {
             return false;
         };
-        let proposed = self.commands.entry(self.commands.get(head).entries[stage]);
+        let proposed = context.entry_of_head(self.commands);
         if fit.shader.is_none() || proposed.is_some_and(|entry| entry.stale) {
             return false;
         }

@@ -17,6 +17,15 @@ pub(super) enum Kind {
 
 /// Gives a function, and an index in its listing.
 type Locator<R> = fn(&R) -> (FunctionId, usize);
+
+/// What a cell shows of its row's instruction.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Shows {
+    Address,
+    Offset,
+    Text,
+}
+
 type Getter<R, C> = Box<dyn Fn(&Session, &R) -> C + Send + Sync>;
 
 pub struct Column<R> {
@@ -38,7 +47,7 @@ pub struct Column<R> {
     /// Rows for which this gives one number have one cell, so a search need look at only one.
     pub(super) sameness: Option<fn(&R) -> Option<u64>>,
     /// See [`Self::of_instruction`].
-    pub(super) instruction: Option<Locator<R>>,
+    pub(super) instruction: Option<(Locator<R>, Shows)>,
     /// Without it, an export has the values that are shown.
     export: Option<Getter<R, report::Cell>>,
 }
@@ -99,10 +108,10 @@ impl<R> Column<R> {
         Self { sameness: Some(key), ..self }
     }
 
-    /// Says that a row's cell is the text of this instruction. That speeds up a search or a sort of
-    /// rows from all over the code.
-    pub fn of_instruction(self, locate: Locator<R>) -> Self {
-        Self { instruction: Some(locate), ..self }
+    /// Says that a row's cell depends only on this instruction, which must be the same in all such
+    /// columns. That speeds up a search or a sort of rows from all over the code.
+    pub fn of_instruction(self, locate: Locator<R>, shows: Shows) -> Self {
+        Self { instruction: Some((locate, shows)), ..self }
     }
 
     pub fn exported_as(

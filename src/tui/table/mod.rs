@@ -16,7 +16,7 @@ use std::sync::Arc;
 use ratatui::layout::Rect;
 
 pub use cell::{Cell, Ink, Value, size};
-pub use column::Column;
+pub use column::{Column, Shows};
 pub use draw::{Cursor, Pane};
 pub use reported::Reported;
 use sheet::{Arrangement, Sort};

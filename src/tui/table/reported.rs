@@ -56,7 +56,7 @@ impl<R, D> Reported<R, D> {
 
     /// Neither shown nor searched, such as a column that the screen has as a mark on another.
     pub fn exported(&self, name: &str) -> Column<R> {
-        self.column(name, Kind::Text, |_| Cell::blank()).only_exported()
+        Column::text(name, |_, _| Cell::blank()).exported_as(self.cell(name)).only_exported()
     }
 
     /// Whether a column of yes and no has `value`, for [`Column::marked`].

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rgp_decoder::code::{FunctionId, Listing};
 
 use super::cell::{Cell, Value};
-use super::column::Kind;
+use super::column::{Kind, Shows};
 use super::sheet::{CHUNK_ROWS, Sheet};
 use crate::cancel;
 use crate::report::table::hex;
@@ -19,26 +19,26 @@ impl<R: Send + Sync> Sheet<R> {
     /// Whether each row matches. Columns that do not fit on the screen count too.
     pub(super) fn matches(&self, query: &Query, unit: Unit) -> Vec<bool> {
         let mut found = vec![false; self.rows.len()];
-        let columns = self.columns.iter().enumerate().filter(|it| it.1.kind != Kind::Bar);
+        let columns = (self.columns.iter().enumerate())
+            .filter(|(_, column)| column.kind != Kind::Bar && column.instruction.is_none());
+        let (locators, shown): (Vec<_>, Vec<_>) =
+            self.columns.iter().filter_map(|column| column.instruction).unzip();
         let matcher = Matcher::new(query, unit);
         let program = &*self.session.program;
         let listings = vec![OnceLock::new(); program.functions().len()];
         let instruction_matches = |(function, index): (FunctionId, usize)| {
-            let search = || matcher.matches_in(program.listing(function));
+            let search = || matcher.matches_in(program.listing(function), &shown);
             listings[function.index()].get_or_init(search)[index]
         };
         let search = |known: &mut Vec<HashMap<_, _>>, (chunk, found): (usize, &mut [bool])| {
             cancel::check();
             let first = chunk * CHUNK_ROWS;
             let rows = first..first + found.len();
-            // Beside an instruction stands its address.
-            columns.clone().for_each(|it| self.prefetch(rows.clone(), it.0, Listing::address));
+            if let Some(locate) = locators.first() {
+                let each = self.rows[rows.clone()].iter().zip(&mut *found);
+                each.for_each(|(row, found)| *found = instruction_matches(locate(row)));
+            }
             for (index, column) in columns.clone() {
-                if let Some(locate) = column.instruction {
-                    let each = self.rows[rows.clone()].iter().zip(&mut *found);
-                    each.for_each(|(row, found)| *found |= instruction_matches(locate(row)));
-                    continue;
-                }
                 let shared = matcher.matches_all_alike(rows.clone().map(|it| self.cell(it, index)));
                 for (row, found) in rows.clone().zip(&mut *found).filter(|it| !*it.1) {
                     let matches =
@@ -51,9 +51,9 @@ impl<R: Send + Sync> Sheet<R> {
             }
         };
         let chunks = found.par_chunks_mut(CHUNK_ROWS).enumerate();
-        let least = chunks.len() / (4 * rayon::current_num_threads());
+        let share = chunks.len().div_ceil(16 * rayon::current_num_threads()).max(1);
         let known = || vec![HashMap::default(); self.columns.len()];
-        chunks.with_min_len(least).for_each_init(known, search);
+        chunks.with_min_len(share).with_max_len(share).for_each_init(known, search);
         found
     }
 }
@@ -96,12 +96,18 @@ impl<'a> Matcher<'a> {
     }
 
     /// For each instruction. Their own order is far quicker than that of a ranking.
-    fn matches_in(&self, listing: &Listing) -> Vec<bool> {
+    fn matches_in(&self, listing: &Listing, shown: &[Shows]) -> Vec<bool> {
         let mut text = String::new();
         let matches = |index| {
-            text.clear();
-            listing.write_text(index, &mut text);
-            self.query.matches(&text)
+            shown.iter().any(|shows| match shows {
+                Shows::Address => self.matches(&Cell::hex(listing.address(index).get())),
+                Shows::Offset => self.matches(&Cell::hex(u64::from(listing.offset(index)))),
+                Shows::Text => {
+                    text.clear();
+                    listing.write_text(index, &mut text);
+                    self.query.matches(&text)
+                }
+            })
         };
         (0..listing.len()).map(matches).collect()
     }

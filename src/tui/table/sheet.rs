@@ -5,10 +5,9 @@ use std::hint::black_box;
 use std::sync::Arc;
 
 use rayon::prelude::*;
-use rgp_decoder::code::Listing;
 
 use super::cell::{Cell, Value};
-use super::column::{Column, Kind};
+use super::column::{Column, Kind, Shows};
 use crate::cancel;
 use crate::report::table::LazyTable;
 use crate::session::Session;
@@ -145,17 +144,11 @@ impl<R> Sheet<R> {
         (self.columns[column].get)(&self.session, &self.rows[row])
     }
 
-    /// Calls `read` for the instruction of each row, if `column` has any. That is one short loop, in
-    /// which the cache misses overlap.
-    pub(super) fn prefetch<T>(
-        &self,
-        rows: impl Iterator<Item = usize>,
-        column: usize,
-        read: impl Fn(&Listing, usize) -> T,
-    ) {
-        let Some(locate) = self.columns[column].instruction else { return };
-        for (function, index) in rows.map(|row| locate(&self.rows[row])) {
-            black_box(read(self.session.program.listing(function), index));
+    /// Reads the instructions of some rows in one short loop, in which the cache misses overlap.
+    fn prefetch(&self, rows: &[usize], column: usize) {
+        let Some((locate, Shows::Text)) = self.columns[column].instruction else { return };
+        for (function, index) in rows.iter().map(|&row| locate(&self.rows[row])) {
+            black_box(self.session.program.listing(function).instructions()[index].clone());
         }
     }
 
@@ -209,12 +202,12 @@ impl<R: Send + Sync + 'static> Sheet<R> {
         let key = |(place, &row): (usize, &usize)| {
             if place % CHUNK_ROWS == 0 {
                 cancel::check();
-                let chunk = rows[place..].iter().copied().take(CHUNK_ROWS);
-                self.prefetch(chunk, sort.column, |listing, at| listing.instructions()[at].clone());
+                self.prefetch(&rows[place..rows.len().min(place + CHUNK_ROWS)], sort.column);
             }
             (self.cell(row, sort.column).value.sort_key(), row)
         };
-        let mut keyed: Vec<_> = rows.par_iter().enumerate().map(key).collect();
+        let mut keyed: Vec<_> =
+            rows.par_iter().enumerate().with_max_len(16 * CHUNK_ROWS).map(key).collect();
         keyed.par_sort_unstable_by(|(a, row), (b, other)| {
             let by_value = || if sort.descending { b.cmp(a) } else { a.cmp(b) };
             a.is_none().cmp(&b.is_none()).then_with(by_value).then(row.cmp(other))

@@ -16,7 +16,7 @@ use crate::tui::action::Action;
 use crate::tui::jobs::Job;
 use crate::tui::naming;
 use crate::tui::selection::PassId;
-use crate::tui::table::{Cell, Column, Ink, Pane, Reported, Sheet, State, Table, Value};
+use crate::tui::table::{Cell, Column, Ink, Pane, Reported, Sheet, Shows, State, Table, Value};
 use crate::tui::text;
 use crate::tui::view::{Context, Jump, Mouse, Place, Rows, View};
 
@@ -84,12 +84,13 @@ fn sheet(
         Column::text("stage", stage).same_for(function).at_least(5),
         report.text("shader").same_for(function).at_least(8).rank(2),
         report.text("label").same_for(function).at_least(12).rank(1),
-        report.id("pc").only_exported(),
+        report.id("pc").of_instruction(place, Shows::Address).only_exported(),
         Column::number("offset", |s, row: &HotLine| {
             Cell::hex(u64::from(s.program.listing(row.function).offset(row.index()))).ink(Ink::Dim)
         })
+        .of_instruction(place, Shows::Offset)
         .rank(8),
-        report.text("instruction").of_instruction(place).ink(Ink::Code).at_least(27),
+        report.text("instruction").of_instruction(place, Shows::Text).ink(Ink::Code).at_least(27),
         report.count("copies").rank(10),
         report.count("hits").rank(6),
         Column::figure("ambiguous_hits", |_, row: &HotLine| Cell::count(row.ambiguous))

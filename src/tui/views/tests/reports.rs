@@ -234,3 +234,18 @@ fn a_copy_leaves_out_folded_rows_and_an_export_has_them() {
     assert_eq!(copied("Zy"), listing.blocks().len());
     assert_eq!(exported(&session, "Z").len(), listing.len());
 }
+
+#[test]
+fn hot_s_filter_finds_addresses_offsets_and_instructions() {
+    let session = Session::demo();
+    let all = exported(&session, "2");
+    for column in ["pc", "offset", "instruction"] {
+        let cell = |row: &Value, column: &str| row[column].as_str().unwrap().to_owned();
+        let wanted = cell(&all[3], column);
+        let has = |row: &&Value| {
+            ["pc", "offset", "instruction"].iter().any(|it| cell(row, it).contains(&wanted))
+        };
+        let found = exported(&session, &format!("2&{wanted}<Enter>"));
+        assert_eq!(found, Vec::from_iter(all.iter().filter(has).cloned()), "{wanted}");
+    }
+}
