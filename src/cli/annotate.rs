@@ -5,6 +5,7 @@ use crate::analysis::code::source::why_none_has_source;
 use crate::analysis::lines::{Metric, Statistic};
 use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit;
+use crate::load::Analyses;
 use crate::report::annotate::{self, Annotated, Options};
 use crate::report::markdown::{Excerpt, Subject};
 use crate::report::table::Format;
@@ -45,7 +46,7 @@ pub struct Args {
 
 pub fn run(args: Args) -> Result<()> {
     let sources = SourceFiles::open(&args.sources.source_dir)?;
-    let session = args.input.open_timed()?;
+    let session = args.input.open_timed_with(Analyses::FrameTime)?;
     let shaders = shaders(session, &args.waves, args.report.format())?;
     let functions = shaders.iter().filter_map(|(row, _)| row.key.function());
     if !sources.is_empty()

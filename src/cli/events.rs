@@ -3,6 +3,7 @@ use anyhow::Result;
 use super::args::{Input, Report};
 use super::shape::Shape;
 use crate::exit;
+use crate::load::Analyses;
 use crate::report::events;
 
 /// List the draws and dispatches, with their labels and durations
@@ -23,7 +24,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let session = args.input.open_timed()?;
+    let session = args.input.open_timed_with(Analyses::FrameTime)?;
     if session.trace.streams.len() > 1 && session.clock().is_approximate() {
         exit::warn("times are approximate: a stream has no wall-clock samples to align it by");
     }

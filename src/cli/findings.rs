@@ -1,6 +1,7 @@
 use anyhow::Result;
 
 use super::args::{Input, Report, Shaders};
+use crate::load::Analyses;
 use crate::report::findings;
 use crate::report::markdown::{Excerpt, Subject};
 use crate::report::table::Format;
@@ -28,7 +29,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let session = args.input.open_timed()?;
+    let session = args.input.open_timed_with(Analyses::FrameTime)?;
     let rows = args.shaders.rows(session)?;
     let mut chosen: Vec<_> = session.findings().iter().collect();
     if args.shaders.is_given() {

@@ -4,6 +4,7 @@ use super::args::{Input, NO_SUCH_STAGE, Report, Shaders};
 use super::shape::Shape;
 use crate::analysis::waves::shaders::ShaderRow;
 use crate::exit;
+use crate::load::Analyses;
 use crate::report::shaders;
 use crate::report::table::Format;
 
@@ -32,7 +33,7 @@ pub struct Args {
 }
 
 pub fn run(args: Args) -> Result<()> {
-    let session = args.input.open_timed()?;
+    let session = args.input.open_timed_with(Analyses::FrameTime)?;
     let mut rows = args.shaders.rows(session)?;
     if args.shaders.shader.is_none() && (args.functions || session.shaders().is_empty()) {
         rows = session.shaders_and_called();

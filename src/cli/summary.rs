@@ -6,7 +6,7 @@ use serde::Serialize;
 use super::args::{self, Decoding, InPass, Report};
 use super::progress;
 use crate::exit;
-use crate::load::{self, Request, Source};
+use crate::load::{self, Analyses, Request, Source};
 use crate::patches::Patches;
 use crate::report::markdown::{Captures, Excerpt, MAX_LINES, Subject};
 use crate::report::summary::{self, Summary};
@@ -47,7 +47,8 @@ enum Outcome {
 
 pub fn run(args: Args) -> Result<()> {
     let sources = args.files.into_iter().map(Source::from).chain(args.demo.then_some(Source::Demo));
-    let requests: Vec<_> = sources.map(|source| args.decoding.request(source)).collect();
+    let request = |it| Request { analyses: Analyses::FrameTime, ..args.decoding.request(it) };
+    let requests: Vec<_> = sources.map(request).collect();
     let (shader, report) = (args.shader.as_deref(), &args.report);
     match &requests[..] {
         [one] if one.folder().is_none() && shader.is_none() && report.format() != Format::Csv => {

@@ -75,11 +75,12 @@ pub fn waterfalls(shader: &Shader) -> Vec<Finding> {
     let finding = |read: Executed| {
         let around = shader.loop_around(&read)?;
         let body = &shader.program.listing(read.function).instructions()[around.lines.clone()];
-        let trips = around.trips.mean().filter(|&trips| trips >= WATERFALL_TRIPS)?;
         let is_waterfall = body.iter().any(|it| compares_with_first_lane(it, read.instruction));
         if !is_waterfall || headers.contains(&(read.function, around.header)) {
             return None;
         }
+        let trips = shader.trips(read.function, around)?.mean();
+        let trips = trips.filter(|&trips| trips >= WATERFALL_TRIPS)?;
         headers.push((read.function, around.header));
         let cycles = shader.cycles_in(read.function, around.lines.clone());
         let evidence = format!(

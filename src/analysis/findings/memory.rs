@@ -123,9 +123,10 @@ pub fn repeated_scalar_loads(shader: &Shader) -> Vec<Finding> {
     };
     // How often a load ran each time that a wave entered its loop, if it always loaded the same.
     let repeats = |line: &Executed| {
-        let (around, listing) = (shader.loop_around(line)?, shader.program.listing(line.function));
-        let repeats = share(line.time.hits, around.trips.count())?;
-        (repeats >= 2.0 && is_invariant(listing, around, line)).then_some(repeats)
+        let listing = shader.program.listing(line.function);
+        let around = shader.loop_around(line).filter(|it| is_invariant(listing, it, line))?;
+        let entries = shader.trips(line.function, around)?.count();
+        share(line.time.hits, entries).filter(|&repeats| repeats >= 2.0)
     };
     let loads = shader.lines().filter(|line| is_load(line) && repeats(line).is_some());
     let costs = Costs::new(shader, NOTABLE, loads.map(|it| (it, shader.cycles_with_waits(&it))));

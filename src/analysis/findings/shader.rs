@@ -1,6 +1,7 @@
 //! One shader as the rules see it.
 
 use std::cell::OnceCell;
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use rgp_decoder::code::{FunctionId, Line, Program};
@@ -9,7 +10,8 @@ use rgp_decoder::trace::{Confidence, Trace};
 
 use super::finding::{Finding, Kind, percent};
 use crate::analysis::bound::{Bound, Cause, Causes, Profile};
-use crate::analysis::lines::flow::{Loop, Paths};
+use crate::analysis::lines::distribution::Distribution;
+use crate::analysis::lines::flow::{self, Loop, Paths};
 use crate::analysis::lines::frame_time::LineTime;
 use crate::analysis::waves::shaders::ShaderKey;
 
@@ -20,6 +22,8 @@ pub struct Shader<'a> {
     pub(super) profile: &'a Profile,
     /// The size of the instruction cache, if the capture gives it.
     pub(super) cache_bytes: Option<u32>,
+    /// Those of each function that ran, without their trips.
+    loops: OnceCell<BTreeMap<FunctionId, Vec<Loop>>>,
     paths: OnceCell<Paths>,
 }
 
@@ -47,7 +51,15 @@ impl<'a> Shader<'a> {
         profile: &'a Profile,
         cache_bytes: Option<u32>,
     ) -> Self {
-        Self { program, trace, key, profile, cache_bytes, paths: OnceCell::new() }
+        Self {
+            program,
+            trace,
+            key,
+            profile,
+            cache_bytes,
+            loops: OnceCell::new(),
+            paths: OnceCell::new(),
+        }
     }
 
     /// Whether its sample is large enough, has its time on lines, and is mostly of waves that fit no
@@ -102,12 +114,19 @@ impl<'a> Shader<'a> {
         line.time.cycles() + waited.sum::<f64>()
     }
 
-    /// The innermost loop around a line. The first call follows every wave's path.
+    /// The innermost loop around a line. It has no trips: [`Self::trips`] counts them.
     pub(super) fn loop_around(&self, line: &Executed) -> Option<&Loop> {
+        let find = |(function, _)| (function, flow::loops(self.program.listing(function)));
+        let loops = self.loops.get_or_init(|| self.profile.times.functions().map(find).collect());
+        let block = self.program.listing(line.function).block_of(line.index);
+        loops.get(&line.function)?.iter().filter(|it| it.holds(block)).max_by_key(|it| it.depth)
+    }
+
+    /// The first call follows every wave's path, so a rule looks at the code first.
+    pub(super) fn trips(&self, function: FunctionId, of: &Loop) -> Option<&Distribution> {
         let paths =
             self.paths.get_or_init(|| Paths::new(self.program, self.trace, &self.profile.waves));
-        let block = self.program.listing(line.function).block_of(line.index);
-        paths.loops(line.function).iter().filter(|it| it.holds(block)).max_by_key(|it| it.depth)
+        Some(&paths.loops(function).iter().find(|it| it.header == of.header)?.trips)
     }
 
     /// The part of the shader's frame time that `cycles` are, from 0 to 1.
