@@ -144,6 +144,8 @@ fn a_difference_shows_both_versions() {
     let text = case.run(&["verify"], &case.script()).stdout;
     assert!(text.contains("timing: 1, unexplained") && text.contains("(75.00%)"), "{text}");
     assert_eq!(text.matches("v_mov_b32").count(), 2);
+    let shared = case.run(&["verify", "--markdown"], &case.script()).stdout;
+    assert!(shared.contains(&format!("```text\n{text}```")), "{shared}");
 }
 
 #[test]

@@ -16,7 +16,10 @@ pub struct Pass {
 
 impl Pass {
     pub fn holds(&self, event: Option<u32>) -> bool {
-        event.is_some_and(|event| self.events.binary_search(&event).is_ok())
+        let Some((event, first)) = event.zip(self.events.first()) else { return false };
+        // This is asked of every wave, and the events of most passes follow one another.
+        self.events.get(event.wrapping_sub(*first) as usize) == Some(&event)
+            || self.events.binary_search(&event).is_ok()
     }
 
     /// The events under any label with this text, at any depth. `None` if there are none.
