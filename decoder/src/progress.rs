@@ -7,9 +7,16 @@ pub struct Progress {
     bytes_read: AtomicU64,
     waves: AtomicU64,
     waves_placed: AtomicU64,
+    on_step: Option<fn()>,
 }
 
 impl Progress {
+    /// One that calls `on_step` each time that it advances, on the thread that did the work. The
+    /// function can abandon the decoding with [`resume_unwind`](std::panic::resume_unwind).
+    pub fn calling(on_step: fn()) -> Self {
+        Self { on_step: Some(on_step), ..Self::default() }
+    }
+
     /// From 0 to 1.
     pub fn fraction(&self) -> f64 {
         let share = |done: &AtomicU64, all: &AtomicU64| {
@@ -31,7 +38,7 @@ impl Progress {
     }
 
     pub(crate) fn read(&self, bytes: usize) {
-        self.bytes_read.fetch_add(bytes as u64, Relaxed);
+        self.advance(&self.bytes_read, bytes);
     }
 
     pub(crate) fn start_placing(&self, waves: usize) {
@@ -39,6 +46,11 @@ impl Progress {
     }
 
     pub(crate) fn placed(&self, waves: usize) {
-        self.waves_placed.fetch_add(waves as u64, Relaxed);
+        self.advance(&self.waves_placed, waves);
+    }
+
+    fn advance(&self, count: &AtomicU64, by: usize) {
+        count.fetch_add(by as u64, Relaxed);
+        self.on_step.inspect(|on_step| on_step());
     }
 }

@@ -22,6 +22,7 @@ pub use source::Source;
 pub use watch::{Change, Watch};
 pub use writing::Writing;
 
+use crate::cancel;
 use crate::patches::Patches;
 use crate::paths::{FileId, display_path};
 use crate::session::Session;
@@ -120,13 +121,23 @@ enum Phase {
 }
 
 /// How far [`open`] has come.
-#[derive(Default)]
 pub struct Progress {
     phase: AtomicU8,
     bytes_read: AtomicU64,
     /// 0 for a pipe.
     bytes_total: AtomicU64,
     decoder: rgp_decoder::Progress,
+}
+
+impl Default for Progress {
+    fn default() -> Self {
+        Self {
+            phase: AtomicU8::default(),
+            bytes_read: AtomicU64::default(),
+            bytes_total: AtomicU64::default(),
+            decoder: rgp_decoder::Progress::calling(cancel::check),
+        }
+    }
 }
 
 impl Progress {
@@ -263,4 +274,17 @@ pub fn decode(
     let mut session = extract(Session::new(name, patches), bytes, None, progress)?;
     add_trace(&mut session, progress);
     Ok(session)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cancelled_load_stops_decoding() {
+        let (switch, progress) = (cancel::Switch::default(), Progress::default());
+        switch.cancel();
+        assert!(switch.run(|| open(&Request::new(Source::Demo), &progress)).is_none());
+        assert_eq!(progress.phase(), "reading tokens");
+    }
 }

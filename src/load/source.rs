@@ -254,6 +254,7 @@ impl<R: Read> Read for Counted<'_, R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.input.read(buffer)?;
         self.progress.bytes_read.fetch_add(count as u64, Ordering::Relaxed);
+        crate::cancel::check();
         Ok(count)
     }
 }
