@@ -39,7 +39,7 @@ pub fn run(program: &Program, library: Option<&Path>, folder: &Path, runs: u16) 
     let varied = Input::varied(&folder.join("varied.rgp"))?;
     let decode = || program.warm_seconds(DECODE, &varied.path, Cores::Two);
     let [own, theirs] =
-        sample(runs, [&decode, &|| program.library_seconds(library, &varied.path)])?;
+        sample(runs, [&decode, &|| program.warm_library_seconds(library, &varied.path)])?;
     row("Decoding, varied", own.median() * 1e3, " ms", Goal::None);
     if library.is_some() {
         row("Speed against the library, varied", theirs.over(&own), "x", Goal::AtLeast(6.0));

@@ -103,7 +103,7 @@ fn keys(program: &Program, frame: &Input, runs: u16) -> Result<()> {
 }
 
 fn decoding(program: &Program, compute: &Input, frame: &Input, options: &Options) -> Result<()> {
-    let library = || program.library_seconds(options.decoder_lib.as_deref(), &compute.path);
+    let library = || program.warm_library_seconds(options.decoder_lib.as_deref(), &compute.path);
     let decode = |input: &Input, cores| program.warm_seconds(DECODE, &input.path, cores);
     let [one, two, of_frame, scan, library] = sample(
         options.runs,

@@ -40,11 +40,17 @@ impl Program {
         Ok(start.elapsed().as_secs_f64())
     }
 
-    /// A virtual machine may give idle memory back to its host, and then takes longer over a page's
-    /// first use. So that no command gains by its place in a turn, this times one after itself.
+    /// A virtual machine may give idle memory back to its host at any moment, and then takes longer
+    /// over a page's first use. That seldom hits two runs in a row, so this is the quicker of two.
     pub fn warm_seconds(&self, arguments: &[&str], file: &Path, cores: Cores) -> Result<f64> {
-        self.seconds(arguments, file, cores)?;
-        self.seconds(arguments, file, cores)
+        let run = || self.seconds(arguments, file, cores);
+        Ok(run()?.min(run()?))
+    }
+
+    /// The same for [`Self::library_seconds`].
+    pub fn warm_library_seconds(&self, library: Option<&Path>, file: &Path) -> Result<f64> {
+        let run = || self.library_seconds(library, file);
+        Ok(run()?.min(run()?))
     }
 
     /// What AMD's library takes for parsing alone, or 0 without one.
