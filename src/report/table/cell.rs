@@ -103,14 +103,14 @@ impl Cell {
         match *self {
             Self::Unknown => out.push('-'),
             Self::Bool(value) => out.push_str(if value { "yes" } else { "no" }),
-            Self::Integer(value) => match i64::try_from(value) {
-                Ok(value) => write_decimal::<0>(value, out),
-                Err(_) => _ = write!(out, "{value}"),
+            Self::Integer(value) => out.push_str(itoa::Buffer::new().format(value)),
+            Self::Float(value) => match (10.0 * value).abs() {
+                // Only the exact value tells which way a half is rounded.
+                tenths @ 0.0..1e13 if tenths.fract() != 0.5 => {
+                    write_decimal::<1>((10.0 * value).round() as i64, out)
+                }
+                _ => _ = write!(out, "{value:.1}"),
             },
-            Self::Float(value) if value.abs() < ROUNDED_BELOW => {
-                write_decimal::<1>(rounded_tenths(value), out)
-            }
-            Self::Float(value) => _ = write!(out, "{value:.1}"),
             Self::Hex(value) => out.push_str(hex(value, &mut [0; _])),
             Self::Text(ref text) => out.push_str(text),
         }
@@ -158,35 +158,12 @@ impl Cell {
     }
 }
 
-/// Appends `units / 10^DECIMALS`. A listing of a whole frame has millions of these, and `write!`
+/// Appends `units / 10^DECIMALS`. A listing of a whole frame has millions of these, and `{:.1}`
 /// would take most of its time.
-fn write_decimal<const DECIMALS: usize>(units: i64, out: &mut String) {
-    let (mut digits, mut count, mut rest) = ([0; 20], 0, units.unsigned_abs());
-    while rest > 0 || count <= DECIMALS {
-        digits[count] = (rest % 10) as u8;
-        (count, rest) = (count + 1, rest / 10);
-    }
-    out.extend((units < 0).then_some('-'));
-    for place in (0..count).rev() {
-        if place + 1 == DECIMALS {
-            out.push('.');
-        }
-        out.push(char::from(b'0' | digits[place] & 15));
-    }
-}
-
-/// As `{:.1}` rounds: by the exact value, and a true half to the even side.
-fn rounded_tenths(value: f64) -> i64 {
-    let tenths = 10.0 * value;
-    let toward_zero = tenths as i64;
-    let beyond_half = match (tenths - toward_zero as f64).abs().total_cmp(&0.5) {
-        Ordering::Equal => match value.abs().mul_add(10.0, -tenths.abs()) {
-            0.0 => toward_zero % 2 != 0,
-            lost => lost > 0.0,
-        },
-        side => side.is_gt(),
-    };
-    toward_zero + i64::from(beyond_half) * value.signum() as i64
+fn write_decimal<const DECIMALS: u32>(units: i64, out: &mut String) {
+    let (mut digits, one) = (itoa::Buffer::new(), 10_u64.pow(DECIMALS));
+    out.extend([if units < 0 { "-" } else { "" }, digits.format(units.unsigned_abs() / one), "."]);
+    out.push_str(&digits.format(one + units.unsigned_abs() % one)[1..]);
 }
 
 /// What `{:#x}` gives, but faster.
