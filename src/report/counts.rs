@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::analysis::waves::counts::WaveCounts;
+use crate::analysis::waves::counts::RecordCounts;
 
 /// The fields are the JSON keys.
 #[derive(Clone, Copy, Serialize)]
@@ -16,9 +16,9 @@ pub struct Counts {
 }
 
 impl Counts {
-    pub fn of(counts: &WaveCounts) -> Self {
+    pub fn of(counts: RecordCounts) -> Self {
         let [exact, inferred, ambiguous] = counts.by_confidence;
-        let (records, resolved) = (counts.records(), counts.resolved());
+        let (records, resolved) = (counts.all(), counts.resolved());
         Self { records, resolved, unresolved: counts.unresolved, exact, inferred, ambiguous }
     }
 

@@ -121,7 +121,7 @@ impl<'a> Report<'a> {
             Apart::ContextSwitches => "context_switches",
         };
         Self {
-            counts: Counts::of(session.wave_counts()),
+            counts: Counts::of(session.wave_counts().records),
             apart: account.apart.iter().map(|&(kind, count)| (key(kind), count)).collect(),
             by_cause,
             by_shader,

@@ -6,6 +6,7 @@ use rgp_decoder::{Problem, ProblemKind};
 use super::Session;
 use crate::analysis::decoding::repairs::Repairs;
 use crate::analysis::decoding::unresolved::{self, Apart};
+use crate::analysis::waves::counts::WaveCounts;
 use crate::analysis::waves::shaders::ShaderKey;
 
 /// If a larger share of the records is missing from the figures, every report warns of it.
@@ -29,10 +30,9 @@ impl Session {
 
     /// The warning that too many records are unresolved or left out, with its main cause.
     pub fn shortfall(&self) -> Option<String> {
-        let total = self.wave_counts();
-        let cut_off = total.cut_off;
+        let &WaveCounts { records: total, cut_off, .. } = self.wave_counts();
         let missing = total.unresolved + cut_off;
-        if 100 * missing <= MAX_MISSING_PERCENT * total.records() {
+        if 100 * missing <= MAX_MISSING_PERCENT * total.all() {
             return None;
         }
         let causes = unresolved::records_by_cause(&self.trace, self.scope());
@@ -41,7 +41,7 @@ impl Session {
             _ => (Apart::CutOffWaves.name(), Apart::CutOffWaves.advice().into()),
         };
         // Rounded up, so that it is never 1.0.
-        let percent = (1000 * missing).div_ceil(total.records()) as f64 / 10.0;
+        let percent = (1000 * missing).div_ceil(total.all()) as f64 / 10.0;
         Some(format!(
             "{percent}% of the records are unresolved or left out, mainly as {cause}. {advice}"
         ))

@@ -259,7 +259,7 @@ mod tests {
     fn only_the_demo_s_prologs_are_unresolved_and_every_grouping_adds_up() {
         let session = Session::demo();
         let account = Unresolved::new(&session.trace);
-        assert_eq!((session.wave_counts().records(), account.total.records), (94_725, 85));
+        assert_eq!((session.wave_counts().records.all(), account.total.records), (94_725, 85));
         assert_eq!(account.by_cause, [(Cause::VertexProlog, account.total.clone())]);
         let by_shader = account.by_shader.iter().map(|(_, tally)| (tally.records, tally.cycles));
         assert_eq!(

@@ -11,7 +11,7 @@ use super::flow::Paths;
 use super::frame_time::LineTimes;
 use super::metric::Metric;
 use super::mix::Mix;
-use crate::analysis::waves::counts::add_by_confidence;
+use crate::analysis::waves::counts::RecordCounts;
 use crate::analysis::waves::sample::Sample;
 
 pub struct Measurements {
@@ -61,14 +61,9 @@ impl Measurements {
         });
         let blame = Blame::new(program, trace, &waves);
         let (paths, mix) = (Paths::new(program, trace, &waves), Mix::new(program, trace, &waves));
-        let (mut by_confidence, mut unresolved_latency) = ([0; 3], 0);
+        let (mut counts, mut unresolved_latency) = (RecordCounts::default(), 0);
         for wave in Sample::new(trace, &waves).waves {
-            add_by_confidence(
-                &mut by_confidence,
-                wave,
-                wave.resolved,
-                wave.ambiguous_records().len() as u32,
-            );
+            counts += RecordCounts::of(wave);
             if wave.unresolved > 0 {
                 let all = trace.records(wave);
                 unresolved_latency += (all.iter().take(records.end).skip(records.start))
@@ -85,7 +80,7 @@ impl Measurements {
             blame,
             paths,
             mix,
-            by_confidence,
+            by_confidence: counts.by_confidence,
             unresolved_latency,
             rankings,
         }

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rgp_decoder::code::FunctionId;
 use rgp_decoder::trace::{Trace, Wave};
 
-use super::counts::add_by_confidence;
+use super::counts::RecordCounts;
 use super::shader_key::ShaderKey;
 use super::sums::{Categories, Cycles, Sums, Visit, add_each};
 use crate::analysis::frame::passes::Scope;
@@ -22,41 +22,25 @@ pub struct Totals {
     pub waves: Vec<u32>,
     /// How many of them enter statistics.
     pub waves_counted: u64,
-    /// The records of all its waves that have a line, by `Confidence as usize`.
-    pub by_confidence: [u64; 3],
-    pub unresolved: u64,
+    /// Of all its waves.
+    pub records: RecordCounts,
     /// Of the waves that enter statistics.
     pub cycles: Cycles,
 }
 
 impl Totals {
-    pub fn resolved(&self) -> u64 {
-        self.by_confidence.iter().sum()
-    }
-
-    pub fn records(&self) -> u64 {
-        self.resolved() + self.unresolved
-    }
-
     /// `None` unless a wave enters statistics.
     pub fn known_cycles(&self) -> Option<Cycles> {
         (self.waves_counted > 0).then_some(self.cycles)
     }
 
-    fn add(
-        &mut self,
-        number: u32,
-        wave: &Wave,
-        [resolved, ambiguous, unresolved]: [u32; 3],
-        cycles: Cycles,
-    ) {
+    fn add(&mut self, number: u32, wave: &Wave, records: RecordCounts, cycles: Cycles) {
         let counted = wave.verdict.enters_statistics();
         if self.waves.last() != Some(&number) {
             self.waves.push(number);
             self.waves_counted += u64::from(counted);
         }
-        add_by_confidence(&mut self.by_confidence, wave, resolved, ambiguous);
-        self.unresolved += u64::from(unresolved);
+        self.records += records;
         if counted {
             self.cycles += cycles;
         }
@@ -82,7 +66,7 @@ impl Breakdown {
         let waves = (0..).zip(&trace.waves).filter(|(_, wave)| scope.holds(wave.event));
         for (number, wave) in waves {
             let (key, cycles) = (ShaderKey::of(wave), sums.waves[number as usize]);
-            let records = [wave.resolved, wave.ambiguous_records().len() as u32, wave.unresolved];
+            let records = RecordCounts::of(wave);
             all.total.add(number, wave, records, cycles);
             all.shaders.entry(key).or_default().add(number, wave, records, cycles);
             if let Some(event) = wave.event {
@@ -93,7 +77,12 @@ impl Breakdown {
             let wave = &trace.waves[number as usize];
             if scope.holds(wave.event) {
                 let totals = all.called.entry(function).or_default();
-                totals.add(number, wave, [records, ambiguous, 0], cycles);
+                totals.add(
+                    number,
+                    wave,
+                    RecordCounts::resolved_in(wave, records, ambiguous),
+                    cycles,
+                );
             }
         }
         for &(_, categories) in sums.categories.iter().filter(|it| scope.holds(it.0)) {
@@ -142,7 +131,7 @@ mod tests {
         );
         let function = all.called.values().next().unwrap();
         assert_eq!(
-            (function.records(), &function.waves[..], function.waves_counted),
+            (function.records.all(), &function.waves[..], function.waves_counted),
             (4, &[0][..], 1)
         );
         assert!((17..all.total.cycles.latency - 20).contains(&function.cycles.latency));
@@ -156,7 +145,7 @@ mod tests {
                 .shader("a", HwStage::Cs, "v_nop; v_nop; s_endpgm")
                 .script("dispatch a; start cs; valu; +50 valu"),
         );
-        assert_eq!((all.total.records(), all.total.known_cycles()), (2, None));
+        assert_eq!((all.total.records.all(), all.total.known_cycles()), (2, None));
         assert_eq!(all.categories, [0; Category::ALL.len()]);
     }
 }

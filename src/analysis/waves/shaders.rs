@@ -54,7 +54,10 @@ impl ShaderRow {
 
     /// The share of its resolved records that have one confidence, from 0 to 1.
     pub fn confidence_share(&self, confidence: Confidence) -> Option<f64> {
-        share(self.totals.by_confidence[confidence as usize], self.totals.resolved())
+        share(
+            self.totals.records.by_confidence[confidence as usize],
+            self.totals.records.resolved(),
+        )
     }
 
     /// For an unknown shader, the name that selects it with all the others of its stage.

@@ -112,8 +112,8 @@ fn state(cx: &Context, brevity: u8) -> Line<'static> {
 
 /// The share of records that are resolved if it is below 99%, and the ambiguous share if there is one.
 fn trust(session: &Session, brevity: u8, theme: &Theme) -> Option<Line<'static>> {
-    let total = &session.breakdown().total;
-    let (records, resolved) = (total.records(), total.resolved());
+    let total = session.wave_counts().records;
+    let (records, resolved) = (total.all(), total.resolved());
     if records == 0 {
         return Some(Span::styled("no timing", theme.warning).into());
     }

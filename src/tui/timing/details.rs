@@ -305,7 +305,8 @@ impl Page<'_> {
         if let Some(size) = function.resources.workgroup_size {
             self.fact("workgroup", size.map(|threads| threads.to_string()).join(" × "));
         }
-        let Some(row) = session.shader(ShaderKey::Code(id)).filter(|row| row.totals.records() > 0)
+        let Some(row) =
+            session.shader(ShaderKey::Code(id)).filter(|row| row.totals.records.all() > 0)
         else {
             return;
         };
@@ -313,13 +314,13 @@ impl Page<'_> {
         self.heading("Resolved records of all its waves");
         for confidence in [Confidence::Exact, Confidence::Inferred, Confidence::Ambiguous] {
             let Some(share) = row.confidence_share(confidence) else { continue };
-            let count = text::number(totals.by_confidence[confidence as usize] as f64, 7);
+            let count = text::number(totals.records.by_confidence[confidence as usize] as f64, 7);
             let name = Status::Resolved(confidence).name();
             self.gauge(name, &count, share, self.scene.cx.theme.accent);
         }
         let (count, share) = (
-            text::grouped(totals.unresolved),
-            text::strict_percent(totals.unresolved, totals.records(), 1),
+            text::grouped(totals.records.unresolved),
+            text::strict_percent(totals.records.unresolved, totals.records.all(), 1),
         );
         self.sentence(&format!("Unresolved: {count}, {share} of all"), self.scene.cx.theme.dim);
     }

@@ -106,8 +106,8 @@ impl Overview {
                     "records",
                     format!(
                         "{}, {} unresolved",
-                        text::grouped(totals.records()),
-                        text::grouped(totals.unresolved)
+                        text::grouped(totals.records.all()),
+                        text::grouped(totals.records.unresolved)
                     ),
                 );
         }

@@ -169,7 +169,7 @@ fn details_gives_the_confidence_shares_of_the_shader_list() {
         .shader("a", HwStage::Cs, "v_nop; v_nop; s_endpgm")
         .script("dispatch a; run cs valu valu; run cs vmem lds smem vmem lds smem");
     let session = Arc::new(Session::from_bytes(scenario.bytes()));
-    assert!(session.shaders()[0].totals.unresolved > 0);
+    assert!(session.shaders()[0].totals.records.unresolved > 0);
     let listed = &exported(&session, "hh")[0];
     let mut viewer = Harness::new(session, 160, 60);
     viewer.press("iw");

@@ -97,7 +97,7 @@ impl Tree {
 
     fn unresolved(&mut self, session: &Session, account: &Unresolved) {
         if account.total.records == 0 {
-            let has_records = session.wave_counts().records() > 0;
+            let has_records = session.wave_counts().records.all() > 0;
             let advice = if has_records { ALL_PLACED } else { "There is no instruction record." };
             return self
                 .leaf(Group::heading("Nothing is unresolved", advice).holding(&account.total));
@@ -289,7 +289,7 @@ impl Account {
         tree.guessed(session);
         tree.untimed(session);
 
-        let all = session.wave_counts().records();
+        let all = session.wave_counts().records.all();
         let sized = |cell: fn((u64, u64), u64) -> Cell| {
             move |_: &_, row: &Group| row.size.map_or(Cell::blank(), |size| cell(size, all))
         };

@@ -64,8 +64,8 @@ impl Unresolved {
 }
 
 fn totals(account: &Account, cx: &Context) -> Facts {
-    let counts = cx.session.wave_counts();
-    let (all, resolved) = (counts.records(), counts.resolved());
+    let counts = cx.session.wave_counts().records;
+    let (all, resolved) = (counts.all(), counts.resolved());
 
     let mut facts = Facts::new(format!(
         "{} = {} resolved + {} unresolved",

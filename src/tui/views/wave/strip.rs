@@ -62,7 +62,7 @@ fn title(life: &Life, cx: &Context) -> String {
 /// Each state's share of the wave's latency, as in the list of waves.
 fn legend(life: &Life, cx: &Context) -> Line<'static> {
     let (session, number) = (&cx.session, life.number as usize);
-    let (wave, cycles) = (&session.trace.waves[number], session.wave_cycles(number as u32));
+    let (wave, cycles) = (&session.trace.waves[number], session.wave_cycles(life.number));
     let entry = |state: State| {
         let (glyph, style) = look(state, &cx.theme);
         let share = state_share(wave, cycles, state).map_or(text::UNKNOWN.into(), text::percent);
